@@ -1,0 +1,1 @@
+"""Euler-Maruyama stepping, random numbers and streaming sums, on CPUs and GPUs."""

@@ -1,0 +1,156 @@
+"""The one description of an SDE, whether it is known, perturbed or learned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from ergodrift.errors import InputError, suggest
+from ergodrift.models.expressions import NAME
+from ergodrift.models.fields import Formulas
+from ergodrift.models.noise import ConstantNoise, Noise, StateNoise
+from ergodrift.models.parts import Array, Field, Part, axes
+
+MAX_VARIABLES = 256
+Bounds = Mapping[str, Sequence[float | None]]
+
+
+class Dynamics(Part):
+    """The Itô equation dX = drift(X) dt + σ(X) dW."""
+
+    variables: tuple[str, ...]
+    drift: Field
+    noise: Noise
+    start: Array = axes("variable")
+    # The step of the data behind a learned model, or the one that a study gives a known system.
+    step: float | None = None
+    # (lower, upper) by variable, with None for an open side. Paths never leave them.
+    bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    # What is known about the model beyond its coefficients. Any JSON; it is saved with the model.
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def dimension(self) -> int:
+        return len(self.variables)
+
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        """The lower and upper bounds as arrays, infinite where there is none."""
+        sides = np.array([self.bounds.get(name, (None, None)) for name in self.variables], dtype=float)
+        lower, upper = np.where(np.isnan(sides), [-np.inf, np.inf], sides).T
+        return lower, upper
+
+    def diffusion(self, x: Array) -> Array:
+        """σσᵀ, of shape `(n, d, d)`."""
+        sigma = self.noise.sigma(x)
+        return sigma @ sigma.transpose(0, 2, 1)
+
+    def jacobian(self, x: Array, scale: Array | float = 1.0) -> Array:
+        """∂bᵢ/∂xⱼ, of shape `(n, d, d)`, by central differences on the variables' `scale`."""
+        shifts = 1e-5 * scale * np.eye(self.dimension)
+        slopes = [(self.drift.evaluate(x + h) - self.drift.evaluate(x - h)) / (2 * h.sum()) for h in shifts]
+        return np.stack(slopes, axis=-1)
+
+
+def from_expressions(
+    variables: Sequence[str],
+    drift: Sequence[str | float],
+    noise: Sequence[Sequence[str | float]],
+    parameters: Mapping[str, float] | None = None,
+    start: Sequence[float] | None = None,
+    step: float | None = None,
+    bounds: Bounds | None = None,
+) -> Dynamics:
+    """Check a written SDE and build it. `noise` is σ: d rows and m columns."""
+    names, parameters = tuple(_listed("variables", variables)), dict(parameters or {})
+    _check_names(names, parameters)
+    for place, given in ("drift", drift), ("noise", noise), ("start", names if start is None else start):
+        if len(_listed(place, given)) != len(names):
+            raise InputError(f"{place} has {len(given)} entries for {len(names)} variable(s). Give one each.")
+    widths = {len(_listed("each row of noise", row)) for row in noise}
+    if len(widths) > 1 or not 0 < min(widths) <= MAX_VARIABLES:
+        raise InputError(f"noise has rows of length {sorted(widths)}. Give each one entry per noise source.")
+
+    def formulas(place: str, texts: Sequence[str | float]) -> Formulas:
+        try:
+            return Formulas(tuple(map(str, texts)), names, parameters, clip_roots=place == "noise")
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+
+    entries = formulas("noise", [entry for row in noise for entry in row])
+    dynamics = Dynamics(
+        names,
+        formulas("drift", drift),
+        _noise(entries, (len(names), min(widths))),
+        np.zeros(len(names)) if start is None else np.array(start, dtype=float),
+        step,
+        checked_bounds(bounds or {}, names),
+    )
+    if start is None:
+        dynamics.start[:] = _default_start(dynamics)
+    if not _is_regular(dynamics, dynamics.start):
+        raise InputError(
+            f"start: {dynamics.start.tolist()} is out of bounds, or the drift or noise is not finite there. "
+            "Give a start at which they are defined."
+        )
+    return dynamics
+
+
+def checked_bounds(bounds: Bounds, variables: Sequence[str]) -> dict[str, tuple[float | None, float | None]]:
+    checked = {}
+    for name, sides in bounds.items():
+        if name not in variables:
+            raise InputError(f"bounds: unknown variable {name!r}. {suggest(name, variables)}")
+        if len(_listed(f"bounds of {name}", sides)) != 2:
+            raise InputError(f"bounds: give {name} as [lower, upper], with null or None for an open side.")
+        lower, upper = (None if side is None or np.isinf(side) else float(side) for side in sides)
+        if not (-np.inf if lower is None else lower) < (np.inf if upper is None else upper):
+            raise InputError(f"bounds: the lower bound of {name} must be below its upper bound.")
+        checked[name] = lower, upper
+    return checked
+
+
+def _listed(place: str, value: Any) -> Sequence[Any]:
+    if isinstance(value, str) or not hasattr(value, "__len__"):
+        raise InputError(f"{place} must be a list, as in [{value!r}].")
+    return value
+
+
+def _check_names(variables: tuple[str, ...], parameters: Mapping[str, float]) -> None:
+    if not 0 < len(variables) <= MAX_VARIABLES:
+        raise InputError(f"variables has {len(variables)} names. Give 1 to {MAX_VARIABLES}.")
+    names = [*variables, *parameters]
+    for name in names:
+        if not isinstance(name, str) or not NAME.fullmatch(name):
+            raise InputError(f"{name!r} cannot name a variable or parameter. Use letters, digits and _.")
+        if names.count(name) > 1:
+            raise InputError(f"{name!r} names two variables or parameters. Rename one.")
+
+
+def _noise(entries: Formulas, shape: tuple[int, int]) -> Noise:
+    constants = [expression.constant for expression in entries.expressions]
+    if None not in constants:
+        return ConstantNoise(np.array(constants, dtype=float).reshape(shape))
+    kept = [k for k, constant in enumerate(constants) if constant != 0]
+    sparse = Formulas(tuple(entries.texts[k] for k in kept), entries.variables, entries.parameters, True)
+    return StateNoise(sparse, tuple(divmod(k, shape[1]) for k in kept), shape)
+
+
+def _is_regular(dynamics: Dynamics, x: Array) -> bool:
+    lower, upper = dynamics.limits
+    with np.errstate(all="ignore"):
+        values = x, dynamics.drift(x[None]), dynamics.noise.sigma(x[None])
+    return all(np.isfinite(value).all() for value in values) and bool(((lower <= x) & (x <= upper)).all())
+
+
+def _default_start(dynamics: Dynamics) -> Array:
+    """The origin, unless a variable would be stuck there, as a population is, or is undefined there."""
+    lower, upper = dynamics.limits
+    margin = np.minimum(1, (upper - lower) / 2)
+    candidates = [
+        np.clip(np.full(dynamics.dimension, x), lower + margin, upper - margin) for x in (0, 0.5, 1)
+    ]
+    regular = [x for x in candidates if _is_regular(dynamics, x)] or candidates
+    with np.errstate(all="ignore"):
+        return max(regular, key=lambda x: np.count_nonzero(dynamics.noise.sigma(x[None]).any(axis=2)))

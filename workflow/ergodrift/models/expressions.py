@@ -1,0 +1,167 @@
+"""Mathematical expressions: parsed against an allowed list, and never evaluated as Python."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ergodrift.errors import InputError, suggest
+
+MAX_LENGTH = 10_000
+NAME = re.compile(r"[^\W\d]\w*")
+_NUMBER_OR_NAME = re.compile(rf"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?P<name>{NAME.pattern})")
+_AS_TYPED = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "²": "**2", "³": "**3", "#": "?"})
+
+CONSTANTS = {"pi": np.pi, "π": np.pi, "e": np.e}
+_UNARY = "exp expm1 log log1p log10 sqrt cbrt abs sign sin cos tan sinh cosh tanh arcsin arccos arctan"
+FUNCTIONS: dict[str, np.ufunc] = {name: getattr(np, name) for name in _UNARY.split()} | {
+    "ln": np.log,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "atan2": np.arctan2,
+    "min": np.minimum,
+    "max": np.maximum,
+}
+_OPERATORS: dict[type, np.ufunc] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+}
+_COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal)
+
+
+class Variable(NamedTuple):
+    column: int
+
+
+class Expression(NamedTuple):
+    """A formula in postfix order, with its constant parts folded."""
+
+    program: tuple[float | Variable | np.ufunc, ...]
+
+    @property
+    def constant(self) -> float | None:
+        return last if isinstance(last := self.program[-1], float) else None
+
+    @property
+    def is_affine(self) -> bool:
+        return self._fold(lambda leaf: int(isinstance(leaf, Variable)), _degree) <= 1
+
+    def __call__(self, x: Any, clip_roots: bool = False) -> Any:
+        """The `(n, 1)` values at states `(n, d)`. With `clip_roots`, a root of a negative number is 0."""
+        if self.constant is not None:
+            return np.zeros_like(x[:, :1]) + self.constant
+        return self._fold(
+            lambda leaf: x[:, leaf.column : leaf.column + 1] if isinstance(leaf, Variable) else leaf,
+            lambda function, arguments: _apply(function, arguments, clip_roots),
+        )
+
+    def _fold(self, leaf: Callable[[Any], Any], node: Callable[[np.ufunc, list[Any]], Any]) -> Any:
+        stack: list[Any] = []
+        for item in self.program:
+            if isinstance(item, np.ufunc):
+                stack[-item.nin :] = [node(item, stack[-item.nin :])]
+            else:
+                stack.append(leaf(item))
+        return stack[0]
+
+
+def parse(text: str, variables: Sequence[str], parameters: Mapping[str, float]) -> Expression:
+    """Read `text`, or raise an `InputError` that quotes it and names the fault."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"an expression has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
+    symbols = CONSTANTS | dict(parameters) | {name: Variable(i) for i, name in enumerate(variables)}
+    program: list[Any] = []
+    try:
+        for item in _postfix(text, symbols):
+            if isinstance(item, np.ufunc) and all(isinstance(a, float) for a in program[-item.nin :]):
+                with np.errstate(all="ignore"):
+                    program[-item.nin :] = [float(item(*program[-item.nin :]))]
+            else:
+                program.append(item)
+            if isinstance(program[-1], float) and not np.isfinite(program[-1]):
+                raise InputError("a constant in it is not a finite number.")
+    except InputError as error:
+        raise InputError(f"{text[:200]!r}: {error}") from None
+    return Expression(tuple(program))
+
+
+def _postfix(text: str, symbols: Mapping[str, Any]) -> Iterator[Any]:
+    # Names become placeholders first, so that `lambda` or `in` can name a parameter.
+    names: dict[str, str] = {}
+
+    def hide(match: re.Match[str]) -> str:
+        if not match["name"]:
+            return f" {match[0]} "
+        names[placeholder := f"n{len(names)}"] = match["name"]
+        return f" {placeholder} "
+
+    source = " ".join(_NUMBER_OR_NAME.sub(hide, text.translate(_AS_TYPED)).split())
+    try:
+        pending: list[Any] = [ast.parse(source, mode="eval").body]
+    except (RecursionError, MemoryError):
+        raise InputError("it is nested too deeply. Simplify it.") from None
+    except (SyntaxError, ValueError):
+        raise InputError("this is not a formula. Check its brackets, and write products with *.") from None
+    while pending:
+        match node := pending.pop():
+            case np.ufunc():
+                yield node
+            case ast.Constant(value=int() | float() as value):
+                yield float(str(value))
+            case ast.Name(id=placeholder):
+                if (name := names[placeholder]) not in symbols:
+                    raise InputError(f"unknown symbol {name!r}. {suggest(name, symbols)}")
+                yield symbols[name] if isinstance(symbols[name], Variable) else float(symbols[name])
+            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+                pending += [_OPERATORS[type(op)], operand]
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:
+                pending += [_OPERATORS[type(op)], right, left]
+            case ast.Call(ast.Name(id=placeholder), arguments, []):
+                if (name := names[placeholder]) not in FUNCTIONS:
+                    raise InputError(f"unknown function {name!r}. {suggest(name, FUNCTIONS)}")
+                if len(arguments) != FUNCTIONS[name].nin:
+                    raise InputError(f"{name} takes {FUNCTIONS[name].nin} argument(s), not {len(arguments)}.")
+                pending += [FUNCTIONS[name], *reversed(arguments)]
+            case _:
+                raise InputError("only numbers, names, + - * / **, one comparison and functions are allowed.")
+
+
+def _degree(function: np.ufunc, degrees: list[int]) -> int:
+    """The polynomial degree, where 2 stands for anything that is not affine."""
+    if function in (np.add, np.subtract, np.negative, np.positive):
+        return max(degrees)
+    if function is np.multiply or (function is np.divide and degrees[1] == 0):
+        return min(2, sum(degrees))
+    return 2
+
+
+def _apply(function: np.ufunc, arguments: list[Any], clip_roots: bool) -> Any:
+    if function in _COMPARISONS:
+        return np.where(function(*arguments), 1.0, 0.0)
+    if function is np.power and isinstance(power := arguments[1], float) and power.is_integer():
+        return integer_power(arguments[0], int(power))
+    if clip_roots and function in (np.sqrt, np.power):
+        arguments = [np.maximum(arguments[0], 0.0), *arguments[1:]]
+    return function(*arguments)
+
+
+def integer_power(base: Any, exponent: int) -> Any:
+    """By repeated squaring: fast, and defined for a negative base."""
+    if exponent < 0:
+        return 1.0 / integer_power(base, -exponent)
+    result = base if exponent else np.zeros_like(base) + 1.0
+    for bit in f"{exponent:b}"[1:]:
+        result = result * result * base if bit == "1" else result * result
+    return result

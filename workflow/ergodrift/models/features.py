@@ -1,0 +1,74 @@
+"""Large feature maps: a ReLU layer and kernel sections."""
+
+from collections.abc import Callable
+from functools import reduce, singledispatch
+
+import numpy as np
+
+from ergodrift.models.expressions import integer_power
+from ergodrift.models.parts import Array, Field, axes
+
+
+@singledispatch
+def project(x: Array, matrix: Array) -> Array:
+    """`x @ matrix`, one column per feature. The engine loops over these columns and unrolls all others.
+
+    The result supports elementwise work, and must end in `@ weights`.
+    """
+    return x @ matrix
+
+
+class ReLU(Field):
+    """max(0, ⟨Aᵢ, x⟩ + ζᵢ), the hidden layer of (58)."""
+
+    directions: Array = axes("feature", "input")
+    offsets: Array = axes("feature")
+
+    def __call__(self, x: Array) -> Array:
+        return np.maximum(project(x, self.directions.T) + self.offsets, 0.0)
+
+
+def _matern32(squared: Array) -> Array:
+    r = np.sqrt(np.maximum(3 * squared, 0.0))
+    return (1 + r) * np.exp(-r)
+
+
+def _matern52(squared: Array) -> Array:
+    r = np.sqrt(np.maximum(5 * squared, 0.0))
+    return (1 + r + r * r * (1 / 3)) * np.exp(-r)
+
+
+# Each is a function of ‖x − y‖²/bandwidth². All have a bounded gradient, as (56) asks.
+RADIAL_KERNELS: dict[str, Callable[[Array], Array]] = {
+    "gaussian": lambda squared: np.exp(-0.5 * squared),
+    "matern32": _matern32,
+    "matern52": _matern52,
+}
+KERNELS = ("linear", "polynomial", *RADIAL_KERNELS)
+
+
+class KernelSections(Field):
+    """K(x, landmark) for each landmark, where K is the sum of the named kernels.
+
+    `linear` is 1 + x·y (44), and `polynomial` is (1 + x·y)^degree.
+    """
+
+    landmarks: Array = axes("feature", "input")
+    kernels: tuple[str, ...]
+    bandwidth: float = 1.0
+    degree: int = 3
+
+    def __call__(self, x: Array) -> Array:
+        inner = project(x, self.landmarks.T)
+        norms = (x * x).sum(axis=1, keepdims=True)
+        return self.kernel(inner, -2 * inner + norms + (self.landmarks**2).sum(axis=1))
+
+    def kernel(self, inner: Array, squared: Array) -> Array:
+        """K(x, y) from x·y and ‖x − y‖²."""
+        terms = (
+            RADIAL_KERNELS[name](squared * self.bandwidth**-2)
+            if name in RADIAL_KERNELS
+            else integer_power(1 + inner, {"linear": 1, "polynomial": self.degree}[name])
+            for name in self.kernels
+        )
+        return reduce(np.add, terms)

@@ -1,0 +1,1 @@
+"""The study: config, cache keys, artifacts, and one thin module per stage."""

@@ -1,0 +1,1 @@
+"""Invariant statistics of a model: from long runs, from a grid, or in closed form."""

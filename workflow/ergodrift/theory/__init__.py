@@ -1,0 +1,1 @@
+"""The papers' bounds, and experiments that check their claims."""
