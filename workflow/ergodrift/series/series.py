@@ -1,0 +1,33 @@
+"""A measured record, cut into stretches of evenly spaced samples."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """What `read` returns. Treat the arrays as read-only: they may share memory with the source.
+
+    Each segment is a finite (n, d) array of samples one `step` apart, in forward time order, so no
+    step crosses a gap or joins two tracks. A sample between two gaps is a segment of one row.
+    `times` gives each row's time in `time_unit`. `periods` holds the (low, high) range of periodic
+    variables, and `warnings` says in sentences how the source was understood.
+    """
+
+    variables: tuple[str, ...]
+    segments: list[Array]
+    step: float
+    time_unit: str
+    times: list[Array]
+    periods: dict[str, tuple[float, float]] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def increments(self) -> int:
+        """The number of steps between valid samples."""
+        return sum(len(segment) - 1 for segment in self.segments)
