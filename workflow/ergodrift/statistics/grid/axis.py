@@ -1,0 +1,98 @@
+"""One axis of a grid: cells that are even in a smooth coordinate, stretched to suit the law."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from ergodrift.models.parts import Array
+
+Pair = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`cells` cells from `lower` to `upper`, with a node in each. Both ends reflect.
+
+    Cells are even within `width` of `centre`, and grow in proportion beyond, which follows heavy tails.
+    They also shrink in proportion towards each finite one of `edges`, where the noise vanishes.
+    """
+
+    lower: float
+    upper: float
+    cells: int
+    centre: float | None = None
+    width: float | None = None  # None gives even cells throughout.
+    edges: Pair = (-np.inf, np.inf)
+    walls: tuple[bool, bool] = (False, False)  # Ends that are the model's bounds, not truncations.
+
+    def at(self, index: Array) -> Array:
+        """The state at `index`, which runs from 0 at `lower` to `cells` at `upper`."""
+        first, last, centre, width = self._map
+        return self._fold(centre + width * np.sinh(first + (last - first) / self.cells * index))
+
+    def index(self, x: Array) -> Array:
+        first, last, centre, width = self._map
+        unfolded = self.unfold(np.clip(x, self.lower, self.upper))
+        return (np.arcsinh((unfolded - centre) / width) - first) * (self.cells / (last - first))
+
+    @cached_property
+    def nodes(self) -> Array:
+        return self.at(np.arange(self.cells) + 0.5)
+
+    def resized(self, cells: int) -> "Axis":
+        return replace(self, cells=cells)
+
+    def extended(self, below: int, above: int) -> "Axis":
+        """With cells of the same coordinate added at each end that is no wall, or removed if negative."""
+        below, above = below * (not self.walls[0]), above * (not self.walls[1])
+        lower, upper = self.at(np.array([-below, self.cells + above]))
+        lower, upper = lower if below else self.lower, upper if above else self.upper
+        return replace(self, lower=lower, upper=upper, cells=self.cells + below + above)
+
+    def unfold(self, x: Array) -> Array:
+        """The coordinate in which the edges lie at infinity. `width` is measured in it."""
+        low, high = self.edges
+        if np.isinf(low) and np.isinf(high):
+            return x
+        return (np.log(x - low) if low > -np.inf else 0) - (np.log(high - x) if high < np.inf else 0)
+
+    def _fold(self, y: Array) -> Array:
+        low, high = self.edges
+        if np.isinf(low):
+            return y if np.isinf(high) else high - np.exp(-y)
+        return low + (np.exp(y) if np.isinf(high) else (high - low) * expit(y))
+
+    @cached_property
+    def _map(self) -> tuple[float, float, float, float]:
+        ends = self.unfold(np.array([self.lower, self.upper]))
+        centre = ends.mean() if self.centre is None else float(self.unfold(np.array(self.centre)))
+        width = self.width or 1e8 * (ends[1] - ends[0])
+        first, last = np.arcsinh((ends - centre) / width)
+        return first, last, centre, width
+
+
+@lru_cache(maxsize=32)
+def interpolation(cells: int, factor: int) -> sparse.csr_array:
+    """Eight-point interpolation from nodes to those of cells `factor` times finer, mirrored at the ends.
+
+    Its transpose over `factor` takes a function back to the nodes without aliasing its kinks and jumps.
+    """
+    place = (np.arange(cells * factor) + 0.5) / factor - 0.5
+    offsets = np.arange(-3, 5)
+    weights = np.vander(place % 1, 8) @ np.linalg.inv(np.vander(offsets))
+    columns = mirrored(np.floor(place).astype(int)[:, None] + offsets, cells)
+    return sparse.csr_array((weights.ravel(), columns.ravel(), np.arange(0, weights.size + 1, 8)))
+
+
+def mirrored(indices: np.ndarray, cells: int) -> np.ndarray:
+    """The nodes of which `indices` beyond the ends are the mirror images."""
+    folded = indices % (2 * cells)
+    return np.minimum(folded, 2 * cells - 1 - folded)
+
+
+def tensor_nodes(axes: tuple[Axis, ...]) -> Array:
+    """All nodes, of shape `(n, d)`. The last axis runs fastest."""
+    return np.stack(np.meshgrid(*(axis.nodes for axis in axes), indexing="ij"), axis=-1).reshape(-1, len(axes))

@@ -1,0 +1,103 @@
+"""Choose the axes: wide enough for the tails of the law, and no wider."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from ergodrift.errors import ComputationError, NoInvariantLawError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.statistics.grid.axis import Axis
+from ergodrift.statistics.grid.discretisation import Discretisation, discretise
+from ergodrift.statistics.grid.line import line_axis
+from ergodrift.statistics.grid.plane import plane_axes
+
+# By dimension: the share of the fourth moment that may lie in the last cells.
+TAIL = {1: 1e-9, 2: 1e-5}
+# By dimension: a chain that blows up within this many steps is refused. The plane resolves no rarer event.
+LIFETIME = {1: 1e9, 2: 1e6}
+
+
+def choose_axes(dynamics: Dynamics, step: float | None = None) -> tuple[Axis, ...]:
+    """Axes for `discretise`, at a modest resolution that `Axis.resized` changes."""
+    with np.errstate(all="ignore"):
+        if dynamics.dimension == 1 and step is None:
+            return (line_axis(dynamics, None, 1024),)
+        axes = (line_axis(dynamics, step, 128),) if dynamics.dimension == 1 else plane_axes(dynamics, 32)
+        cells = axes[0].cells
+        for attempt in range(24):
+            grid = discretise(dynamics, axes, step)
+            # Negative weights mean that the cells are too coarse to tell where the tails end.
+            if np.abs(grid.weights).sum() > 1.05 and axes[0].cells < 2 * cells and len(axes) == 2:
+                axes = tuple(axis.resized(axis.cells + cells // 2) for axis in axes)
+                continue
+            fitted = tuple(_fitted(dynamics, grid, k, attempt) for k in range(len(axes)))
+            if fitted == axes:
+                return axes
+            if attempt >= 3:
+                require_survival(dynamics, grid, leniency=1e3)
+            axes = fitted
+    raise ComputationError(
+        "grid: the law keeps spreading as the grid widens. It may not exist, or have very heavy tails. "
+        'Use a smaller step, or method="simulation".'
+    )
+
+
+def require_survival(dynamics: Dynamics, grid: Discretisation, leniency: float = 1.0) -> None:
+    """A chain that blows up only very rarely has the statistics of its long life. Refuse the others."""
+    if grid.step is None or grid.doomed is None:
+        return
+    risk = grid.doomed.copy()
+    for k, axis in enumerate(grid.axes):
+        for edge, sign in zip(axis.edges, (-1, 1), strict=True):
+            if np.isfinite(edge) and edge not in np.array(dynamics.limits)[:, k]:
+                mean = grid.nodes[:, k] + grid.step * dynamics.drift.evaluate(grid.nodes)[:, k]
+                spread = np.sqrt(grid.step * dynamics.diffusion(grid.nodes)[:, k, k])
+                beyond = grid.nodes[[grid.weights.argmax()]].repeat(2, axis=0)
+                beyond[:, k] = edge + sign * np.array([1e-3, 1e-2]) * abs(edge - beyond[0, k])
+                crossing = ndtr(sign * (mean - edge) / spread)
+                if not (sign * dynamics.drift.evaluate(beyond)[:, k] < 0).all():
+                    risk = np.maximum(risk, crossing)
+                elif grid.weights @ crossing > 1e-6 * leniency:
+                    raise ComputationError(
+                        f"grid: the chain steps over {dynamics.variables[k]} = {edge:.6g}, where the noise "
+                        'vanishes. Use a smaller step, or method="simulation".'
+                    )
+    if (rate := grid.weights @ risk) * LIFETIME[len(grid.axes)] > leniency:
+        raise NoInvariantLawError(
+            f"step: at {grid.step:g} the Euler–Maruyama chain overshoots and blows up, after about "
+            f"{1 / rate:.0e} steps, so it has no invariant law. Use a smaller step."
+        )
+
+
+def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, attempt: int) -> Axis:
+    """Axis k, widened where its ends hold mass, or else narrowed where they hold none."""
+    axis, mass, tail = grid.axes[k], grid.marginal(k), TAIL[len(grid.axes)]
+    size = np.abs(mass) / np.abs(mass).sum()
+    squared = (axis.nodes - size @ axis.nodes) ** 2
+    # After several attempts the fourth moment is given up, since it may be infinite.
+    moment = 1 + (squared / (size @ squared)) ** (2 if attempt < 8 else 1)
+    share = mass * moment / (size @ moment)
+    changes = []
+    for side, inward in enumerate((share, share[::-1])):
+        outside = np.maximum.accumulate(np.abs(inward.cumsum()))
+        spare = int(np.searchsorted(outside, tail / 10)) - 2
+        reached = abs((axis.lower, axis.upper)[side] - axis.edges[side]) < 1e-7 * np.sqrt(size @ squared)
+        if outside[1] > tail and not reached:
+            changes.append(axis.cells // (3 if outside[1] > 1e3 * tail else 8))
+        else:
+            narrow = len(grid.axes) == 2 and attempt < 12 and spare > axis.cells // 10
+            changes.append(-min(spare, axis.cells // 2 - 2) if narrow else 0)
+    open_walls = axis.walls[0] and changes[0] >= 0, axis.walls[1] and changes[1] >= 0
+    moved = replace(axis, walls=open_walls).extended(*changes)
+    if (moved.lower, moved.upper) == (axis.lower, axis.upper):
+        return axis
+    lower, upper = max(moved.lower, dynamics.limits[0][k]), min(moved.upper, dynamics.limits[1][k])
+    walls = bool(lower == dynamics.limits[0][k]), bool(upper == dynamics.limits[1][k])
+    moved = replace(moved, lower=lower, upper=upper, walls=walls, cells=axis.cells)
+    if len(grid.axes) == 1:
+        return moved
+    unfolded = axis.unfold(axis.nodes)
+    spread = np.sqrt(size @ (unfolded - size @ unfolded) ** 2)
+    centre = axis.at(np.array(size @ (np.arange(axis.cells) + 0.5)))
+    return replace(moved, centre=float(np.clip(centre, lower, upper)), width=4 * spread)

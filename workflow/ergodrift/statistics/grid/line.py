@@ -1,0 +1,147 @@
+"""Where the law of a one-dimensional SDE lives, from its density over many orders of magnitude."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergodrift.errors import ComputationError, NoInvariantLawError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array
+from ergodrift.statistics.grid.axis import Axis, Pair
+from ergodrift.statistics.grid.edges import Profile, find_edges, profile
+from ergodrift.statistics.grid.quadrature import log_flux_rises
+
+_SPREAD = np.sinh(np.linspace(-21, 21, 421))
+NEGLIGIBLE, CORE = 30, 5  # Falls of the log density.
+
+
+def line_axis(dynamics: Dynamics, step: float | None, cells: int) -> Axis:
+    """An axis that holds all of the law, including wells that no simulation would reach."""
+    centre, edges = _home(dynamics)
+    limits = float(dynamics.limits[0][0]), float(dynamics.limits[1][0])
+    along = profile(dynamics, dynamics.start, 0)
+    width = _first_width(dynamics, centre)
+    for _ in range(12):  # Close in on the highest peak until it is resolved.
+        x = _survey_points(centre, width, edges, limits)
+        rises, diffusion = log_flux_rises(dynamics, x)
+        rises = np.clip(np.nan_to_num(rises), -1e200, 1e200) - np.diff(np.log(diffusion))
+        here = min(int(np.searchsorted(x, centre)), len(x) - 1)
+        log_density = np.concatenate([-rises[:here][::-1].cumsum()[::-1], [0], rises[here:].cumsum()])
+        log_mass = log_density + np.log(np.gradient(x))
+        _require_confinement(dynamics.variables[0], x, rises, centre, edges, limits)
+        core = np.flatnonzero(log_mass > log_mass.max() - CORE)
+        peak = int(log_mass.argmax())
+        if (np.abs(core - peak) < 8).sum() >= 7:
+            break
+        centre = x[peak]
+        width = np.ptp(x[max(peak - 4, 0) : peak + 5]) / 64
+    # A well between two points is deeper than they show, by up to the step to a neighbour.
+    slack = np.abs(np.gradient(log_density)) * (np.diff(np.sign(rises), prepend=0, append=0) < -1)
+    distance = np.abs(x - x[peak]) / np.ptp(x[[max(core[0] - 1, 0), min(core[-1] + 1, len(x) - 1)]])
+    held = np.flatnonzero(log_mass + slack + 4 * np.log1p(4 * distance) > log_mass.max() - NEGLIGIBLE)
+    lower, upper = x[max(held[0] - 1, 0)], x[min(held[-1] + 1, len(x) - 1)]
+    near = [edge if min(abs(edge - lower), abs(edge - upper)) < 0.05 * (upper - lower) else np.inf for edge in edges]
+    axis = Axis(lower, upper, cells, edges=(-np.inf if np.isinf(near[0]) else near[0], near[1]))
+    axis = replace(axis, walls=(bool(lower <= limits[0]), bool(upper >= limits[1])))
+    low, high = x[core[0]], x[core[-1]]
+    ends = axis.unfold(np.array([low, high]))
+    middle = Axis(low, high, 2, edges=axis.edges).at(np.array(1.0)) if high > low else low
+    axis = replace(axis, centre=float(middle), width=float(np.ptp(ends)) / 2 or None)
+    return axis if step is None else _opened(axis, along, step, limits)
+
+
+def _opened(axis: Axis, along: Profile, step: float, limits: Pair) -> Axis:
+    """The chain steps over an edge like that of √x, so its axis must pass it, with fine cells there."""
+    ends, edges, crossed = [axis.lower, axis.upper], list(axis.edges), []
+    for side, sign in enumerate((-1, 1)):
+        if np.isfinite(edge := edges[side]):
+            offsets = (axis.upper - axis.lower) * np.geomspace(1e-9, 0.5, 100)
+            drift, diffusion = along(edge - sign * offsets)
+            overshoot = (7 * np.sqrt(step * diffusion) - offsets + sign * step * drift).max()
+            if step * diffusion[0] > 100 * offsets[0] ** 2 and overshoot > 0:
+                ends[side], edges[side] = sign * min(sign * edge + overshoot, sign * limits[side]), sign * np.inf
+                crossed.append((edge, overshoot / 12))
+    if not crossed:
+        return axis
+    centre, width = crossed[0] if np.isfinite(axis.edges).sum() == 1 else (None, None)
+    walls = bool(ends[0] == limits[0]), bool(ends[1] == limits[1])
+    return Axis(ends[0], ends[1], axis.cells, centre, width, (edges[0], edges[1]), walls)
+
+
+def _home(dynamics: Dynamics) -> tuple[float, Pair]:
+    """A state in the interval where paths end up, and that interval's edges."""
+    along, x = profile(dynamics, dynamics.start, 0), float(dynamics.start[0])
+    for _ in range(8):
+        drift, diffusion = (value[0] for value in along(np.array([x])))
+        if diffusion == 0:  # Follow the drift to where the noise begins.
+            ahead = x + np.sign(drift) * np.geomspace(1e-6, 1e9, 151) * (abs(x) or 1)
+            drifts, diffusions = along(ahead)
+            noisy = (diffusions > 0) & np.logical_and.accumulate(np.append(True, drifts[:-1] * drift > 0))
+            if not noisy.any():
+                break
+            x = ahead[noisy.argmax()]
+        edges = find_edges(dynamics, np.array([x]), 0)
+        for edge, sign, limit in zip(edges, (-1, 1), dynamics.limits, strict=True):
+            if np.isfinite(edge) and edge != limit[0]:
+                nudge = 1e-6 * abs(edge - x)
+                drifts, diffusions = along(edge + sign * nudge * np.array([-1, -0.5, 1]))
+                steady = abs(drifts[0] - drifts[1]) < 0.01 * abs(drifts[0])
+                if steady and (sign * drifts > 0).all() and np.isfinite(diffusions[2]):
+                    x = edge + 1e3 * sign * nudge  # The drift carries paths over this edge for good.
+                    break
+        else:
+            return x, edges
+    raise ComputationError(
+        f"grid: the noise vanishes where paths of {dynamics.variables[0]} end up, so their law has no density. "
+        'Use method="simulation".'
+    )
+
+
+def _first_width(dynamics: Dynamics, centre: float) -> float:
+    """The distance over which drift and noise first balance."""
+    offsets = np.geomspace(1e-20, 1e20, 81)
+    x = np.clip(centre + np.concatenate([-offsets, offsets]), *dynamics.limits)
+    drift, diffusion = profile(dynamics, dynamics.start, 0)(x)
+    balanced = (~(np.abs(drift) * np.abs(x - centre) < diffusion) | (x == dynamics.limits).any(axis=0)) & (x != centre)
+    width = np.abs(x - centre)[balanced].min(initial=np.inf)
+    return float(max(width, 1e-9 * abs(centre))) / 4 if np.isfinite(width) else abs(centre) or 1.0
+
+
+def _survey_points(centre: float, width: float, edges: Pair, limits: Pair) -> Array:
+    x = centre + width * _SPREAD
+    far = np.geomspace(x[-1] - centre, max(1e6 * abs(centre), x[-1] - centre), 40)
+    if far[-1] > 2 * far[0]:
+        x = np.concatenate([centre - far[:0:-1], x, centre + far[1:]])
+    for edge, limit, sign in zip(edges, limits, (-1, 1), strict=True):
+        if np.isfinite(edge):
+            gap = abs(edge - centre)
+            scale = max(gap, width)
+            closest = edge - sign * scale * np.geomspace(1e-7, 0.3, 70)
+            x = np.concatenate([x[sign * (edge - x) > 0.33 * scale], closest])
+        elif np.isfinite(limit):
+            x = np.append(x[sign * x < sign * limit], limit)
+    return np.unique(x[(x > edges[0]) & (x < edges[1]) & (x >= limits[0]) & (x <= limits[1])])
+
+
+def _require_confinement(name: str, x: Array, rises: Array, centre: float, edges: Pair, limits: Pair) -> None:
+    """The mass in each decade of distance must fall towards infinity, and towards an edge."""
+    for side, sign in enumerate((-1, 1)):
+        if np.isinf(edges[side]) and np.isfinite(limits[side]):
+            continue
+        points, change = (x[-21:], rises[-20:]) if side else (x[20::-1], -rises[19::-1])
+        decades = np.diff(np.log(np.abs(points - (edges[side] if np.isfinite(edges[side]) else centre))))
+        growth = (change + decades) / np.abs(decades)
+        if (growth < -1e-3).all():
+            continue
+        if np.isfinite(edges[side]):
+            raise NoInvariantLawError(
+                f"{name} ends at {edges[side]:.6g}, where the noise vanishes or the model is undefined, and the "
+                "drift does not push it back, so no invariant density exists. Add a bound or an inflow."
+            )
+        if growth.mean() < -3 * growth.std() / np.sqrt(len(growth)):
+            continue
+        cause = "points outward" if (change > 1).all() else "vanishes or is too weak against the noise"
+        raise NoInvariantLawError(
+            f"drift: far {('below', 'above')[side]} {name} = {centre:.3g} it {cause}, so paths leave and no "
+            "invariant law exists. Add a restoring force or a bound."
+        )

@@ -1,0 +1,131 @@
+"""Refine a grid until two resolutions agree. Their difference is the error that is reported."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ergodrift.errors import ComputationError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array, Field
+from ergodrift.statistics.grid.axis import Axis
+from ergodrift.statistics.grid.discretisation import discretise
+from ergodrift.statistics.grid.domain import choose_axes, require_survival
+from ergodrift.statistics.grid.measure import Measurement
+
+BINS = 200
+# The largest error, in standard deviations or units of correlation, that is returned and not refused.
+ACCEPTABLE = 0.01
+
+
+class Plan(NamedTuple):
+    cells: tuple[int, ...]
+    tolerance: float
+    depth: int
+    extrapolation: float = 0.0  # Richardson's factor, where the error is of second order.
+
+
+SDE_ON_LINE = Plan((512, 1024, 2048, 4096, 8192, 16384), 2e-4, 8, 1 / 3)
+CHAIN_ON_LINE = Plan((128, 192, 320, 512, 896), 1e-4, 8)
+PLANE = Plan((32, 44, 60, 80, 104), 2e-3, 20)
+
+
+class Solution(NamedTuple):
+    values: dict[str, Array]
+    errors: dict[str, Array]
+    delays: Array
+    positions: Array
+
+
+def solve(
+    dynamics: Dynamics,
+    step: float | None,
+    lags: Array,
+    observables: Field | None,
+    delays_for: Callable[[float], Array],
+) -> Solution:
+    """`delays_for` gives the delays of the curve from the slowest rate of decay."""
+    plan = PLANE if dynamics.dimension == 2 else SDE_ON_LINE if step is None else CHAIN_ON_LINE
+    axes, worst = choose_axes(dynamics, step), np.inf
+    solution = None
+    for level, cells in enumerate(plan.cells[1:], 1):
+        if cells <= axes[0].cells and dynamics.dimension == 2:
+            continue
+        # The coarse grid is also shorter, so that the difference shows what the ends cut off.
+        shorter = tuple(_shortened(axis.resized(plan.cells[level - 1])) for axis in axes)
+        try:
+            with np.errstate(all="ignore"):
+                coarse = Measurement(discretise(dynamics, shorter, step), observables, plan.depth * (level + 1) // 2)
+                grid = discretise(dynamics, tuple(axis.resized(cells) for axis in axes), step)
+                fine = Measurement(grid, observables, plan.depth * (level + 2) // 2)
+                solution = _compared(fine, coarse, lags, delays_for, plan.extrapolation)
+        except np.linalg.LinAlgError:
+            continue
+        except ComputationError:
+            if solution is None:
+                raise
+            break
+        require_survival(dynamics, grid)
+        relative = _relative_errors(solution)
+        worst = relative.max()
+        # An observable may jump, and then gains little from finer cells.
+        if relative[: dynamics.dimension].max() <= plan.tolerance and worst <= max(plan.tolerance, 2e-3):
+            break
+    if solution is None or not worst <= ACCEPTABLE:
+        raise ComputationError(
+            "grid: the statistics do not settle as the grid is refined. The law may be too thin, too rough or "
+            'of infinite variance. Use method="simulation".'
+        )
+    for name in "skewness", "kurtosis":  # Under a heavy tail they do not exist.
+        unsettled = solution.errors[name] > 0.1 * (1 + np.abs(solution.values[name]))
+        solution.values[name][unsettled], solution.errors[name][unsettled] = np.nan, np.inf
+    return solution
+
+
+def _shortened(axis: Axis) -> Axis:
+    return axis.extended(-(axis.cells // 32), -(axis.cells // 32))
+
+
+def _compared(
+    fine: Measurement, coarse: Measurement, lags: Array, delays_for: Callable[[float], Array], extrapolation: float
+) -> Solution:
+    if not 0 < (slowest := fine.slowest_rate()) < np.inf:
+        raise np.linalg.LinAlgError
+    delays, edges = delays_for(slowest), np.linspace(*fine.ranges().T, BINS + 1, axis=1)
+    better, worse = (
+        each.statistics(lags, delays, edges) | {"spectral_gap": np.array(each.modes.gap)} for each in (fine, coarse)
+    )
+    values = {name: value + extrapolation * (value - worse[name]) for name, value in better.items()}
+    values["density"], values["spectral_gap"] = np.maximum(values["density"], 0), np.abs(values["spectral_gap"])
+    errors = {name: np.abs(value - worse[name]) for name, value in better.items()}
+    # One difference can vanish by chance, so no error is taken as less than a tenth of the channel's worst.
+    relative = 0.1 * _relative_errors(Solution(values, errors, delays, edges)) + 1e-9
+    for name, unit in units(values).items():
+        errors[name] = np.maximum(errors[name], unit * relative.reshape(-1, *[1] * (errors[name].ndim - 1)))
+    errors["spectral_gap"] = np.maximum(errors["spectral_gap"], relative.min() * values["spectral_gap"])
+    return Solution(values, errors, delays, (edges[:, 1:] + edges[:, :-1]) / 2)
+
+
+def units(values: dict[str, Array]) -> dict[str, Array]:
+    """The natural size of each statistic, against which its error is relative."""
+    spread = np.sqrt(np.abs(values["variance"]))
+    pairs = np.outer(spread, spread)
+    sizes = {name: np.ones_like(value) for name, value in values.items() if name != "spectral_gap"}
+    sizes |= {"mean": spread, "variance": spread**2, "covariance": pairs}
+    sizes["correlation_function"] = pairs[..., None] * sizes["correlation_function"]
+    for name in "density", "spectrum":
+        sizes[name] = np.abs(values[name])
+    return sizes
+
+
+def _relative_errors(solution: Solution) -> Array:
+    """The worst error of each channel's mean, variance and correlations."""
+    errors, variance = solution.errors, solution.values["variance"]
+    variance = np.where(variance > 0, variance, np.where(errors["variance"] == 0, 1, np.nan))
+    parts = [
+        errors["mean"] / np.sqrt(variance),
+        errors["variance"] / variance,
+        errors["autocorrelation"].max(axis=1, initial=0),
+        errors["autocorrelation_curve"].max(axis=1) / 4,
+    ]
+    return np.nan_to_num(np.max(parts, axis=0), nan=np.inf)
