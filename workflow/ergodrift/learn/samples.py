@@ -1,11 +1,12 @@
 """Training samples: states and their finite-difference labels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ergodrift.models.parts import Array
+from ergodrift.series.series import Series
 
 
 @dataclass(frozen=True)
@@ -16,17 +17,46 @@ class Samples:
     states: Array
     labels: Array
     step: float
+    # The whole record, where the samples are steps of a measured series and not separate pairs.
+    series: Series | None = None
 
     @classmethod
-    def from_segments(cls, variables: Sequence[str], segments: Sequence[Array], step: float) -> "Samples":
-        """Every step within a segment, and none between two."""
-        states = np.concatenate([segment[:-1] for segment in segments])
-        labels = np.concatenate([np.diff(segment, axis=0) for segment in segments])
-        labels /= step
-        return cls(tuple(variables), states, labels, step)
+    def from_series(cls, series: Series, stride: int = 1) -> "Samples":
+        """Every `stride`-th step within a segment, and none between two."""
+        states = [segment[:-1:stride] for segment in series.segments]
+        labels = np.concatenate([segment[1::stride] for segment in series.segments])
+        joined = states[0] if len(states) == 1 else np.concatenate(states)
+        labels -= joined
+        labels /= series.step
+        return cls(series.variables, joined, labels, series.step, series)
 
     def __len__(self) -> int:
         return len(self.states)
 
     def __getitem__(self, rows: slice) -> "Samples":
-        return replace(self, states=self.states[rows], labels=self.labels[rows])
+        return replace(self, states=self.states[rows], labels=self.labels[rows], series=None)
+
+    @cached_property
+    def centre(self) -> Array:
+        return np.array([column.mean() for column in self.states.T])
+
+    @cached_property
+    def scale(self) -> Array:
+        return np.array([column.std() for column in self.states.T])
+
+    @property
+    def typical_state(self) -> Array:
+        """The sample nearest the mean. The mean itself may be a place that the system never visits."""
+        some = self.standardised(1024)
+        return self.centre + self.scale * some[(some**2).sum(axis=1).argmin()]
+
+    @cached_property
+    def span(self) -> float:
+        """Nδ without units: how many times the noise could have crossed the spread of the data."""
+        return float(
+            self.step**2 * (np.einsum("ni,ni->i", self.labels, self.labels) / self.scale**2).mean() / 2
+        )
+
+    def standardised(self, count: int) -> Array:
+        """About `count` evenly spaced states, with mean 0 and variance 1."""
+        return (self.states[:: max(1, len(self) // count)] - self.centre) / self.scale

@@ -33,23 +33,29 @@ def derive(mean: Array, central: Array, lagged: Array, curve: Array, delays: Arr
     `central` is `(3, c)`: the central moments of order 2, 3 and 4. `lagged` is `(c, c, 1 + lags)`: the
     covariance of a(t + lag) with b(t), at lag 0 and then at each lag. `curve` is `(c, delays)`: the
     autocovariance. A constant channel gets zeros, not NaN, for its normalised statistics.
+    Leading axes are kept.
     """
-    variance = np.maximum(central[0], 0)
+    second, third, fourth = np.moveaxis(central, -2, 0)
+    variance = np.maximum(second, 0)
     varies = variance > 0
     spread = np.sqrt(np.where(varies, variance, np.inf))
-    correlation = lagged[..., 1:] / np.outer(spread, spread)[..., None]
+    correlation = lagged[..., 1:] / _outer(spread)
     return {
         "mean": mean,
         "variance": variance,
-        "skewness": central[1] / spread**3,
-        "kurtosis": central[2] / spread**4 - 3 * varies,
+        "skewness": third / spread**3,
+        "kurtosis": fourth / spread**4 - 3 * varies,
         "covariance": lagged[..., 0],
-        "autocorrelation": np.einsum("iil->il", correlation),
+        "autocorrelation": np.einsum("...iil->...il", correlation),
         "cross_correlation": correlation,
-        "correlation_function": lagged[..., 1:] + np.outer(mean, mean)[..., None],
-        "autocorrelation_curve": curve / spread[:, None] ** 2,
+        "correlation_function": lagged[..., 1:] + _outer(mean),
+        "autocorrelation_curve": curve / spread[..., None] ** 2,
         "spectrum": spectrum(curve, delays),
     }
+
+
+def _outer(values: Array) -> Array:
+    return values[..., :, None, None] * values[..., None, :, None]
 
 
 def spectrum(autocovariance: Array, delays: Array) -> Array:

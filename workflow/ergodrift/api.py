@@ -1,0 +1,189 @@
+"""The public face of a model. Known and learned SDEs are the same class."""
+
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from ergodrift.engine.ensemble import Ensemble
+from ergodrift.errors import InputError
+from ergodrift.models.catalogue import lookup
+from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
+from ergodrift.models.parts import Array
+from ergodrift.pipeline.artifacts import load_models, save_model
+from ergodrift.statistics.methods import statistics
+from ergodrift.statistics.survey import choose_step
+
+MAX_PATHS = 2**24
+MAX_RECORDED_BYTES = 2**34
+
+
+class SDE:
+    """The Itô equation dX = drift(X) dt + σ(X) dW.
+
+    Parameters
+    ----------
+    variables : names of the d variables.
+    drift : d expressions.
+    noise : σ, as d rows of m numbers or expressions.
+    parameters : values of the other names in the expressions.
+    start : where paths begin unless told otherwise. By default the origin, if the system can move there.
+    step : the default step of `simulate`.
+    bounds : `{variable: (lower, upper)}`, with None for an open side. Paths stay within them.
+
+    Examples
+    --------
+    >>> well = SDE(variables=["x"], drift=["a*x - x**3"], noise=[[0.7]], parameters={"a": 1})
+    >>> well.drift([[2.0]])
+    array([[-6.]])
+    """
+
+    def __init__(
+        self,
+        variables: Sequence[str],
+        drift: Sequence[str | float],
+        noise: Sequence[Sequence[str | float]],
+        parameters: Mapping[str, float] | None = None,
+        start: Sequence[float] | None = None,
+        step: float | None = None,
+        bounds: Bounds | None = None,
+    ) -> None:
+        _require_positive(step=step)
+        self.dynamics = from_expressions(variables, drift, noise, parameters, start, step, bounds)
+
+    @classmethod
+    def catalogue(cls, name: str, dimension: int | None = None, **parameters: float) -> Self:
+        """A well-known system, such as `SDE.catalogue("lorenz96", dimension=10, forcing=6)`."""
+        return cls(**lookup(name, dimension, parameters))
+
+    @classmethod
+    def from_dynamics(cls, dynamics: Dynamics) -> Self:
+        model = cls.__new__(cls)
+        model.dynamics = dynamics
+        return model
+
+    def __repr__(self) -> str:
+        return f"<ergodrift.SDE in {', '.join(self.variables)}>"
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self.dynamics.variables)
+
+    def drift(self, x: ArrayLike) -> Array:
+        """b(x), of shape `(n, d)`, for `x` of shape `(n, d)`."""
+        return self.dynamics.drift.evaluate(self._states("x", x))
+
+    def diffusion(self, x: ArrayLike) -> Array:
+        """σσᵀ (not σ, and not σσᵀ/2), of shape `(n, d, d)`."""
+        return self.dynamics.diffusion(self._states("x", x))
+
+    def simulate(
+        self,
+        duration: float,
+        step: float | None = None,
+        paths: int = 1,
+        start: ArrayLike | None = None,
+        seed: int = 0,
+        *,
+        every: int = 1,
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> xr.DataArray:
+        """Euler-Maruyama paths over `(path, time, variable)`, from time 0, keeping each `every`-th state.
+
+        `start` is one state or one per path. Path p depends only on p and `seed`, so more paths or a
+        longer duration extend a result without changing it.
+        """
+        _require_positive(duration=duration, step=step)
+        _require_counts(paths=paths, every=every, threads=threads, seed=seed)
+        step = step or self.dynamics.step or choose_step(self.dynamics)[0] / 5
+        records = int(duration / (step * every) * (1 + 1e-9))
+        if (size := 8 * paths * (records + 1) * self.dynamics.dimension) > MAX_RECORDED_BYTES:
+            raise InputError(
+                f"these paths would take {size / 1e9:.3g} GB. Raise `every`, or use `statistics`."
+            )
+        first = self._start(start, paths)
+        ensemble = Ensemble([self.dynamics], step, paths, seed, start=first, threads=threads, device=device)
+        values = np.empty((paths, records + 1, self.dynamics.dimension))
+        values[:, 0] = first
+        ensemble.record(records, (every, every), out=values[:, 1:])
+        time = np.arange(records + 1) * (step * every)
+        coordinates = {"path": np.arange(paths), "time": time, "variable": self.variables}
+        return xr.DataArray(values, coordinates, list(coordinates), "state", {"step": step, "seed": seed})
+
+    def statistics(
+        self,
+        lags: Sequence[float] = (),
+        method: str = "auto",
+        step: float | None = None,
+        *,
+        observables: Mapping[str, str] | None = None,
+        paths: int | None = None,
+        duration: float | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        device: str | None = None,
+    ) -> xr.Dataset:
+        """Moments, densities, correlation functions and spectra of the invariant law.
+
+        With `step` they are those of the Euler-Maruyama chain, and without it those of the SDE. Beside each
+        stands `<name>_error`. `observables` maps names to expressions, which join the dimension `variable`.
+        `method="grid"` is deterministic. `method="simulation"` runs `paths` paths for `duration` each.
+        """
+        _require_positive(duration=duration, step=step)
+        _require_counts(paths=paths, threads=threads, seed=seed)
+        times = np.atleast_1d(np.asarray(lags, dtype=float))
+        if times.ndim > 1 or not (np.isfinite(times) & (times >= 0)).all():
+            raise InputError(f"lags must be a list of times that are not negative, not {lags!r}.")
+        run = {"paths": paths, "duration": duration, "seed": seed, "threads": threads, "device": device}
+        given: dict[str, Any] = {name: value for name, value in run.items() if value is not None}
+        return statistics(self.dynamics, times.tolist(), method, step, observables, **given)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as NetCDF, for `ergodrift.load`."""
+        save_model(self.dynamics, Path(path))
+
+    def _states(self, name: str, x: ArrayLike) -> Array:
+        states, dimension = np.asarray(x, dtype=float), self.dynamics.dimension
+        if states.ndim < 2 and (dimension == 1 or states.size == dimension):
+            return states.reshape(-1, dimension)
+        if states.ndim != 2 or states.shape[1] != dimension:
+            raise InputError(f"{name} has shape {states.shape}. Give (n, {dimension}): a row for each state.")
+        return states
+
+    def _start(self, start: ArrayLike | None, paths: int) -> Array:
+        states = self._states("start", self.dynamics.start if start is None else start)
+        lower, upper = self.dynamics.limits
+        if len(states) not in (1, paths):
+            raise InputError(
+                f"start has {len(states)} states for {paths} path(s). Give one, or one per path."
+            )
+        if not (np.isfinite(states) & (lower <= states) & (states <= upper)).all():
+            raise InputError("start must be finite and within the model's bounds.")
+        return states
+
+
+def load(path: str | os.PathLike[str], replicate: int = 0) -> SDE:
+    """A saved model, or one replicate from a study's `learn` artifact."""
+    models = load_models(path)
+    if not 0 <= replicate < len(models):
+        raise InputError(f"{path}: there is no replicate {replicate}. The file holds {len(models)}.")
+    return SDE.from_dynamics(models[replicate])
+
+
+def _require_positive(**values: Any) -> None:
+    for name, value in values.items():
+        if value is not None and not (isinstance(value, Real) and 0 < float(value) < np.inf):
+            raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def _require_counts(**values: Any) -> None:
+    for name, value in values.items():
+        least, most = (0, np.inf) if name == "seed" else (1, MAX_PATHS)
+        if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
+            raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")

@@ -1,0 +1,92 @@
+"""Drives a kernel over blocks of paths, one SIMD vector wide, on a pool of threads."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.registry import cpu_target
+
+from ergodrift.engine import lanes, primitives
+from ergodrift.engine.linking import library, link
+from ergodrift.models.parts import Array
+
+# Step code allocates nothing, so reference counting is off.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+class CPU:
+    """Per-path arrays are `(block, row, width)`, so that each block is contiguous."""
+
+    # Path-steps per call: short enough to show progress and to stop on Ctrl-C.
+    work_per_call = 2**25
+
+    def __init__(self, source: str, paths: int, variables: int, threads: int | None) -> None:
+        # Several registers per value hide the latency of arithmetic, as long as the state still fits in them.
+        register = _doubles_per_register()
+        self.width = register * (1 if paths <= register or variables > 16 else 4 if variables <= 6 else 2)
+        self.blocks = -(-paths // self.width)
+        self.threads = min(self.blocks, threads or _cores())
+        self.kernel = _compile(source, self.width)
+
+    def zeros(self, rows: int) -> Array:
+        # Aligned to cache lines, because a vector that straddles two costs two loads.
+        size = self.blocks * rows * self.width
+        spare = np.zeros(size + 8)
+        skip = -spare.ctypes.data % 64 // 8
+        return spare[skip : skip + size].reshape(self.blocks, rows, self.width)
+
+    def per_path(self, values: Array) -> Array:
+        array = self.zeros(len(values))
+        array[:] = values.reshape(len(values), self.blocks, self.width).transpose(1, 0, 2)
+        return array
+
+    def shared(self, values: Any) -> Any:
+        return values
+
+    def fetch(self, array: Array) -> Array:
+        """A copy, as `(row, path)`."""
+        return np.concatenate(list(array), axis=1)
+
+    def launch(self, per_path: Sequence[Array], first_path: int, *shared: Any) -> None:
+        def run(thread: int) -> None:
+            for block in range(thread, self.blocks, self.threads):
+                self.kernel(
+                    *(a[block] for a in per_path), np.uint64(first_path + block * self.width), *shared
+                )
+
+        if self.threads == 1:
+            run(0)
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                list(pool.map(run, range(self.threads)))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _processor() -> str:
+    return str(cpu_target.target_context.codegen().magic_tuple())
+
+
+def _doubles_per_register() -> int:
+    return 8 if "+avx512f" in _processor() else 4 if "+avx" in _processor() else 2
+
+
+@cache
+def _library() -> dict[str, Any]:
+    vector_forms = {name: value for name, value in vars(primitives).items() if name != "item"}
+    inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return library(inline, vector_forms)
+
+
+@cache
+def _compile(source: str, width: int) -> Any:
+    names = _library() | {"columns": lanes.columns_of(width)}
+    kernel, on_disk = link(source, names, f"{_processor()} {width} {numba.__version__}")
+    return numba.njit(nogil=True, cache=on_disk, **_OPTIONS)(kernel)

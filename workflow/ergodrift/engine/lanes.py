@@ -1,0 +1,186 @@
+"""A Numba type that holds one number for each of several paths, as a SIMD vector.
+
+Step code that reads as scalar code then runs on many paths at once. Nothing is left to the
+auto-vectoriser, and no arithmetic is reordered, so a path's values do not depend on the width.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import intrinsic, models, register_model
+
+from ergodrift.engine import primitives
+
+_INDEX = ir.IntType(32)
+_ELEMENTS = {types.float64: ir.DoubleType(), types.uint64: ir.IntType(64), types.boolean: ir.IntType(1)}
+
+
+class Lanes(types.Type):
+    def __init__(self, element: types.Type, width: int) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"Lanes({element}, {width})")
+
+    @property
+    def vector(self) -> ir.VectorType:
+        return ir.VectorType(_ELEMENTS[self.element], self.width)
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.vector)
+
+
+def columns_of(width: int) -> Any:
+    """The primitive `columns()`: the numbers 0 … width − 1, which fix the width of all that follows."""
+    lanes = Lanes(types.uint64, width)
+
+    @intrinsic
+    def columns(typing_context: Any) -> Any:
+        return lanes(), lambda *_: ir.Constant(lanes.vector, list(range(width)))
+
+    return columns
+
+
+def _define(function: Any, emit: Callable[..., Any], typed: Callable[..., Any]) -> None:
+    """Give `function` a vector form. `typed(lanes, *types)` returns the types of its result and arguments.
+
+    `lanes` is the type of the last vector argument. A scalar is broadcast where a vector is wanted.
+    """
+
+    class Template(AbstractTemplate):
+        def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
+            vectors = [a for a in arguments if isinstance(a, Lanes)]
+            return signature(typed(vectors[-1], *arguments)[0], *arguments) if vectors else None
+
+    def lower(context: Any, builder: Any, given: Any, values: Any) -> Any:
+        _, *wanted = typed([a for a in given.args if isinstance(a, Lanes)][-1], *given.args)
+        arguments = []
+        for value, have, want in zip(values, given.args, wanted, strict=True):
+            if isinstance(want, types.Array):
+                value = context.make_array(have)(context, builder, value).data
+            elif isinstance(want, Lanes) and not isinstance(have, Lanes):
+                value = _broadcast(builder, context.cast(builder, value, have, want.element), want.vector)
+            arguments.append(value)
+        result = emit(builder, *arguments)
+        return context.get_dummy_value() if given.return_type is types.none else result
+
+    infer_global(function)(Template)
+    number, array = types.Number, types.Array
+    for before in (), (number,), (array,), (number, number), (array, number):
+        lower_builtin(function, *before, Lanes, types.VarArg(types.Any))(lower)
+
+
+def _broadcast(builder: Any, scalar: Any, vector: ir.VectorType) -> Any:
+    first = builder.insert_element(ir.Constant(vector, None), scalar, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INDEX, vector.count), None))
+
+
+def _call(builder: Any, name: str, arguments: Any) -> Any:
+    kind = ir.FunctionType(arguments[0].type, [a.type for a in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    return lambda builder, *values: _call(builder, f"llvm.{name}.v{values[0].type.count}f64", values)
+
+
+def _lane_by_lane(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        result = values[0]
+        for lane in map(_INDEX, range(result.type.count)):
+            scalar = _call(builder, name, [builder.extract_element(value, lane) for value in values])
+            result = builder.insert_element(result, scalar, lane)
+        return result
+
+    return emit
+
+
+def _instruction(of_floats: str, of_integers: str = "", *first: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        name = of_floats if values[0].type.element == ir.DoubleType() else of_integers
+        return getattr(builder, name)(*first, *values)
+
+    return emit
+
+
+def _reinterpret(element: types.Type) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return (
+        lambda builder, x: builder.bitcast(x, Lanes(element, x.type.count).vector),
+        lambda lanes, _: (Lanes(element, lanes.width), lanes),
+    )
+
+
+def _row(builder: Any, data: Any, row: Any, column: Any) -> Any:
+    """The address of a whole row. A block of paths has arrays of its own, exactly as wide as a vector."""
+    width = column.type.count
+    address = builder.gep(data, [builder.mul(row, row.type(width))])
+    return builder.bitcast(address, ir.VectorType(ir.DoubleType(), width).as_pointer())
+
+
+def _tally(builder: Any, data: Any, rows: Any, column: Any) -> None:
+    width = rows.type.count
+    rows = builder.fptosi(rows, ir.VectorType(_INDEX, width))
+    for lane in map(_INDEX, range(width)):
+        index = builder.add(builder.mul(builder.extract_element(rows, lane), _INDEX(width)), lane)
+        address = builder.gep(data, [index])
+        builder.store(builder.fadd(builder.load(address), ir.DoubleType()(1)), address)
+
+
+def _alike(lanes: Lanes, *arguments: Any) -> tuple[Any, ...]:
+    return (lanes,) * (1 + len(arguments))
+
+
+def _comparison(lanes: Lanes, *_: Any) -> tuple[Any, ...]:
+    return Lanes(types.boolean, lanes.width), lanes, lanes
+
+
+def _floats(lanes: Lanes) -> Lanes:
+    return Lanes(types.float64, lanes.width)
+
+
+_ELEMENTWISE = {
+    operator.add: _instruction("fadd", "add"),
+    operator.sub: _instruction("fsub", "sub"),
+    operator.mul: _instruction("fmul", "mul"),
+    operator.truediv: _instruction("fdiv"),
+    operator.neg: _instruction("fneg"),
+    operator.and_: _instruction("", "and_"),
+    operator.or_: _instruction("", "or_"),
+    operator.xor: _instruction("", "xor"),
+    operator.lshift: _instruction("", "shl"),
+    operator.rshift: _instruction("", "lshr"),
+    abs: _llvm("fabs"),
+    primitives.fma: _llvm("fmuladd"),
+    primitives.sqrt: _llvm("sqrt"),
+    **{function: _lane_by_lane(name) for name, function in primitives.LIBM.items()},
+}
+for _function, _emit in _ELEMENTWISE.items():
+    _define(_function, _emit, _alike)
+for _function, _symbol in {operator.lt: "<", operator.le: "<=", operator.eq: "=="}.items():
+    _define(_function, _instruction("fcmp_ordered", "icmp_unsigned", _symbol), _comparison)
+_define(primitives.as_bits, *_reinterpret(types.uint64))
+_define(primitives.as_float, *_reinterpret(types.float64))
+_define(primitives.where, ir.IRBuilder.select, lambda v, mask, *_: (_floats(v), mask, _floats(v), _floats(v)))
+_define(
+    primitives.spread,
+    lambda builder, value, _: value,
+    lambda v, number, like: (Lanes(number, v.width), Lanes(number, v.width), like),
+)
+_define(
+    primitives.load,
+    lambda builder, *place: builder.load(_row(builder, *place), align=8),
+    lambda v, *place: (_floats(v), *place),
+)
+_define(
+    primitives.store,
+    lambda builder, *place: builder.store(place[3], _row(builder, *place[:3]), align=8),
+    lambda v, *place: (types.none, *place[:3], _floats(v)),
+)
+_define(primitives.tally, _tally, lambda _, *place: (types.none, *place))

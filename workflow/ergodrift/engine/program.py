@@ -1,0 +1,165 @@
+"""Writes the source of the kernel that steps one or more models on the same noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from textwrap import indent
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ergodrift.engine.scheme import euler_step, visible
+from ergodrift.engine.tracing import Node, Trace
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array, Field
+
+# The same source runs on a CPU, where `column` is a vector of paths, and on a GPU, where it is one thread.
+# Records are `gaps[0]` and `gaps[1]` steps apart in turn, and go to the sums in chunks.
+_KERNEL = """\
+def kernel(state, ring, sums, scratch, first_path, numbers, loops, centres, products, scales,
+           key, step, first, stop, gaps, length, chunk, every, bins):
+    column = columns()
+    path, zero = column + first_path, spread(0.0, column)
+    z0 = z1 = z2 = z3 = zero
+    drawn, summed = -1, first
+{load}
+    for record in range(first, stop):
+        for _ in range(gaps[1] if record & 1 else gaps[0]):
+{draw}
+{move}
+            step += 1
+{write}
+        if chunk and (record + 1 - summed == chunk or record + 1 == stop):
+            accumulate(sums, ring, column, length, summed, record + 1, every, {channels}, products, bins, scales)
+            summed = record + 1
+{save}
+"""
+
+# One call of the generator gives four normals, which last four steps of one source or two steps of two.
+_DRAW_FEW = """\
+if step >> {shift} != drawn:
+    drawn = step >> {shift}
+    z0, z1, z2, z3 = normals(key, path, drawn, 0)
+"""
+_DRAWS = {
+    1: _DRAW_FEW.format(shift=2) + "w0 = (z3 if step & 1 else z2) if step & 2 else (z1 if step & 1 else z0)",
+    2: _DRAW_FEW.format(shift=1) + "w0, w1 = (z2, z3) if step & 1 else (z0, z1)",
+}
+# More sources than this are drawn in a loop, so that the generator is compiled once.
+_UNROLLED_SOURCES = 4
+
+
+@dataclass(frozen=True)
+class Program:
+    source: str
+    numbers: Array
+    loops: NDArray[np.int64]
+    scratch_rows: int
+    channels: int
+
+
+def write_program(models: Sequence[Dynamics], step: float, observables: Field | None) -> Program:
+    """The state is every model's variables. The channels are each model's variables, then its observables."""
+    trace = Trace()
+    sources = max(model.noise.sources for model in models)
+    draws = trace.inputs(f"w{k}" for k in range(sources))
+    names: list[str] = []
+    moved: list[Node] = []
+    seen: list[Node] = []
+    for model in models:
+        names += (own := [f"x{len(names) + k}" for k in range(model.dimension)])
+        x = trace.inputs(own)
+        moved += _columns(euler_step(model, x, draws, step), model.dimension)
+        seen += _columns(inside := visible(model, x), model.dimension)
+        seen += _columns(observables(inside)) if observables else []
+
+    writer = _Writer(trace)
+    state = ", ".join(names)
+    parts = {
+        "load": (1, [f"{name} = load(state, {k}, column)" for k, name in enumerate(names)]),
+        "draw": (3, _draw(sources)),
+        "move": (3, [*writer.lines(moved), f"{state} = {', '.join(node.name for node in moved)}"]),
+        "write": (2, writer.lines(seen) + [_write(k, node) for k, node in enumerate(seen)]),
+        "save": (1, [f"store(state, {k}, column, {name})" for k, name in enumerate(names)]),
+    }
+    blocks = {name: indent("\n".join(lines), "    " * depth) for name, (depth, lines) in parts.items()}
+    return Program(
+        _KERNEL.format(channels=len(seen), **blocks),
+        np.concatenate([trace.numbers, *writer.tables]),
+        np.cumsum([len(trace.numbers), *map(len, writer.tables)], dtype=np.int64),
+        max(trace.scratch_rows, sources + 3),
+        len(seen),
+    )
+
+
+def _columns(traced: Array, expected: int | None = None) -> list[Node]:
+    columns: list[Node] = traced.columns  # type: ignore[attr-defined]
+    if expected not in (None, len(columns)) or any(node.features for node in columns):
+        raise ValueError("a coefficient does not have one value for each variable")
+    return columns
+
+
+def _write(channel: int, node: Node) -> str:
+    return f"store(ring, slot({channel}, record, length), column, {node.name} - item(centres, {channel}))"
+
+
+def _draw(sources: int) -> list[str]:
+    if sources in _DRAWS:
+        return [_DRAWS[sources]]
+    if sources <= _UNROLLED_SOURCES:
+        return ["w0, w1, w2, w3 = normals(key, path, step, 0)"]
+    return [
+        f"for group in range({-(-sources // 4)}):",
+        "    z0, z1, z2, z3 = normals(key, path, step, group)",
+        *(f"    store(scratch, 4 * group + {k}, column, z{k})" for k in range(4)),
+        *(f"w{k} = load(scratch, {k}, column)" for k in range(sources)),
+    ]
+
+
+class _Writer:
+    """Prints the nodes that some outputs need, and packs each loop's constants feature by feature."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.order = list(trace.nodes.values())
+        self.tables: list[Array] = []
+
+    def lines(self, outputs: Sequence[Node]) -> list[str]:
+        lines = []
+        for node in self._needed(outputs):
+            if node.template == "loop":
+                lines += self._loop(node)
+            elif not node.features:
+                lines.append(self._assign(node))
+        return lines
+
+    def _needed(self, outputs: Sequence[Node], within_loop: bool = False) -> list[Node]:
+        needed = set(outputs)
+        for node in reversed(self.order):
+            if node in needed:
+                needed.update(a for a in node.inputs if a.features or not within_loop)
+        return [node for node in self.order if node in needed]
+
+    def _assign(self, node: Node) -> str:
+        return f"{node.name} = {node.template.format(*(a.name for a in node.inputs))}"
+
+    def _loop(self, loop: Node) -> list[str]:
+        feature, *weights = loop.inputs
+        totals = [f"{loop.name}_{k}" for k in range(len(weights))]
+        before, body, tables = [f"{total} = zero" for total in totals], [], []
+        for node in self._needed(loop.inputs, within_loop=True):
+            if node.table is not None:
+                body.append(f"{node.name} = item(numbers, row + {len(tables)})")
+                tables.append(node.table)
+            elif node.template == "stack":
+                before += [f"store(scratch, {k}, column, {a.name})" for k, a in enumerate(node.inputs)]
+                body.append(f"{node.name} = load(scratch, feature, column)")
+            else:
+                body.append(self._assign(node))
+        body += [f"{t} = fma({feature.name}, {w.name}, {t})" for t, w in zip(totals, weights, strict=True)]
+        index, width = len(self.tables), len(tables)
+        self.tables.append(np.column_stack(tables).ravel())
+        return [
+            *before,
+            f"for feature in range((item(loops, {index + 1}) - item(loops, {index})) // {width}):",
+            f"    row = item(loops, {index}) + feature * {width}",
+            *(f"    {line}" for line in body),
+        ]

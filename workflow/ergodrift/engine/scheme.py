@@ -1,0 +1,39 @@
+"""The Euler-Maruyama step (7), in NumPy notation. The engine compiles it by tracing."""
+
+import numpy as np
+
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array
+
+
+def visible(dynamics: Dynamics, x: Array) -> Array:
+    """The state that the coefficients and the user see, which is always within the bounds."""
+    return np.clip(x, *dynamics.limits) if dynamics.bounds else x
+
+
+def euler_step(dynamics: Dynamics, x: Array, draws: Array, step: float) -> Array:
+    inside = visible(dynamics, x)
+    noise = dynamics.noise(inside, draws[:, : dynamics.noise.sources] * np.sqrt(step))
+    # The noise is added first because it does not wait for the drift.
+    moved = (x + noise) + dynamics.drift(inside) * step
+    if not dynamics.bounds:
+        return moved
+    lower, upper = _mirrors(dynamics)
+    moved = np.maximum(moved, 2 * lower - moved)
+    return np.minimum(moved, 2 * upper - moved)
+
+
+def _mirrors(dynamics: Dynamics) -> Array:
+    """The bounds that reflect.
+
+    Where the noise vanishes, as √x does at zero, reflection would add mass at every touch. There the
+    overshoot is kept out of sight and repaid by the drift (the full truncation of Lord et al., 2010).
+    """
+    mirrors = np.array(dynamics.limits)
+    typical = np.diag(dynamics.diffusion(dynamics.start[None])[0])
+    for side, k in np.argwhere(np.isfinite(mirrors)):
+        edge = dynamics.start[None].copy()
+        edge[0, k], inward = mirrors[side, k], 1 - 2 * side
+        if dynamics.diffusion(edge)[0, k, k] < 1e-12 * typical[k] and inward * dynamics.drift(edge)[0, k] > 0:
+            mirrors[side, k] = -inward * np.inf
+    return mirrors

@@ -1,0 +1,62 @@
+"""What every learner is: its settings, and a way from samples to a model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from ergodrift.errors import InputError
+from ergodrift.learn.least_squares import NormalEquations
+from ergodrift.learn.samples import Samples
+from ergodrift.learn.tails import guard
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.noise import ConstantNoise
+from ergodrift.models.parts import Array, Field
+
+MAX_FEATURES = 4096
+
+
+class Regression(NamedTuple):
+    """The paper's estimate (23), before its tails are guarded."""
+
+    drift: Field
+    diffusion: Array
+
+    @classmethod
+    def of(cls, drift: Field, equations: NormalEquations, weights: Array, step: float) -> "Regression":
+        return cls(drift, step * equations.residual_covariance(weights))
+
+
+class Learner(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    method: str
+
+    def check(self, variables: Sequence[str], samples: int) -> None:
+        """Refuse settings that cannot suit such data, before any work is done."""
+        if samples < (needed := 2 * self.size(len(variables)) + 2):
+            raise InputError(f"{samples} samples are too few for this learner. It needs at least {needed}.")
+
+    def size(self, dimension: int) -> int:
+        """How many weights per equation the samples alone have to fix."""
+        return dimension + 1
+
+    def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
+        raise NotImplementedError
+
+    def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
+        """A model that has an invariant law."""
+        self.check(samples.variables, len(samples))
+        for name, spread in zip(samples.variables, samples.scale, strict=True):
+            if not spread > 0:
+                raise InputError(f"{name} is constant, so it has no dynamics to learn. Leave it out.")
+        drift, diffusion = self.regress(samples, rng)
+        return Dynamics(
+            samples.variables,
+            guard(drift, diffusion, samples.states, samples.step),
+            ConstantNoise.from_diffusion(diffusion),
+            samples.typical_state,
+            samples.step,
+            notes={"learner": self.model_dump(mode="json"), "samples": len(samples)},
+        )

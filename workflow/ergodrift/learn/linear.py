@@ -1,0 +1,26 @@
+"""The affine drift Ax + c."""
+
+from typing import Literal
+
+import numpy as np
+
+from ergodrift.learn.learner import Learner, Regression
+from ergodrift.learn.least_squares import NormalEquations
+from ergodrift.learn.samples import Samples
+from ergodrift.models.fields import Affine, Standardised
+
+
+class Linear(Learner):
+    """Least squares on a constant and the variables."""
+
+    method: Literal["linear"] = "linear"
+
+    def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
+        identity = np.eye(len(samples.variables) + 1)
+        features = Standardised(Affine(identity[:, 1:], identity[0]), samples.centre, samples.scale)
+        equations = NormalEquations.stream(features, samples.states, samples.labels)
+        weights = equations.solve()
+        matrix = weights[1:].T / samples.scale
+        return Regression.of(
+            Affine(matrix, weights[0] - matrix @ samples.centre), equations, weights, samples.step
+        )

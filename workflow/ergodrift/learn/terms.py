@@ -1,0 +1,99 @@
+"""A drift made of the user's own terms."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+import pydantic
+
+from ergodrift.errors import InputError, suggest
+from ergodrift.learn.learner import Learner, Regression
+from ergodrift.learn.least_squares import NormalEquations
+from ergodrift.learn.samples import Samples
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fields import Expansion, Formulas
+from ergodrift.models.parts import Array
+from ergodrift.models.tails import Guarded
+
+TermList = Annotated[list[str | float], pydantic.Field(min_length=1, max_length=512)]
+
+
+class Terms(Learner):
+    """Least squares on written terms. There is no constant unless 1 is listed."""
+
+    method: Literal["terms"] = "terms"
+    terms: TermList | dict[str, TermList]
+    """Expressions in the variables: one list for all equations, or a list for each variable's equation."""
+
+    def check(self, variables: Sequence[str], samples: int) -> None:
+        self._features(variables)
+        super().check(variables, samples)
+
+    def size(self, dimension: int) -> int:
+        return max(map(len, self.terms.values())) if isinstance(self.terms, dict) else len(self.terms)
+
+    def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
+        features, chosen = self._features(samples.variables)
+        # Terms such as 1, x and x² are nearly parallel on data far from zero. In the orthonormal basis of a
+        # pilot sample, where features = φ · triangle, the normal equations stay accurate.
+        triangle = _triangle(features, samples.states[:: len(samples) // 2**15 + 1])
+        with np.errstate(all="ignore"):
+            equations = NormalEquations.stream(
+                features, samples.states, samples.labels, np.linalg.inv(triangle)
+            )
+        _require_finite(equations.gram)
+        weights = np.zeros((len(features.texts), len(chosen)))
+        for k, own in enumerate(chosen):
+            basis, factor = np.linalg.qr(triangle[:, own])
+            part = replace(equations, gram=basis.T @ equations.gram @ basis, cross=basis.T @ equations.cross)
+            weights[own, k] = np.linalg.solve(factor, part.solve()[:, k])
+        return Regression.of(Expansion(features, weights), equations, triangle @ weights, samples.step)
+
+    def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
+        model = super().fit(samples, rng)
+        fitted = model.drift.inner if isinstance(model.drift, Guarded) else model.drift
+        assert isinstance(fitted, Expansion)
+        features, chosen = self._features(samples.variables)
+        model.notes["coefficients"] = {
+            name: {features.texts[term]: float(fitted.weights[term, k]) for term in chosen[k]}
+            for k, name in enumerate(samples.variables)
+        }
+        return model
+
+    def _features(self, variables: Sequence[str]) -> tuple[Formulas, list[list[int]]]:
+        """All the terms, and the positions of each equation's own."""
+        given = self.terms if isinstance(self.terms, dict) else dict.fromkeys(variables, self.terms)
+        for name in given.keys() - set(variables):
+            raise InputError(f"terms: unknown variable {name!r}. {suggest(name, variables)}")
+        for name in set(variables) - given.keys():
+            raise InputError(f"terms: there is no list for {name!r}. Give one for each variable.")
+        lists = [
+            [term if isinstance(term, str) else f"{term:g}" for term in given[name]] for name in variables
+        ]
+        texts = tuple(dict.fromkeys(term for own in lists for term in own))
+        try:
+            features = Formulas(texts, tuple(variables))
+        except InputError as error:
+            raise InputError(f"terms: {error}") from None
+        return features, [[texts.index(term) for term in dict.fromkeys(own)] for own in lists]
+
+
+def _triangle(features: Formulas, states: Array) -> Array:
+    with np.errstate(all="ignore"):
+        values = _require_finite(features.evaluate(states)) / np.sqrt(len(states))
+    triangle = np.linalg.qr(values, mode="r")
+    for k, size in enumerate(np.linalg.norm(values, axis=0)):
+        if k >= len(triangle) or abs(triangle[k, k]) <= 1e-13 * size:
+            raise InputError(
+                f"terms: on these data {features.texts[k]!r} is zero or a sum of the terms before it. Remove it."
+            )
+    return triangle
+
+
+def _require_finite(values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise InputError(
+            "terms: a term is not finite on all of the data. Check its logarithms, roots and divisions."
+        )
+    return values

@@ -1,0 +1,1 @@
+"""A figure for each experiment in `ergodrift.theory`, drawn from its dataset alone."""

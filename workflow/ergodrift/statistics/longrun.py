@@ -1,0 +1,99 @@
+"""Invariant statistics from a long run, each with its Monte Carlo standard error."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ergodrift.engine.ensemble import Ensemble, Seed, Sums
+from ergodrift.errors import ComputationError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.statistics.design import Design, Statistics, value_and_error
+from ergodrift.statistics.results import observables_field, to_dataset
+from ergodrift.statistics.survey import Survey, choose_step, survey
+
+GROUPS = 64
+DEFAULT_PATHS = {"cpu": 128, "cuda": 2**15}
+# The default run covers this many correlation times, which gives a mean to 0.2% of the spread,
+# unless that would take more than about this many nanoseconds of one core.
+_CORRELATION_TIMES, _WORK = 5e5, 4e9
+
+
+class LongRun:
+    """Burns in, then measures one model, or several on the same noise, for as long as it is asked to."""
+
+    def __init__(
+        self,
+        models: Sequence[Dynamics],
+        design: Design,
+        burn_in: float,
+        paths: int,
+        seed: Seed,
+        **options: Any,
+    ) -> None:
+        self.ensemble = Ensemble(models, design.step, paths, seed, **options)
+        meter = design.meter(len(models))
+        self._interval = meter.spacing * meter.every * design.step
+        # Collecting the past for the longest lag happens after this, so that it is stationary too.
+        self.ensemble.skip(int(np.ceil(burn_in / design.step)))
+        self._watch = self.ensemble.watch(meter)
+
+    def measure(self, duration: float, groups: int = GROUPS) -> Sums:
+        """Run each path for `duration` more. Too few paths are cut in time, to have enough groups."""
+        pieces = -(-min(groups, 32) // self.ensemble.paths)
+        samples = max(1, round(duration / pieces / self._interval))
+        sums = Sums.combine(np.concatenate, [self._watch.measure(samples, groups) for _ in range(pieces)])
+        if not np.isfinite(sums.powers).all():
+            raise ComputationError("an observable is not finite where the paths go. Check its formula.")
+        return sums
+
+
+def simulated_statistics(
+    dynamics: Dynamics,
+    lags: Sequence[float] = (),
+    step: float | None = None,
+    observables: Mapping[str, str] | None = None,
+    *,
+    paths: int | None = None,
+    duration: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> xr.Dataset:
+    """The statistics of the chain at `step` or, without one, of the SDE.
+
+    The chain's bias is of first order in its step, so the SDE's statistics come from runs at two steps,
+    extrapolated to zero (Talay and Tubaro, 1990).
+    """
+    field = observables_field(dynamics, observables)
+    coarse, found = (
+        (step, survey(dynamics, step, (seed, 0), field)) if step else choose_step(dynamics, (seed, 0), field)
+    )
+    design = Design.from_survey(found, coarse, lags)
+    paths = paths or DEFAULT_PATHS.get(device, 1)
+    estimates = []
+    for level in range(1 if step else 2):
+        fine = replace(design, step=coarse / 2**level)
+        options: dict[str, Any] = {"observables": field, "threads": threads, "device": device}
+        run = LongRun([dynamics], fine, found.burn_in, paths, (seed, 1 + level), **options)
+        duration = duration or _default_duration(found, run.ensemble)
+        estimates.append(value_and_error(fine.jackknife(run.measure(duration))))
+    values, errors = estimates[0] if step else _extrapolate(*estimates)
+    names = [*dynamics.variables, *(observables or {})]
+    details = {"method": "simulation", "step": coarse, "paths": paths, "duration": duration, "seed": seed}
+    return to_dataset(names, lags, design.delays, design.positions, values, errors, **details)
+
+
+def _default_duration(found: Survey, ensemble: Ensemble) -> float:
+    total = min(_CORRELATION_TIMES * found.correlation_time, _WORK / ensemble.cost * ensemble.step)
+    return max(total / ensemble.paths, 50 * found.correlation_time)
+
+
+def _extrapolate(
+    coarse: tuple[Statistics, Statistics], fine: tuple[Statistics, Statistics]
+) -> tuple[Statistics, Statistics]:
+    values = {name: 2 * fine[0][name] - coarse[0][name] for name in fine[0]}
+    values["density"] = np.maximum(values["density"], 0)
+    return values, {name: np.hypot(2 * fine[1][name], coarse[1][name]) for name in values}

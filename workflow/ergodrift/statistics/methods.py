@@ -1,0 +1,33 @@
+"""Chooses between exact statistics and a long run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import xarray as xr
+
+from ergodrift.errors import ComputationError, InputError, NoInvariantLawError, suggest
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.statistics.exact import applies, exact_statistics
+from ergodrift.statistics.longrun import simulated_statistics
+
+METHODS = ("auto", "grid", "simulation")
+
+
+def statistics(
+    dynamics: Dynamics,
+    lags: Sequence[float] = (),
+    method: str = "auto",
+    step: float | None = None,
+    observables: Mapping[str, str] | None = None,
+    **run: Any,
+) -> xr.Dataset:
+    """`auto` is exact where it can be, unless `run` asks for a size, a seed or a device."""
+    if method not in METHODS:
+        raise InputError(f"method: unknown method {method!r}. {suggest(method, METHODS)}")
+    if method == "grid" or (method == "auto" and not run and applies(dynamics)):
+        try:
+            return exact_statistics(dynamics, lags, step, observables)
+        except (ComputationError, InputError) as error:
+            if method == "grid" or isinstance(error, NoInvariantLawError):
+                raise
+    return simulated_statistics(dynamics, lags, step, observables, **run)
