@@ -1,0 +1,64 @@
+"""Whether a record is long and steady enough to establish an invariant law."""
+
+import numpy as np
+
+from ergodrift.models.parts import Array
+from ergodrift.series.series import Series
+
+# The 2.5% point of Dickey and Fuller's statistic, with a constant in the regression.
+_UNIT_ROOT = -3.12
+# A trend counts when it is this many standard errors from zero, and holds this share of the variance.
+_TREND_SCORE, _TREND_SHARE = 4.0, 0.1
+_ROWS, _PAST_STEPS = 2000, 3
+
+
+def doubt(series: Series) -> str | None:
+    """The sentence that says why the record does not establish an invariant law, or None if it does.
+
+    This is the augmented Dickey-Fuller test on each variable. Thinning the record to a few thousand rows
+    costs the test no power, which comes from the duration alone, and blunts measurement noise.
+    """
+    lengths = np.array([len(segment) for segment in series.segments])
+    typical = int((lengths**2).sum() / lengths.sum())
+    stride = max(1, min(lengths.sum() // _ROWS, typical // 20))
+    past = min(_PAST_STEPS, typical // stride // 16)
+    # Very many short segments say no more than a few thousand of them.
+    usable = np.flatnonzero(lengths > stride * (past + 1))
+    usable = usable[:: len(usable) // (10 * _ROWS) + 1]
+    if not len(usable):
+        return "The record has no two samples in a row, so it does not establish an invariant law."
+    reach = np.arange(past + 2)
+    sizes = (lengths[usable] - 1) // stride + 1
+    values, times = (
+        np.concatenate([parts[k][::stride] for k in usable]) for parts in (series.segments, series.times)
+    )
+    position = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    rows = np.flatnonzero(position > past)
+    for k, name in enumerate(series.variables):
+        if name not in series.periods and (
+            reason := _reason(values[rows[:, None] - reach, k], times[rows], name)
+        ):
+            return f"{reason}, so this record does not establish an invariant law."
+    return None
+
+
+def _reason(windows: Array, times: Array, name: str) -> str | None:
+    """Each window is a sample and those before it, latest first."""
+    windows = (windows - windows.mean()) / (windows.std() or 1)
+    clock = (times - times.mean()) / (times.std() or 1)
+    changes = -np.diff(windows, axis=1)
+    design = np.column_stack([windows[:, 1], np.ones(len(windows)), changes[:, 1:]])
+    share = np.mean(clock * windows[:, 0]) ** 2
+    if share > _TREND_SHARE and abs(_score(np.column_stack([clock, design]), changes[:, 0])) > _TREND_SCORE:
+        return f"A trend holds {share:.0%} of the variance of {name} (the option detrend removes it)"
+    if _score(design, changes[:, 0]) > _UNIT_ROOT:
+        return f"{name} returns to its mean too seldom to be told from a random walk or a trend"
+    return None
+
+
+def _score(design: Array, response: Array) -> float:
+    """The first coefficient of a least-squares fit, in standard errors."""
+    inverse = np.linalg.pinv(design.T @ design, hermitian=True)
+    weights = inverse @ (design.T @ response)
+    variance = ((response - design @ weights) ** 2).sum() / max(len(design) - design.shape[1], 1)
+    return float(weights[0] / np.sqrt(variance * inverse[0, 0] + 1e-300))
