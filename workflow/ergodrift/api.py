@@ -35,6 +35,7 @@ class SDE:
     start : where paths begin unless told otherwise. By default the origin, if the system can move there.
     step : the default step of `simulate`.
     bounds : `{variable: (lower, upper)}`, with None for an open side. Paths stay within them.
+    periods : `{variable: (low, high)}` for angles. Paths wrap around, and statistics are circular.
 
     Examples
     --------
@@ -52,9 +53,10 @@ class SDE:
         start: Sequence[float] | None = None,
         step: float | None = None,
         bounds: Bounds | None = None,
+        periods: Bounds | None = None,
     ) -> None:
         _require_positive(step=step)
-        self.dynamics = from_expressions(variables, drift, noise, parameters, start, step, bounds)
+        self.dynamics = from_expressions(variables, drift, noise, parameters, start, step, bounds, periods)
 
     @classmethod
     def catalogue(cls, name: str, dimension: int | None = None, **parameters: float) -> Self:

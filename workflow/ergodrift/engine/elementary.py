@@ -39,6 +39,10 @@ def sign(x: Value) -> Value:
     return where(x < 0.0, -1.0, where(x <= 0.0, 0.0, 1.0))
 
 
+def rint(x: Value) -> Value:
+    return (x + ROUND) - ROUND
+
+
 def horner(x: Value, coefficients: tuple[float, ...]) -> Value:
     total = spread(coefficients[0], x)
     for coefficient in coefficients[1:]:

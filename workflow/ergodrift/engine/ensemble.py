@@ -105,7 +105,7 @@ class Ensemble:
             self._trace(1, (min(size, steps - done), 0))
 
     def record(self, records: int, gaps: tuple[int, int] = (1, 1), out: Array | None = None) -> Array:
-        """`(path, record, channel)`. A record follows `gaps[0]` steps, the next `gaps[1]`, and so on in turn."""
+        """`(path, record, channel)`. Records follow `gaps[0]` and `gaps[1]` steps, in turn."""
         result = np.empty((self.paths, records, self.channels)) if out is None else out
         fits = _RING_BYTES // (8 * self.channels * self._state.shape[1])
         size = 2 ** int(np.log2(max(2, min(fits, self._steps_per_call() // max(1, *gaps)))))
@@ -175,8 +175,8 @@ class Watch:
         records = past + max(_CHUNK, meter.every)
         if 8 * records * ensemble.channels * ensemble.paths > _MAX_PAST_BYTES:
             raise InputError(
-                f"lags: {past:,} past records of {ensemble.paths:,} paths need more than 4 GB. Use fewer paths, "
-                "shorter lags, or lags that are all multiples of a longer time."
+                f"lags: {past:,} past records of {ensemble.paths:,} paths need more than 4 GB. "
+                "Use fewer paths, shorter lags, or lags that are all multiples of a longer time."
             )
         self._buffers = _Buffers(ensemble._device, meter, records)
         self._record = 0

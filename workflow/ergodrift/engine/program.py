@@ -29,7 +29,8 @@ def kernel(state, ring, sums, scratch, first_path, numbers, loops, centres, prod
             step += 1
 {write}
         if chunk and (record + 1 - summed == chunk or record + 1 == stop):
-            accumulate(sums, ring, column, length, summed, record + 1, every, {channels}, products, bins, scales)
+            accumulate(sums, ring, column, length, summed, record + 1, every,
+                       {channels}, products, bins, scales)
             summed = record + 1
 {save}
 """

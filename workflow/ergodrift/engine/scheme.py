@@ -16,11 +16,21 @@ def euler_step(dynamics: Dynamics, x: Array, draws: Array, step: float) -> Array
     noise = dynamics.noise(inside, draws[:, : dynamics.noise.sources] * np.sqrt(step))
     # The noise is added first because it does not wait for the drift.
     moved = (x + noise) + dynamics.drift(inside) * step
+    if dynamics.periods:
+        moved = _wrapped(dynamics, moved)
     if not dynamics.bounds:
         return moved
     lower, upper = _mirrors(dynamics)
     moved = np.maximum(moved, 2 * lower - moved)
     return np.minimum(moved, 2 * upper - moved)
+
+
+def _wrapped(dynamics: Dynamics, x: Array) -> Array:
+    columns = [x[:, k : k + 1] for k in range(dynamics.dimension)]
+    for name, (low, high) in dynamics.periods.items():
+        angle = columns[k := dynamics.variables.index(name)]
+        columns[k] = angle - np.rint((angle - (low + high) / 2) * (1 / (high - low))) * (high - low)
+    return np.hstack(columns)
 
 
 def _mirrors(dynamics: Dynamics) -> Array:

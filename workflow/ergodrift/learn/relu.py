@@ -20,7 +20,7 @@ class RandomReLU(Learner):
     features: Annotated[int, Field(ge=1, le=MAX_FEATURES)] | None = None
     """The width of the layer. By default it grows with the dimension, and like (Nδ)^¼."""
     ridge: NonNegativeFloat | None = None
-    """The penalty on the squared weights, beside the mean squared residual. By default it falls like 1/(Nδ)."""
+    """The penalty on the squared weights. By default it falls like 1/(Nδ)."""
     radius: PositiveFloat = 1.0
     """T of Proposition 5.1, for data in standard deviations."""
 

@@ -86,7 +86,7 @@ def _triangle(features: Formulas, states: Array) -> Array:
     for k, size in enumerate(np.linalg.norm(values, axis=0)):
         if k >= len(triangle) or abs(triangle[k, k]) <= 1e-13 * size:
             raise InputError(
-                f"terms: on these data {features.texts[k]!r} is zero or a sum of the terms before it. Remove it."
+                f"terms: on these data {features.texts[k]!r} is zero or repeats other terms. Remove it."
             )
     return triangle
 

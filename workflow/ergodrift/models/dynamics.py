@@ -29,6 +29,8 @@ class Dynamics(Part):
     bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
     # What is known about the model beyond its coefficients. Any JSON; it is saved with the model.
     notes: dict[str, Any] = field(default_factory=dict)
+    # (low, high) for each angle. Paths wrap around, and the coefficients must be periodic.
+    periods: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def dimension(self) -> int:
@@ -61,6 +63,7 @@ def from_expressions(
     start: Sequence[float] | None = None,
     step: float | None = None,
     bounds: Bounds | None = None,
+    periods: Bounds | None = None,
 ) -> Dynamics:
     """Check a written SDE and build it. `noise` is σ: d rows and m columns."""
     names, parameters = tuple(_listed("variables", variables)), dict(parameters or {})
@@ -86,6 +89,7 @@ def from_expressions(
         np.zeros(len(names)) if start is None else np.array(start, dtype=float),
         step,
         checked_bounds(bounds or {}, names),
+        periods=checked_periods(periods or {}, names),
     )
     if start is None:
         dynamics.start[:] = _default_start(dynamics)
@@ -97,17 +101,28 @@ def from_expressions(
     return dynamics
 
 
-def checked_bounds(bounds: Bounds, variables: Sequence[str]) -> dict[str, tuple[float | None, float | None]]:
+def checked_bounds(
+    bounds: Bounds, variables: Sequence[str], place: str = "bounds"
+) -> dict[str, tuple[float | None, float | None]]:
     checked = {}
     for name, sides in bounds.items():
         if name not in variables:
-            raise InputError(f"bounds: unknown variable {name!r}. {suggest(name, variables)}")
-        if len(_listed(f"bounds of {name}", sides)) != 2:
-            raise InputError(f"bounds: give {name} as [lower, upper], with null or None for an open side.")
+            raise InputError(f"{place}: unknown variable {name!r}. {suggest(name, variables)}")
+        if len(_listed(f"{place} of {name}", sides)) != 2:
+            raise InputError(f"{place}: give {name} as [lower, upper], with null or None for an open side.")
         lower, upper = (None if side is None or np.isinf(side) else float(side) for side in sides)
         if not (-np.inf if lower is None else lower) < (np.inf if upper is None else upper):
-            raise InputError(f"bounds: the lower bound of {name} must be below its upper bound.")
+            raise InputError(f"{place}: the lower end of {name} must be below its upper end.")
         checked[name] = lower, upper
+    return checked
+
+
+def checked_periods(periods: Bounds, variables: Sequence[str]) -> dict[str, tuple[float, float]]:
+    checked = {}
+    for name, (low, high) in checked_bounds(periods, variables, "periods").items():
+        if low is None or high is None:
+            raise InputError(f"periods: give both ends of {name}, as in [-3.14159265, 3.14159265].")
+        checked[name] = low, high
     return checked
 
 

@@ -33,7 +33,7 @@ def to_dataset(replicates: Sequence[Dynamics]) -> xr.Dataset:
     data = {name: np.zeros((len(arrays), *map(sizes.__getitem__, dimensions[name]))) for name in dimensions}
     for k, own in enumerate(arrays):
         for name, (_, values) in own.items():
-            data[name][k, *map(slice, values.shape)] = values
+            data[name][k][tuple(map(slice, values.shape))] = values
     dataset = xr.Dataset({name: (("replicate", *dimensions[name]), values) for name, values in data.items()})
     dataset["structure"] = "replicate", np.array(structures, dtype=object)
     return dataset.assign_coords(variable=list(replicates[0].variables))

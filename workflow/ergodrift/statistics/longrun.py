@@ -10,6 +10,7 @@ import xarray as xr
 from ergodrift.engine.ensemble import Ensemble, Seed, Sums
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.statistics.circular import circular, mean_difference, with_circle
 from ergodrift.statistics.design import Design, Statistics, value_and_error
 from ergodrift.statistics.results import observables_field, to_dataset
 from ergodrift.statistics.survey import Survey, choose_step, survey
@@ -67,7 +68,7 @@ def simulated_statistics(
     The chain's bias is of first order in its step, so the SDE's statistics come from runs at two steps,
     extrapolated to zero (Talay and Tubaro, 1990).
     """
-    field = observables_field(dynamics, observables)
+    field = with_circle(dynamics, observables_field(dynamics, observables))
     coarse, found = (
         (step, survey(dynamics, step, (seed, 0), field)) if step else choose_step(dynamics, (seed, 0), field)
     )
@@ -79,11 +80,13 @@ def simulated_statistics(
         options: dict[str, Any] = {"observables": field, "threads": threads, "device": device}
         run = LongRun([dynamics], fine, found.burn_in, paths, (seed, 1 + level), **options)
         duration = duration or _default_duration(found, run.ensemble)
-        estimates.append(value_and_error(fine.jackknife(run.measure(duration))))
-    values, errors = estimates[0] if step else _extrapolate(*estimates)
+        estimates.append(
+            value_and_error(circular(dynamics, fine.jackknife(run.measure(duration)), fine.delays))
+        )
+    values, errors = estimates[0] if step else _extrapolate(dynamics, *estimates)
     names = [*dynamics.variables, *(observables or {})]
     details = {"method": "simulation", "step": coarse, "paths": paths, "duration": duration, "seed": seed}
-    return to_dataset(names, lags, design.delays, design.positions, values, errors, **details)
+    return to_dataset(names, lags, design.delays, design.positions[: len(names)], values, errors, **details)
 
 
 def _default_duration(found: Survey, ensemble: Ensemble) -> float:
@@ -92,8 +95,9 @@ def _default_duration(found: Survey, ensemble: Ensemble) -> float:
 
 
 def _extrapolate(
-    coarse: tuple[Statistics, Statistics], fine: tuple[Statistics, Statistics]
+    dynamics: Dynamics, coarse: tuple[Statistics, Statistics], fine: tuple[Statistics, Statistics]
 ) -> tuple[Statistics, Statistics]:
     values = {name: 2 * fine[0][name] - coarse[0][name] for name in fine[0]}
+    values["mean"] = fine[0]["mean"] + mean_difference(dynamics, fine[0]["mean"], coarse[0]["mean"])
     values["density"] = np.maximum(values["density"], 0)
     return values, {name: np.hypot(2 * fine[1][name], coarse[1][name]) for name in values}

@@ -24,10 +24,19 @@ def statistics(
     """`auto` is exact where it can be, unless `run` asks for a size, a seed or a device."""
     if method not in METHODS:
         raise InputError(f"method: unknown method {method!r}. {suggest(method, METHODS)}")
-    if method == "grid" or (method == "auto" and not run and applies(dynamics)):
+    if dynamics.notes.get("stationary") is False:
+        raise NoInvariantLawError(
+            "the record behind this model does not establish an invariant law, so its long-run statistics "
+            "would come from the tail guard and not from the data. Its drift and diffusion can still be used."
+        )
+    if method == "grid" and dynamics.periods:
+        raise InputError('method: the grid does not take periodic variables. Use method="simulation".')
+    if method == "grid" or (
+        method == "auto" and not run and not dynamics.periods and applies(dynamics, observables)
+    ):
         try:
             return exact_statistics(dynamics, lags, step, observables)
-        except (ComputationError, InputError) as error:
+        except ComputationError as error:
             if method == "grid" or isinstance(error, NoInvariantLawError):
                 raise
     return simulated_statistics(dynamics, lags, step, observables, **run)
