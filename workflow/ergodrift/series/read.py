@@ -1,34 +1,95 @@
-"""Turn a file, an array or a table into a `Series`."""
+"""Turn files, arrays and tables into a `Series`. docs/data.md lists what is understood."""
 
-from pathlib import Path
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ergodrift.models.catalogue import default_names
-from ergodrift.series.options import ReadOptions
+from ergodrift.errors import InputError
+from ergodrift.models.parts import Array
+from ergodrift.series.checks import check_learnable
+from ergodrift.series.options import ReadOptions, option
+from ergodrift.series.segments import to_series
 from ergodrift.series.series import Series
+from ergodrift.series.sources import load
+from ergodrift.series.table import check_size
+
+MAX_WARNINGS = 20
 
 
 def read(source: Any, options: ReadOptions | None = None) -> Series:
-    """Read one evenly sampled, complete track from each source."""
-    options = options or ReadOptions()
-    segments, step, unit = [], 1.0, "sample"
-    for item in source if isinstance(source, list | tuple) else [source]:
-        if isinstance(item, np.ndarray):
-            values = item.reshape(len(item), -1)
-            frame = pd.DataFrame(values, columns=default_names(values.shape[1]))
-        elif Path(item).suffix == ".nc":
-            import xarray as xr
+    """Read a path, an array (n,) or (n, d), pandas or xarray, or a list of them with one track or more each.
 
-            with xr.open_dataset(item, decode_times=False) as data:
-                frame = data.reset_coords(drop=True).to_dataframe().reset_index()
-        else:
-            frame = pd.read_csv(item)
-        for name in {"t", "time"} & set(frame.columns):
-            step, unit = float(frame.pop(name).diff().median()), "time unit"
-        frame = frame[list(options.columns)] if options.columns else frame
-        segments.append(frame.to_numpy(float))
-    step, unit = (options.dt, "time unit") if options.dt else (step, unit)
-    return Series(tuple(frame.columns), segments, step, unit, [step * np.arange(len(s)) for s in segments])
+    Raises `InputError` where the source is ambiguous, or holds nothing to learn from.
+    """
+    options = options or ReadOptions()
+    items = source if _is_several(source) else [source]
+    if not items:
+        raise InputError("There are no data. Give at least one file or array.")
+    parts, labels, rows = [], [], 0
+    for number, item in enumerate(items, 1):
+        table = load(item, f"Track {number}" if len(items) > 1 else "The data", options)
+        labels.append(table.source)
+        parts.append(to_series(table, options))
+        rows += sum(map(len, parts[-1].segments))
+        check_size(f"All sources up to {table.source}", rows, len(parts[-1].variables))
+    series = parts[0] if len(parts) == 1 else _merge(parts, labels)
+    check_learnable(series, _some(labels))
+    return series
+
+
+def _is_several(source: Any) -> bool:
+    """False for plain lists that spell one array: numbers, or more rows than each has entries."""
+    if not isinstance(source, list | tuple):
+        return False
+    if not source:
+        return True
+    if source[0] is None or isinstance(source[0], Real):
+        return False
+    size = len(source[0]) if isinstance(source[0], list | tuple) else 0
+    rows = 0 < size < len(source) and isinstance(source[0][0], Real)
+    return not (rows and all(isinstance(row, list | tuple) and len(row) == size for row in source))
+
+
+def _merge(parts: list[Series], labels: list[str]) -> Series:
+    lead = max(range(len(parts)), key=lambda i: parts[i].increments)
+    first = parts[lead]
+    segments: list[Array] = []
+    notes: dict[str, list[str]] = {}
+    for part, label in zip(parts, labels, strict=True):
+        if set(part.variables) != set(first.variables):
+            raise InputError(
+                f"{label} holds {list(part.variables)}, but {labels[lead]} holds {list(first.variables)}. "
+                f"Give the columns the same names, or choose those in common with {option('columns')}."
+            )
+        if part.increments and (
+            part.time_unit != first.time_unit or not np.isclose(part.step / first.step, 1, 0.01)
+        ):
+            raise InputError(
+                f"{label} has a step of {part.step:g} ({part.time_unit}), but {labels[lead]} has "
+                f"{first.step:g} ({first.time_unit}). Fit them apart, or give {option('dt')} if they are the same."
+            )
+        for name, unit in part.units.items():
+            if first.units.get(name, unit) != unit:
+                raise InputError(
+                    f"{label} gives {name!r} in {unit}, but {labels[lead]} in {first.units[name]}. Convert one."
+                )
+        order = [part.variables.index(name) for name in first.variables]
+        segments += (
+            part.segments if part.variables == first.variables else [s[:, order] for s in part.segments]
+        )
+        for note in part.warnings:
+            notes.setdefault(note, []).append(label)
+    warnings = [
+        note if len(where) == len(parts) else f"{_some(where)}: {note}" for note, where in notes.items()
+    ]
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [f"There are {len(warnings) - MAX_WARNINGS} more notes on single tracks."]
+    return replace(
+        first, segments=segments, times=[t for part in parts for t in part.times], warnings=warnings
+    )
+
+
+def _some(labels: list[str]) -> str:
+    return labels[0] + f" and {len(labels) - 1} more" * (len(labels) > 1)

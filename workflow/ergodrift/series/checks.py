@@ -1,0 +1,81 @@
+"""Values that are no measurements, and records that no model can be learned from."""
+
+import re
+
+import numpy as np
+
+from ergodrift.errors import InputError
+from ergodrift.models.parts import Array
+from ergodrift.series.options import ReadOptions, option
+from ergodrift.series.series import Series
+from ergodrift.series.table import Table
+
+FILL = 1e30
+MIN_INCREMENTS = 10
+
+_CODE = re.compile(r"-?(?:9{2,}(?:\.9+)?|9\.99+|8{3,}|3276[78]|65535|2\.147484e\+09)|-9\.9")
+
+
+def blank_missing(table: Table, i: int, values: Array, options: ReadOptions) -> None:
+    """Turn fill values and declared codes into NaN, in place, and refuse a likely undeclared code."""
+    values[(values >= FILL) | (values <= -FILL)] = np.nan
+    for code in options.missing or ():
+        values[np.abs(values - code) <= 1e-7 * abs(code)] = np.nan  # The file may hold float32.
+    if options.missing is not None and (not options.missing or np.isnan(options.missing).any()):
+        return
+    for end in (np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)):
+        if not _CODE.fullmatch(f"{end:.7g}"):
+            continue
+        rest = values[np.isfinite(values) & (values != end)]
+        # The quartiles, because a second code may hide among the rest.
+        low, high = np.quantile(rest, [0.25, 0.75]) if len(rest) else (end, end)
+        if len(rest) and np.abs(rest - end).min() > 2 * (high - low):
+            raise table.error(
+                f"{end:.7g} in {table.label(i)} looks like a code for a missing value. Give {end:.7g} to "
+                f"{option('missing')} if it is one, or nan if it is a measurement.",
+                int((values == end).argmax()),
+            )
+
+
+def check_learnable(series: Series, source: str) -> None:
+    names = series.variables
+    needed = max(MIN_INCREMENTS, len(names) + 2)
+    if series.increments < needed:
+        raise InputError(
+            f"{source}: there are only {series.increments} steps between valid samples, and a fit needs at "
+            f"least {needed}. Give a longer record, or leave out columns with blanks with {option('columns')}."
+            + "".join(f" {warning}" for warning in series.warnings)
+        )
+    states, moves = _sample(series)
+    for i in np.flatnonzero(~moves.any(axis=0)):
+        if not any((segment[:, i] != segment[0, i]).any() for segment in series.segments):
+            raise InputError(
+                f"{source}: {names[i]!r} is constant, so it has no dynamics. Leave it out with "
+                f"{option('columns')}, or name it with {option('track')} if it labels tracks."
+            )
+    if len(names) > 1 and moves.any(axis=0).all():
+        # Variables that share a trend are close too, but their steps are not.
+        levels, directions = np.linalg.eigh(_correlation(states - states.mean(axis=0)))
+        if levels[0] < 1e-6 and np.linalg.eigvalsh(_correlation(moves))[0] < 1e-3:
+            tied = [
+                repr(name) for name, part in zip(names, directions[:, 0], strict=True) if abs(part) > 0.01
+            ]
+            raise InputError(
+                f"{source}: {' and '.join(tied)} are identical or collinear, so their effects cannot be told "
+                f"apart. Leave one out with {option('columns')}."
+            )
+
+
+def _sample(series: Series) -> tuple[Array, Array]:
+    """States and their next steps, from all along the record."""
+    segments = [segment for segment in series.segments if len(segment) > 1]
+    segments = segments[:: 1 + len(segments) // 5000]
+    stride = 1 + sum(map(len, segments)) // 50_000
+    states = np.concatenate([segment[:-1:stride] for segment in segments])
+    return states, np.concatenate([segment[1::stride] for segment in segments]) - states
+
+
+def _correlation(values: Array) -> Array:
+    values = values / np.maximum(np.abs(values).max(axis=0), 1e-300)
+    values /= np.maximum(np.linalg.norm(values, axis=0), 1e-300)
+    return values.T @ values

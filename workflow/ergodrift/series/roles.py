@@ -1,0 +1,253 @@
+"""Decide which columns hold the time, the track and the variables."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ergodrift.models.dynamics import MAX_VARIABLES
+from ergodrift.models.parts import Array
+from ergodrift.series.cells import MONTHS, is_real, kind, numbers, sample
+from ergodrift.series.options import Column, ReadOptions, option
+from ergodrift.series.table import Table, positions, stem
+
+MAX_DEFAULT_VARIABLES = 20
+
+TIME_NAME = re.compile(r"(?:time|date|date[ _]?time|time[ _]?stamp)(?:[ _/]+[a-zµ]{1,7})?", re.I)
+TRACK_NAME = re.compile(
+    r"(?:.*[ _.])?id|(?:track|traj|trajectory|path|run|replica|replicate|rep|trial|member|ensemble|ens"
+    r"|reali[sz]ation|walker|particle|subject|station|site|series|segment)s?[ _.]?(?:id|no|number)?",
+    re.I,
+)
+# These name a clock only if the column runs like one: t may be a temperature.
+_CLOCK_NAME = re.compile(r"t|t_[a-zµ]+|(?:step|frame|sec|second|minute|hour|day|week|month|year|yr)s?")
+_COUNTER_NAME = re.compile(r"|index|unnamed: 0|row|id")
+_CALENDAR = {
+    "year": "year yr yyyy yy",
+    "month": "month mon mo mm",
+    "day": "day dy dd da doy dayofyear day_of_year",
+    "hour": "hour hr hh",
+    "minute": "minute mn min",
+    "second": "second sec ss",
+}
+
+
+@dataclass(frozen=True)
+class Roles:
+    variables: list[int]
+    time: list[int]  # None, one, a date and its time of day, or year, month, day, … in that order.
+    track: int | None
+    counter: bool  # The time column only numbers the rows: it shows gaps, but gives no unit.
+
+
+def declined(value: Column | None) -> bool:
+    return str(value).lower() == "none" and value is not None
+
+
+def assign(table: Table, options: ReadOptions) -> Roles:
+    kinds = {i: kind(column) for i, column in table.columns.items()}
+    chosen = [table.find(column, "columns") for column in options.columns or ()]
+    track = table.track
+    if options.track is not None and not declined(options.track):
+        track = table.find(options.track, "track")
+    free = {i: kinds[i] for i in kinds if i not in chosen and i != track and kinds[i] != "empty"}
+    time = _time(table, free, options)
+    free = {i: free[i] for i in free if i not in time}
+    if track is None and options.track is None:
+        track = _track(table, free, time)
+    if clash := [i for i in chosen if i in (*time, track) or chosen.count(i) > 1]:
+        raise table.error(f"{table.label(clash[0])} is asked for twice. Correct {option('columns')}.")
+
+    variables = chosen or [
+        i for i in free if i != track and free[i] == "number" and not _is_spare(table, i, time)
+    ]
+    if not variables:
+        raise table.error(
+            f"no column of numbers is left to model. Check {option('columns')} and {option('time')}."
+        )
+    if len(variables) > MAX_VARIABLES:
+        raise table.error(
+            f"{len(variables)} variables are past the limit of {MAX_VARIABLES}. Choose with {option('columns')}."
+        )
+    if len(variables) > MAX_DEFAULT_VARIABLES and not chosen and not table.bare:
+        raise table.error(
+            f"there are {len(variables)} columns of numbers: {table.label(*variables[:8])}, … "
+            f"Choose the variables with {option('columns')}."
+        )
+    ignored = [i for i in free if i not in variables and i != track]
+    ignored += [i for i in kinds if kinds[i] == "empty" and table.names[i]]
+    if ignored and not chosen:
+        table.notes.append(f"Ignored, as text, blanks or another clock: {table.label(*ignored)}.")
+    counter = len(time) == 1 and options.time is None and _is_counter(table, time[0])
+    return Roles(variables, time, track, counter)
+
+
+def may_have_role(column: pd.Series) -> bool:
+    """False for a column that can only be a variable, and so need not be loaded unless it is chosen."""
+    return not is_real(column) or _is_whole(values := _head(column)) or _one_way(values) > 0.6
+
+
+def _head(column: pd.Series) -> Array:
+    values = column.iloc[:100_000].to_numpy(np.float64, na_value=np.nan) if is_real(column) else np.empty(0)
+    return values[np.isfinite(values)]
+
+
+def _is_whole(values: Array) -> bool:
+    return bool((values == np.rint(values)).all())
+
+
+def _one_way(values: Array) -> float:
+    """The share of a column's changes that go in the commoner direction."""
+    up, down = (values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()
+    return max(up, down) / max(up + down, 1)
+
+
+def _ticks(column: pd.Series, tolerance: float = 1e-3) -> bool:
+    """Whether a column advances by equal steps, as no random variable does."""
+    values = _head(column)
+    steps = np.diff(values)
+    if len(steps) < 2 or _one_way(values) < 0.7 or (_is_whole(values) and len(steps) < 9):
+        return False
+    usual = np.median(steps)
+    return bool(usual and np.mean(np.abs(steps - usual) <= tolerance * abs(usual)) > 0.6)
+
+
+def _is_counter(table: Table, i: int) -> bool:
+    name = stem(table.names[i])
+    return bool(any(table.names) and _COUNTER_NAME.fullmatch(name)) and _runs_whole(table.columns[i])
+
+
+def _runs_whole(column: pd.Series) -> bool:
+    return _is_whole(values := _head(column)) and _one_way(values) > 0.7 and bool(np.median(np.diff(values)))
+
+
+def _calendar_part(name: str) -> str | None:
+    return next((part for part, words in _CALENDAR.items() if stem(name) in words.split()), None)
+
+
+def _is_spare(table: Table, i: int, time: list[int]) -> bool:
+    """A second clock, a row number or a part of the date is no variable."""
+    column = table.columns[i]
+    if stem(table.names[i]) in ("index", "unnamed: 0") and _is_whole(_head(column)):
+        return True
+    if not time:
+        return False
+    dated = _calendar_part(table.names[i]) and len(table.names[i]) > 3 and _is_whole(_head(column))
+    return bool(dated) or _ticks(column) or (_one_way(_head(column)) == 1 and _ticks(column, 0.2))
+
+
+def _time(table: Table, free: dict[int, str], options: ReadOptions) -> list[int]:
+    if declined(options.time):
+        return []
+    if options.time is not None:
+        parts = [options.time] if positions(table.names, options.time) else str(options.time).split(",")
+        return [table.find(part, "time") for part in parts]
+    if table.time in free:
+        return [table.time]
+    if dates := [i for i in free if free[i] == "date"]:
+        hours = [i for i in dates if all(re.match(r"\d+:\d\d", cell) for cell in sample(table.columns[i]))]
+        days = [i for i in dates if i not in hours]
+        hours += [i for i in free if _calendar_part(table.names[i]) == "hour" and free[i] == "number"]
+        # Of several dates, the time of the sample is the one that changes most often.
+        days.sort(key=lambda i: -table.columns[i].iloc[:1000].nunique())
+        return days[:1] + hours[:1]
+    if parts := _calendar_columns(table, free):
+        return parts
+    numeric = [i for i in free if free[i] == "number"]
+    ways = {i: _one_way(_head(table.columns[i])) for i in numeric}
+    named = [i for i in free if TIME_NAME.fullmatch(stem(table.names[i])) and not _is_other_time(table, i)]
+    if len(numeric) + len(options.columns or ()) < 2:
+        return named[:1]
+    likely = [i for i in numeric if _CLOCK_NAME.fullmatch(stem(table.names[i])) and ways[i] > 0.7]
+    likely.sort(key=lambda i: stem(table.names[i]).startswith(("step", "frame")))
+    counters = [i for i in numeric if _is_counter(table, i)]
+    even = [i for i in numeric if i not in counters and _ticks(table.columns[i])]
+    even.sort(key=lambda i: _is_whole(_head(table.columns[i])))
+    # Rounded or irregular times still run one way. Blocks of one whole number may be tracks instead.
+    rising = [i for i in numeric if ways[i] > 0.99 and i not in counters and _is_long_run(table, i)]
+    return (named + likely + even + rising + counters)[:1]
+
+
+def _is_other_time(table: Table, i: int) -> bool:
+    """A name such as time_lag or time zone, on a column that does not run like a clock."""
+    plain = not re.search(r"[ _/]", stem(table.names[i]))
+    return not plain and _one_way(_head(table.columns[i])) < 0.7
+
+
+def _is_long_run(table: Table, i: int) -> bool:
+    values = _head(table.columns[i])
+    moves = np.count_nonzero(np.diff(values))
+    return moves >= (100 if table.bare else 20) and not (_is_whole(values) and 3 * moves < len(values))
+
+
+def _calendar_columns(table: Table, free: dict[int, str]) -> list[int]:
+    """Year, month, day and so on: by name, or in the first columns of a file without names."""
+    if any(table.names):
+        named = {_calendar_part(table.names[i]): i for i in reversed(free)}
+        order = [named.get(part) for part in _CALENDAR if part != "month" or "month" in named]
+        if "month" not in named and "day" not in named:
+            return []
+        parts = []
+        for i in order:
+            if i is None or not _is_whole(_head(table.columns[i])):
+                break
+            parts.append(i)
+        return parts if len(parts) > 1 else []
+    parts = []
+    for i, (low, high) in enumerate(
+        [(1000, 3000), (1, 12), (1, 31), (0, 24), (0, 59)][: len(table.names) - 1]
+    ):
+        values = _head(table.columns[i]) if i in free else np.empty(0)
+        if not (len(values) and _is_whole(values) and low <= values.min() and values.max() <= high):
+            break
+        parts.append(i)
+        if pd.DataFrame({j: table.columns[j].iloc[:1000] for j in parts}).dropna().duplicated().mean() < 0.4:
+            break
+    return parts if len(parts) > 1 else []
+
+
+def _track(table: Table, free: dict[int, str], time: list[int]) -> int | None:
+    """A column of labels: by its name, or because it tells rows of the same time apart."""
+    for i in sorted(free, key=lambda i: not TRACK_NAME.fullmatch(table.names[i])):
+        column = table.columns[i]
+        if free[i] == "date" or not _is_whole(_head(column)) or (free[i] == "number" and not is_real(column)):
+            continue
+        codes, labels = pd.factorize(column)
+        codes = codes[codes >= 0]
+        if 2 * len(labels) > len(codes):
+            continue
+        if TRACK_NAME.fullmatch(table.names[i]):
+            return i
+        count = len(labels)
+        blocks = np.count_nonzero(np.diff(codes)) == count - 1
+        if count < 2 or (table.bare and len(free) < 2):
+            continue
+        if time:
+            keys = pd.DataFrame({j: table.columns[j].iloc[:100_000] for j in (*time, i)}).dropna()
+            if keys.duplicated().mean() > 0.001 or keys.duplicated(time).mean() < 0.2:
+                continue
+        elif not (blocks or (codes[count:] == codes[:-count]).all()):
+            continue
+        if free[i] == "text" and (time or blocks):
+            return i
+        if time and not blocks and count > 2 * keys.groupby(time).size().max():
+            continue  # Counts measured at rounded times.
+        if not table.bare or len(codes) >= 50:
+            raise table.error(
+                f"{table.label(i)} looks like a label. If it tells tracks apart, name it with {option('track')}. "
+                f"Otherwise give 'none' there, and check {option('time')} and {option('columns')}."
+            )
+    return None
+
+
+def stack_months(table: Table) -> Table:
+    """A climate table with a row for each year and a column for each month, as one monthly series."""
+    months = [i for i, name in enumerate(table.names) if name[:3].lower() in MONTHS and i in table.columns]
+    if tuple(table.names[i][:3].lower() for i in months) != MONTHS or months[0] == 0:
+        return table
+    year = np.repeat(numbers(table, months[0] - 1), 12)
+    values = np.column_stack([numbers(table, i) for i in months]).ravel()
+    columns = dict(enumerate(map(pd.Series, (year, np.arange(len(year)) % 12 + 1, values))))
+    note = "The columns January to December were read as one monthly series."
+    return Table(table.source, ["year", "month", "x"], columns, row_word="month", notes=[note])

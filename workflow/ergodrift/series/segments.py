@@ -1,0 +1,207 @@
+"""Put one table's rows in time order, and cut them at gaps, restarts and the ends of tracks."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from ergodrift.models.catalogue import default_names
+from ergodrift.models.parts import Array
+from ergodrift.series.cells import numbers
+from ergodrift.series.checks import blank_missing
+from ergodrift.series.clock import Mask, find_clock
+from ergodrift.series.options import ReadOptions, option
+from ergodrift.series.roles import Roles, assign, stack_months
+from ergodrift.series.series import Series
+from ergodrift.series.stamps import SECONDS, UNNAMED_UNIT, in_natural_unit, read_stamps, unit_name
+from ergodrift.series.table import Table
+
+
+@dataclass
+class _Rows:
+    values: Array
+    times: Array
+    tracks: np.ndarray
+
+    def take(self, rows: np.ndarray) -> None:
+        self.values, self.times, self.tracks = self.values[rows], self.times[rows], self.tracks[rows]
+
+    @property
+    def same_track(self) -> Mask:
+        return self.tracks[1:] == self.tracks[:-1]
+
+
+def to_series(table: Table, options: ReadOptions) -> Series:
+    """Empties the table as it goes, to save memory. The step is NaN if no track has two rows."""
+    table = stack_months(table)
+    roles = assign(table, options)
+    stamps = read_stamps(table, roles.time, options) if roles.time else None
+    values = _values(table, roles, options)
+    times = stamps.values if stamps else np.arange(len(values), dtype=float)
+    rows = _Rows(values, times, _tracks(table, roles, values))
+    unit, year = (stamps.unit, stamps.year) if stamps else ("sample", None)
+    table.columns.clear()
+    del stamps, values, times
+
+    _arrange(table, rows, timed=bool(roles.time))
+    if year:
+        rows.times, unit = in_natural_unit(rows.times, year)
+    step, joined = _step(table, roles, rows, unit, options) if roles.time else (1.0, rows.same_track)
+    new_step, unit = _rescaled(table, roles, step, unit, year, options)
+    if np.isfinite(step) and new_step != step:
+        rows.times *= new_step / step
+
+    valid = np.isfinite(rows.values).all(axis=1)
+    if blanks := np.count_nonzero(~np.trim_zeros(valid)):
+        table.notes.append(f"{blanks:,} row(s) with a blank or a fill value were treated as gaps.")
+    edges = np.concatenate([[0], np.flatnonzero(~(joined & valid[1:] & valid[:-1])) + 1, [len(valid)]])
+    names = _names(table, roles)
+    return Series(
+        names,
+        [rows.values[a:b] for a, b in pairwise(edges) if valid[a]],
+        new_step,
+        unit,
+        [rows.times[a:b] for a, b in pairwise(edges) if valid[a]],
+        {name: table.periods[name] for name in names if name in table.periods},
+        {name: table.units[i] for name, i in zip(names, roles.variables, strict=True) if i in table.units},
+        table.notes,
+    )
+
+
+def _names(table: Table, roles: Roles) -> tuple[str, ...]:
+    defaults = default_names(len(roles.variables))
+    names = tuple(table.names[i] or default for i, default in zip(roles.variables, defaults, strict=True))
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise table.error(
+            f"several columns are called {twice[0]!r}. Rename them, or choose one by position with "
+            f"{option('columns')}."
+        )
+    return names
+
+
+def _values(table: Table, roles: Roles, options: ReadOptions) -> Array:
+    values = np.empty((len(table.columns[roles.variables[0]]), len(roles.variables)))
+    for column, i in zip(values.T, roles.variables, strict=True):
+        column[:] = numbers(table, i)
+        del table.columns[i]
+        blank_missing(table, i, column, options)
+        if np.isnan(column).all():
+            raise table.error(f"{table.label(i)} has no values. Leave it out with {option('columns')}.")
+    return values
+
+
+def _tracks(table: Table, roles: Roles, values: Array) -> np.ndarray:
+    if roles.track is None:
+        return np.zeros(len(values), np.int8)
+    # A spreadsheet often gives the label on a track's first row only.
+    codes, labels = pd.factorize(table.columns[roles.track].ffill())
+    if len(labels) > 1:
+        table.notes.append(f"{table.label(roles.track)} tells {len(labels):,} tracks apart.")
+    return codes.astype(np.int32)
+
+
+def _arrange(table: Table, rows: _Rows, timed: bool) -> None:
+    """Group the tracks, and reverse those that run backwards. Rows are never sorted by time."""
+    if (untimed := np.isnan(rows.times)).any():
+        lost = np.count_nonzero(untimed & np.isfinite(rows.values).any(axis=1))
+        if lost == len(untimed) or untimed.all():
+            raise table.error(f"no row has a time. Choose another column, or 'none', with {option('time')}.")
+        if lost:
+            table.notes.append(f"{lost:,} row(s) without a time were left out.")
+        rows.take(~untimed)
+    if (rows.tracks[1:] < rows.tracks[:-1]).any():
+        rows.take(np.argsort(rows.tracks, kind="stable"))
+    starts = np.append(0, np.flatnonzero(~rows.same_track) + 1)
+    ends = np.append(starts[1:], len(rows.times))
+    if not timed:
+        rows.times = np.arange(len(rows.times), dtype=float)
+        rows.times -= np.repeat(starts, ends - starts) if len(starts) > 1 else 0
+        return
+    later, earlier = rows.times[1:] > rows.times[:-1], rows.times[1:] < rows.times[:-1]
+    direction = np.append((later.astype(np.int8) - earlier) * rows.same_track, np.int8(0))
+    backward = np.add.reduceat(direction, starts, dtype=np.int32) < 0
+    for a, b in zip(starts[backward], ends[backward], strict=True):
+        rows.values[a:b], rows.times[a:b] = rows.values[a:b][::-1], rows.times[a:b][::-1]
+    if backward.any():
+        table.notes.append("Time runs backwards in the source, so the rows were reversed.")
+
+
+def _step(table: Table, roles: Roles, rows: _Rows, unit: str, options: ReadOptions) -> tuple[float, Mask]:
+    """The step, and which consecutive rows it joins. Notes say what the stamps showed."""
+    times, same_track, label = rows.times, rows.same_track, table.label(*roles.time)
+    clock = find_clock(times, rows.values, same_track)
+    if clock is None:
+        if same_track.any() and options.dt is None:
+            raise table.error(
+                f"time never advances in {label}. Check {option('time')}, or give {option('dt')}."
+            )
+        return np.nan, same_track
+    back = same_track & (times[1:] < times[:-1])
+    if clock.spacing == "irregular":
+        steps = np.diff(times)[same_track]
+        low, high = np.quantile(steps, [0.05, 0.95])
+        cause = f"the steps in {label} are irregular: most lie between {low:.4g} and {high:.4g} ({unit})."
+        if back.mean() > 0.25:
+            raise table.error(
+                f"the rows are not in the order of {label}. Sort them, or check {option('track')}."
+            )
+        if options.dt is None:
+            raise table.error(
+                f"{cause} Resample the record, or give {option('dt')} to treat the rows as evenly spaced. "
+                f"If the column is no time or the rows mix tracks, use {option('time')} or {option('track')}."
+            )
+        table.notes.append(f"The rows were treated as evenly spaced, although {cause}")
+    elif clock.spacing != "even":
+        table.notes.append(f"The stamps in {label} are {clock.spacing}, and were read as evenly spaced.")
+    if unit == "trading day":
+        table.notes.append("The dates skip weekends, so trading days were read as consecutive samples.")
+    if back.any():
+        row = back.argmax()
+        table.notes.append(
+            f"Time jumps back {back.sum():,} time(s), first from {times[row]:.10g} to {times[row + 1]:.10g} "
+            f"({unit}). Each restart begins a new segment."
+        )
+    if gaps := np.count_nonzero(same_track & ~clock.joined & ~back):
+        table.notes.append(f"{label} has {gaps:,} gap(s) or repeated stamp(s), which no step crosses.")
+    if clock.spacing == "rounded":
+        _straighten(times, clock.joined, clock.step)
+    return clock.step, clock.joined
+
+
+def _straighten(times: Array, joined: Mask, step: float) -> None:
+    """Replace rounded stamps by even ones, from the first stamp of each run."""
+    for a, b in pairwise([0, *(np.flatnonzero(~joined) + 1), len(times)]):
+        times[a:b] = times[a] + step * np.arange(b - a)
+
+
+def _rescaled(
+    table: Table, roles: Roles, step: float, unit: str, year: float | None, options: ReadOptions
+) -> tuple[float, str]:
+    """The step and unit after the options have had their say."""
+    wanted = unit_name(options.time_unit) if options.time_unit else None
+    timed = roles.time and not roles.counter
+    if options.dt is not None:
+        agrees = timed and abs(options.dt - step) <= 1e-6 * step
+        return options.dt, wanted or (unit if agrees else UNNAMED_UNIT)
+    if not timed:
+        if not wanted:
+            table.notes.append(
+                f"There is no time column, so rates are per sample. {option('dt')} sets a step."
+            )
+        return 1.0, wanted or "sample"
+    if wanted in SECONDS and unit in SECONDS:
+        step, unit = step * SECONDS[unit] / SECONDS[wanted], wanted
+    elif wanted and year and wanted != unit:
+        raise table.error(
+            f"steps of a {unit} cannot be converted to {wanted!r}. Give {option('dt')} as well."
+        )
+    if not any(table.names[i] for i in roles.time) or (
+        not year and unit == UNNAMED_UNIT and _unusual(table, roles)
+    ):
+        table.notes.append(f"Time was read from {table.label(*roles.time)}. {option('time')} overrides this.")
+    return step, wanted or unit
+
+
+def _unusual(table: Table, roles: Roles) -> bool:
+    return table.names[roles.time[0]].lower() not in ("t", "time")
