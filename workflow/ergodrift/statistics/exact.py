@@ -86,5 +86,8 @@ def _closed_form(
     mass = np.where(varies, np.diff(ndtr(z)), np.diff(np.sign(np.round(z, 9))) / 2)
     values["density"] = mass / (np.diff(z) * spread)
     values["spectral_gap"] = np.array(law.gap)
-    errors = {name: law.rounding * size for name, size in (units(values) | {"spectral_gap": np.array(law.gap)}).items()}
+    errors = {
+        name: law.rounding * size
+        for name, size in (units(values) | {"spectral_gap": np.array(law.gap)}).items()
+    }
     return Solution(values, errors, delays, mean[:, None] + spread * (z[1:] + z[:-1]) / 2)

@@ -81,8 +81,12 @@ def gaussian_law(dynamics: Dynamics, step: float | None = None) -> GaussianLaw:
     eigenvalues = np.linalg.eigvals(balanced)
     resolution = 100 * _EPS * np.abs(eigenvalues).max()
     if (growth := eigenvalues.real.max()) >= -resolution:
-        cause = f"grows at the rate {growth:.3g}" if growth > resolution else "is undamped, as a random walk is"
-        raise NoInvariantLawError(f"drift: a mode {cause}, so no invariant law exists. Add a restoring force.")
+        cause = (
+            f"grows at the rate {growth:.3g}" if growth > resolution else "is undamped, as a random walk is"
+        )
+        raise NoInvariantLawError(
+            f"drift: a mode {cause}, so no invariant law exists. Add a restoring force."
+        )
     if (gap := decay_rates(eigenvalues, step).min()) <= resolution:
         limit = (-2 * eigenvalues.real / np.abs(eigenvalues) ** 2).min()
         raise NoInvariantLawError(

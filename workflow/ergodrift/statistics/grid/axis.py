@@ -1,5 +1,6 @@
 """One axis of a grid: cells that are even in a smooth coordinate, stretched to suit the law."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -75,7 +76,7 @@ class Axis:
 
 
 @lru_cache(maxsize=32)
-def interpolation(cells: int, factor: int) -> sparse.csr_array:
+def _interpolation(cells: int, factor: int) -> sparse.csr_array:
     """Eight-point interpolation from nodes to those of cells `factor` times finer, mirrored at the ends.
 
     Its transpose over `factor` takes a function back to the nodes without aliasing its kinks and jumps.
@@ -87,6 +88,18 @@ def interpolation(cells: int, factor: int) -> sparse.csr_array:
     return sparse.csr_array((weights.ravel(), columns.ravel(), np.arange(0, weights.size + 1, 8)))
 
 
+def resampled(values: Array, factors: Sequence[int], finer: bool) -> Array:
+    """Weights spread over cells `factors` times finer or, if not `finer`, a function on those filtered back."""
+    for k, factor in enumerate(factors):
+        moved = np.moveaxis(values, k, 0)
+        matrix = (
+            _interpolation(len(moved), factor) if finer else _interpolation(len(moved) // factor, factor).T
+        )
+        product = matrix @ moved.reshape(len(moved), -1) / factor
+        values = np.moveaxis(product.reshape(-1, *moved.shape[1:]), 0, k)
+    return values
+
+
 def mirrored(indices: np.ndarray, cells: int) -> np.ndarray:
     """The nodes of which `indices` beyond the ends are the mirror images."""
     folded = indices % (2 * cells)
@@ -95,4 +108,6 @@ def mirrored(indices: np.ndarray, cells: int) -> np.ndarray:
 
 def tensor_nodes(axes: tuple[Axis, ...]) -> Array:
     """All nodes, of shape `(n, d)`. The last axis runs fastest."""
-    return np.stack(np.meshgrid(*(axis.nodes for axis in axes), indexing="ij"), axis=-1).reshape(-1, len(axes))
+    return np.stack(np.meshgrid(*(axis.nodes for axis in axes), indexing="ij"), axis=-1).reshape(
+        -1, len(axes)
+    )

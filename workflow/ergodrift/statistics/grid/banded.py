@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dgbtrf, dgbtrs, dgesv, dgttrf, dgttrs
 from ergodrift.errors import ComputationError
 from ergodrift.models.parts import Array
 
-MAX_ENTRIES = 40_000_000
+MAX_ENTRIES = 24_000_000
 
 
 class Band:
@@ -30,7 +30,9 @@ class Band:
     def stored(self, first: np.ndarray, second: np.ndarray, offset: int, length: int) -> Array:
         """Each entry at [first, offset + second − first], in an array with `length` columns."""
         places = first * (length - 1) + second + offset
-        return np.bincount(places, self.values, self.size * length).astype(float, copy=False).reshape(-1, length)
+        return (
+            np.bincount(places, self.values, self.size * length).astype(float, copy=False).reshape(-1, length)
+        )
 
     def resolvent(self, rate: float) -> Callable[[Array], Array]:
         """f ↦ (rate − matrix)⁻¹ f."""

@@ -9,7 +9,7 @@ from scipy import sparse
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.statistics.grid.axis import Axis, interpolation, tensor_nodes
+from ergodrift.statistics.grid.axis import Axis, resampled, tensor_nodes
 from ergodrift.statistics.grid.banded import Band, invariant_weights
 from ergodrift.statistics.grid.escape import doomed_states
 from ergodrift.statistics.grid.quadrature import log_flux
@@ -86,8 +86,7 @@ def discretise(dynamics: Dynamics, axes: tuple[Axis, ...], step: float | None = 
     if step is None and len(axes) == 1:
         return _finite_volumes(dynamics, axes[0])
     nodes = tensor_nodes(axes)
-    drift = _filtered_drift(dynamics, axes[0]) if len(axes) == 1 else dynamics.drift.evaluate(nodes)
-    diffusion = dynamics.diffusion(nodes)
+    drift, diffusion = _filtered_drift(dynamics, axes), dynamics.diffusion(nodes)
     _require_finite(drift, diffusion)
     if step is None:
         return Discretisation(axes, None, diffusion_generator(axes, drift, diffusion))
@@ -123,12 +122,14 @@ def _finite_volumes(dynamics: Dynamics, axis: Axis) -> Discretisation:
     return Discretisation((axis,), None, generator, known_weights=weights / weights.sum())
 
 
-def _filtered_drift(dynamics: Dynamics, axis: Axis, factor: int = 7) -> Array:
+def _filtered_drift(dynamics: Dynamics, axes: tuple[Axis, ...]) -> Array:
     """The drift at the nodes, filtered so that it does not matter where between them a kink falls."""
-    fine = dynamics.drift.evaluate(axis.resized(factor * axis.cells).nodes[:, None])
-    drift = fine[factor // 2 :: factor].copy()
-    drift[4:-4] = (interpolation(axis.cells, factor).T @ fine)[4:-4] / factor
-    return drift
+    d, factor = len(axes), 7 if len(axes) == 1 else 3
+    finer = tuple(axis.resized(factor * axis.cells) for axis in axes)
+    fine = dynamics.drift.evaluate(tensor_nodes(finer)).reshape(*(axis.cells for axis in finer), d)
+    drift, interior = fine[(slice(factor // 2, None, factor),) * d].copy(), (slice(4, -4),) * d
+    drift[interior] = resampled(fine, [factor] * d, finer=False)[interior]
+    return drift.reshape(-1, d)
 
 
 def _require_finite(*values: Array) -> None:

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array
 from ergodrift.statistics.grid.axis import Axis
 from ergodrift.statistics.grid.discretisation import Discretisation, discretise
 from ergodrift.statistics.grid.line import line_axis
@@ -23,7 +24,11 @@ def choose_axes(dynamics: Dynamics, step: float | None = None) -> tuple[Axis, ..
     with np.errstate(all="ignore"):
         if dynamics.dimension == 1 and step is None:
             return (line_axis(dynamics, None, 1024),)
-        axes = (line_axis(dynamics, step, 128),) if dynamics.dimension == 1 else plane_axes(dynamics, 32)
+        axes: tuple[Axis, ...]
+        if dynamics.dimension == 1:
+            axes, wells = (line_axis(dynamics, step, 128),), np.empty((0, 1))
+        else:
+            axes, wells = plane_axes(dynamics, 32)
         cells = axes[0].cells
         for attempt in range(24):
             grid = discretise(dynamics, axes, step)
@@ -31,9 +36,9 @@ def choose_axes(dynamics: Dynamics, step: float | None = None) -> tuple[Axis, ..
             if np.abs(grid.weights).sum() > 1.05 and axes[0].cells < 2 * cells and len(axes) == 2:
                 axes = tuple(axis.resized(axis.cells + cells // 2) for axis in axes)
                 continue
-            fitted = tuple(_fitted(dynamics, grid, k, attempt) for k in range(len(axes)))
+            fitted = tuple(_fitted(dynamics, grid, k, wells[:, k], attempt) for k in range(len(axes)))
             if fitted == axes:
-                return axes
+                return axes if len(axes) == 1 else _proportioned(grid)
             if attempt >= 3:
                 require_survival(dynamics, grid, leniency=1e3)
             axes = fitted
@@ -63,14 +68,29 @@ def require_survival(dynamics: Dynamics, grid: Discretisation, leniency: float =
                         f"grid: the chain steps over {dynamics.variables[k]} = {edge:.6g}, where the noise "
                         'vanishes. Use a smaller step, or method="simulation".'
                     )
-    if (rate := grid.weights @ risk) * LIFETIME[len(grid.axes)] > leniency:
-        raise NoInvariantLawError(
-            f"step: at {grid.step:g} the Euler–Maruyama chain overshoots and blows up, after about "
-            f"{1 / rate:.0e} steps, so it has no invariant law. Use a smaller step."
+    if (rate := grid.weights @ risk) * LIFETIME[len(grid.axes)] <= leniency:
+        return
+    if rate < np.abs(grid.weights).sum() - 1:  # No more than the scheme's own ripples.
+        raise ComputationError(
+            f'step: at {grid.step:g} the chain may blow up. Use a smaller step, or method="simulation".'
         )
+    raise NoInvariantLawError(
+        f"step: at {grid.step:g} the Euler–Maruyama chain overshoots and blows up, after about "
+        f"{1 / rate:.0e} steps, so it has no invariant law. Use a smaller step."
+    )
 
 
-def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, attempt: int) -> Axis:
+def _proportioned(grid: Discretisation) -> tuple[Axis, ...]:
+    """The axes of a plane, with more of the cells along the one in which the density varies faster."""
+    root = np.sqrt(np.maximum(grid.weights, 0)).reshape(grid.shape)
+    first, second = ((np.diff(root, axis=k) ** 2).sum() + 1e-12 for k in range(2))
+    ratio = np.clip((first / second) ** 0.25, 0.6, 1 / 0.6)
+    return tuple(
+        axis.resized(round(axis.cells * r)) for axis, r in zip(grid.axes, (ratio, 1 / ratio), strict=True)
+    )
+
+
+def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, wells: Array, attempt: int) -> Axis:
     """Axis k, widened where its ends hold mass, or else narrowed where they hold none."""
     axis, mass, tail = grid.axes[k], grid.marginal(k), TAIL[len(grid.axes)]
     size = np.abs(mass) / np.abs(mass).sum()
@@ -81,9 +101,14 @@ def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, attempt: int) -> A
     changes = []
     for side, inward in enumerate((share, share[::-1])):
         outside = np.maximum.accumulate(np.abs(inward.cumsum()))
-        spare = int(np.searchsorted(outside, tail / 10)) - 2
+        # Ripples of either sign are the scheme's own, and say nothing of the tail.
+        ripple = min(-inward[: axis.cells // 3].cumsum().min(), 1e-3)
+        spare = int(np.searchsorted(outside, max(tail / 10, 3 * ripple))) - 2
+        if np.abs(grid.weights).sum() > 1.001:  # Such a grid cannot prove a well empty.
+            places = axis.index(wells)
+            spare = min(spare, int((axis.cells - places if side else places).min(initial=spare + 3)) - 3)
         reached = abs((axis.lower, axis.upper)[side] - axis.edges[side]) < 1e-7 * np.sqrt(size @ squared)
-        if outside[1] > tail and not reached:
+        if outside[1] > max(tail, 10 * ripple) and not reached:
             changes.append(axis.cells // (3 if outside[1] > 1e3 * tail else 8))
         else:
             narrow = len(grid.axes) == 2 and attempt < 12 and spare > axis.cells // 10

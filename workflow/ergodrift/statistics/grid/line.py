@@ -12,7 +12,7 @@ from ergodrift.statistics.grid.edges import Profile, find_edges, profile
 from ergodrift.statistics.grid.quadrature import log_flux_rises
 
 _SPREAD = np.sinh(np.linspace(-21, 21, 421))
-NEGLIGIBLE, CORE = 30, 5  # Falls of the log density.
+NEGLIGIBLE, CORE, BARRIER = 30, 5, 200  # Falls of the log density.
 
 
 def line_axis(dynamics: Dynamics, step: float | None, cells: int) -> Axis:
@@ -35,14 +35,23 @@ def line_axis(dynamics: Dynamics, step: float | None, cells: int) -> Axis:
             break
         centre = x[peak]
         width = np.ptp(x[max(peak - 4, 0) : peak + 5]) / 64
-    # A well between two points is deeper than they show, by up to the step to a neighbour.
-    slack = np.abs(np.gradient(log_density)) * (np.diff(np.sign(rises), prepend=0, append=0) < -1)
+    # A well between two points is deeper than they show, by up to the steps to its neighbours.
+    slack = np.pad(np.where((rises[:-1] > 0) & (rises[1:] < 0), rises[:-1] - rises[1:], 0), 1)
     distance = np.abs(x - x[peak]) / np.ptp(x[[max(core[0] - 1, 0), min(core[-1] + 1, len(x) - 1)]])
     held = np.flatnonzero(log_mass + slack + 4 * np.log1p(4 * distance) > log_mass.max() - NEGLIGIBLE)
     lower, upper = x[max(held[0] - 1, 0)], x[min(held[-1] + 1, len(x) - 1)]
-    near = [edge if min(abs(edge - lower), abs(edge - upper)) < 0.05 * (upper - lower) else np.inf for edge in edges]
+    near = [
+        edge if min(abs(edge - lower), abs(edge - upper)) < 0.05 * (upper - lower) else np.inf
+        for edge in edges
+    ]
     axis = Axis(lower, upper, cells, edges=(-np.inf if np.isinf(near[0]) else near[0], near[1]))
     axis = replace(axis, walls=(bool(lower <= limits[0]), bool(upper >= limits[1])))
+    core = np.flatnonzero(log_mass + slack > log_mass.max() - CORE)
+    if step is not None and log_mass.max() - log_mass[held[0] : held[-1] + 1].min() > BARRIER:
+        raise ComputationError(
+            "grid: the wells lie so far apart that the chain's share in each cannot be resolved. Leave out "
+            'the step for the law of the SDE, or use method="simulation" for the well of the start.'
+        )
     low, high = x[core[0]], x[core[-1]]
     ends = axis.unfold(np.array([low, high]))
     middle = Axis(low, high, 2, edges=axis.edges).at(np.array(1.0)) if high > low else low
@@ -59,7 +68,10 @@ def _opened(axis: Axis, along: Profile, step: float, limits: Pair) -> Axis:
             drift, diffusion = along(edge - sign * offsets)
             overshoot = (7 * np.sqrt(step * diffusion) - offsets + sign * step * drift).max()
             if step * diffusion[0] > 100 * offsets[0] ** 2 and overshoot > 0:
-                ends[side], edges[side] = sign * min(sign * edge + overshoot, sign * limits[side]), sign * np.inf
+                ends[side], edges[side] = (
+                    sign * min(sign * edge + overshoot, sign * limits[side]),
+                    sign * np.inf,
+                )
                 crossed.append((edge, overshoot / 12))
     if not crossed:
         return axis
@@ -102,7 +114,9 @@ def _first_width(dynamics: Dynamics, centre: float) -> float:
     offsets = np.geomspace(1e-20, 1e20, 81)
     x = np.clip(centre + np.concatenate([-offsets, offsets]), *dynamics.limits)
     drift, diffusion = profile(dynamics, dynamics.start, 0)(x)
-    balanced = (~(np.abs(drift) * np.abs(x - centre) < diffusion) | (x == dynamics.limits).any(axis=0)) & (x != centre)
+    balanced = (~(np.abs(drift) * np.abs(x - centre) < diffusion) | (x == dynamics.limits).any(axis=0)) & (
+        x != centre
+    )
     width = np.abs(x - centre)[balanced].min(initial=np.inf)
     return float(max(width, 1e-9 * abs(centre))) / 4 if np.isfinite(width) else abs(centre) or 1.0
 

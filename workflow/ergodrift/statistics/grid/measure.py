@@ -7,13 +7,14 @@ from scipy.interpolate import make_interp_spline
 
 from ergodrift.errors import ComputationError
 from ergodrift.models.parts import Array, Field
-from ergodrift.statistics.grid.axis import interpolation, tensor_nodes
+from ergodrift.statistics.grid.axis import resampled
 from ergodrift.statistics.grid.discretisation import Discretisation
 from ergodrift.statistics.grid.modes import Modes
 from ergodrift.statistics.results import derive
 
-# Observables can jump, so they are summed over this many points, by dimension.
-_POINTS = {1: 65_536, 2: 512}
+# Observables can jump, so they are summed over cells this many times finer, by dimension.
+_FINER = {1: 64, 2: 8}
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Measurement:
@@ -30,18 +31,26 @@ class Measurement:
     def _fine(self) -> tuple[Array, Array, Array]:
         """The channels and weights on finer cells, and the observables filtered back to the nodes."""
         assert self.observables is not None
-        axes = self.grid.axes
-        factors = [max(1, _POINTS[len(axes)] // axis.cells) for axis in axes]
-        finer = tuple(axis.resized(axis.cells * factor) for axis, factor in zip(axes, factors, strict=True))
-        nodes = tensor_nodes(finer)
+        axes, factor = self.grid.axes, _FINER[len(self.grid.axes)]
+        indices = np.indices([axis.cells * factor for axis in axes])
+        # In the plane each row is shifted by its own fraction of a cell, so that a jump along an axis averages out.
+        shifts = (indices[::-1] * _GOLDEN) % 1 if len(axes) == 2 else 0.5
+        nodes = np.column_stack(
+            [axis.at(i.ravel() / factor) for axis, i in zip(axes, indices + shifts, strict=True)]
+        )
         values = self.observables(nodes)
         if not np.isfinite(values).all():
             raise ComputationError("observables: one is not finite at some states that the model reaches.")
-        weights, filtered = self.grid.weights.reshape(self.grid.shape), values.reshape(*(a.cells for a in finer), -1)
-        for k, (axis, factor) in enumerate(zip(axes, factors, strict=True)):
-            matrix = interpolation(axis.cells, factor) / factor
-            weights, filtered = _along(matrix, weights, k), _along(matrix.T, filtered, k)
+        weights = resampled(self.grid.weights.reshape(self.grid.shape), [factor] * len(axes), finer=True)
+        filtered = resampled(values.reshape(*weights.shape, -1), [factor] * len(axes), finer=False)
         return np.hstack([nodes, values]), weights.ravel(), filtered.reshape(-1, values.shape[1])
+
+    def roughness(self) -> Array:
+        """By channel, the most that the place of a jump within its cell can add to a mean on the line."""
+        if self.observables is None or len(self.grid.axes) == 2:
+            return np.zeros(self.channels.shape[1])
+        values, weights, _ = self._fine
+        return np.append(0, np.abs(weights[2:-2]) @ np.abs(np.diff(values[:, 1:], 4, axis=0)) / 16)
 
     def slowest_rate(self) -> float:
         """The slowest decay that shows in a variable's autocorrelation."""
@@ -56,11 +65,17 @@ class Measurement:
         for k, axis in enumerate(self.grid.axes):
             below = np.maximum.accumulate(np.append(0, self.grid.marginal(k).cumsum()))
             cuts = np.interp([tail, 1 - tail], below, np.arange(axis.cells + 1))
-            ranges.append(np.where(axis.walls & (np.abs(cuts - [0, axis.cells]) < 1), (axis.lower, axis.upper), axis.at(cuts)))
+            ranges.append(
+                np.where(
+                    axis.walls & (np.abs(cuts - [0, axis.cells]) < 1), (axis.lower, axis.upper), axis.at(cuts)
+                )
+            )
         if self.observables is not None:
             values, weights, _ = self._fine
             for column in values.T[len(self.grid.axes) :]:
-                low, high = np.quantile(column, [tail, 1 - tail], weights=np.abs(weights), method="inverted_cdf")
+                low, high = np.quantile(
+                    column, [tail, 1 - tail], weights=np.abs(weights), method="inverted_cdf"
+                )
                 ranges.append([low, high] if high > low else [low - 0.5, low + 0.5])
         return np.array(ranges)
 
@@ -92,11 +107,6 @@ class Measurement:
             slope = np.diff(np.pad(mass, 2, mode="symmetric"))
             below += slope[1:-1] / 24 - 17 / 5760 * np.diff(slope, 2)
         return np.diff(make_interp_spline(faces, below, k=5)(axis.index(edges))) / np.diff(edges)
-
-
-def _along(matrix: Array, values: Array, k: int) -> Array:
-    moved = np.moveaxis(values, k, 0)
-    return np.moveaxis((matrix @ moved.reshape(len(moved), -1)).reshape(-1, *moved.shape[1:]), 0, k)
 
 
 def _moments(values: Array, weights: Array) -> tuple[Array, Array, Array]:

@@ -7,6 +7,7 @@ from ergodrift.statistics.grid.discretisation import Discretisation
 from ergodrift.statistics.linear import decay_rates, whole_steps
 
 _SLOW = 1e-7  # A rate this far below the typical one is lost to rounding in an ordinary solve.
+SLOWEST = 1e-200  # Slower rates are given as this, so that their time scales stay finite.
 
 
 class Modes:
@@ -31,7 +32,9 @@ class Modes:
         self.amplitudes = np.linalg.solve(vectors, (basis * metric) @ centred)
 
         for j in np.flatnonzero(np.abs(self.eigenvalues) < _SLOW * rate):
-            self.eigenvalues[j] = _slow_eigenvalue(grid, (vectors[:, j] @ basis).real, self.eigenvalues[j].real)
+            self.eigenvalues[j] = _slow_eigenvalue(
+                grid, (vectors[:, j] @ basis).real, self.eigenvalues[j].real
+            )
         self.rates = decay_rates(self.eigenvalues, grid.step)
         gram = (images * metric) @ images.T
         misfit = np.einsum("ij,ij->j", vectors.conj(), gram @ vectors).real / np.abs(values) ** 2 - 1
@@ -86,8 +89,13 @@ def _krylov(
 
 
 def _slow_eigenvalue(grid: Discretisation, mode: Array, estimate: float) -> float:
-    """The rate of hopping between wells, from the Dirichlet form, which has no term to cancel."""
+    """The rate of hopping between wells, from sums in which no term cancels."""
+    weights, variance = grid.weights, grid.weights @ mode**2
+    if grid.band.width == 1:  # Each link is a resistance that the mode's current passes through.
+        mass = weights * mode
+        current = np.where(weights.cumsum()[:-1] < 0.5, mass.cumsum()[:-1], mass[::-1].cumsum()[-2::-1])
+        conductance = weights[:-1] * grid.generator.diagonal(1)
+        return -max(float(variance / (current**2 / np.maximum(conductance, 1e-300)).sum()), SLOWEST)
     links = grid.generator.tocoo()
-    energy = (grid.weights[links.row] * links.data) @ (mode[links.row] - mode[links.col]) ** 2
-    variance = grid.weights @ mode**2
+    energy = (weights[links.row] * links.data) @ (mode[links.row] - mode[links.col]) ** 2
     return -float(energy / variance) / 2 if energy > 0 else -abs(estimate)

@@ -14,7 +14,8 @@ _RING = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _RADII = np.array([0.5, 2, 5, 12, 30, 100, 1e3, 1e5])
 
 
-def plane_axes(dynamics: Dynamics, cells: int) -> tuple[Axis, ...]:
+def plane_axes(dynamics: Dynamics, cells: int) -> tuple[tuple[Axis, ...], Array]:
+    """The axes, and the states at which the drift comes to rest."""
     edges = np.array([find_edges(dynamics, dynamics.start, k) for k in range(2)]).T
     lower, upper = np.maximum(edges[0], dynamics.limits[0]), np.minimum(edges[1], dynamics.limits[1])
     scale = _spread(dynamics, dynamics.start, np.where(dynamics.start == 0, 1, np.abs(dynamics.start)))
@@ -28,20 +29,28 @@ def plane_axes(dynamics: Dynamics, cells: int) -> tuple[Axis, ...]:
     starts = np.clip(home + scale * (_RADII[:, None, None] * _RING).reshape(-1, 2), *room)
     ends, resting = _flow(dynamics, starts, home, scale, room)
     before, after = (np.linalg.norm((x - home) / scale, axis=1) for x in (starts, ends))
-    if ((before > 0.3 * _RADII[-1]) & (after >= 0.999 * before) & (after > 0.9 * _RADII[-1])).any():
+    # Under a superlinear drift, such as van der Pol's, a flow that merely stalls far out proves nothing.
+    pace = np.linalg.norm(dynamics.drift.evaluate(starts) / scale, axis=1) / np.maximum(before, 1)
+    stalled = (after >= 0.999 * before) & (after > 0.9 * _RADII[-1])
+    if (after > 1e12).any() or (stalled.any() and pace[before > 1e4].max() <= 10 * pace[before <= 1e4].max()):
         raise NoInvariantLawError(
             "drift: far out it vanishes or points outward in some direction, so paths leave and no invariant "
             "law exists. Add a restoring force or bounds."
         )
     wells = np.vstack([home, ends[resting & (after < 0.1 * _RADII[-1])]])
-    low = np.maximum(wells.min(axis=0) - 5.5 * scale, room[0])
-    high = np.minimum(wells.max(axis=0) + 5.5 * scale, room[1])
+    wells = wells[np.unique(np.round((wells - home) / scale), axis=0, return_index=True)[1]]
+    # Too small a box is soon widened, while too large a one hides the law between its nodes.
+    margins = 5 * np.min([_spread(dynamics, well, scale) for well in wells[:8]], axis=0)
+    low, high = (
+        np.maximum(wells.min(axis=0) - margins, room[0]),
+        np.minimum(wells.max(axis=0) + margins, room[1]),
+    )
     axes = []
     for k in range(2):
         near = np.where([low[k] == room[0][k], high[k] == room[1][k]], edges[:, k], [-np.inf, np.inf])
         walls = bool(low[k] == dynamics.limits[0][k]), bool(high[k] == dynamics.limits[1][k])
         axes.append(Axis(low[k], high[k], cells, edges=(near[0], near[1]), walls=walls))
-    return tuple(axes)
+    return tuple(axes), wells
 
 
 def _spread(dynamics: Dynamics, x: Array, scale: Array) -> Array:
@@ -58,7 +67,11 @@ def _spread(dynamics: Dynamics, x: Array, scale: Array) -> Array:
             continue
         noise = diffusion / np.outer(scale, scale)
         rates = np.linalg.eigvals(slope)
-        shift = 2 * max(rates.real.max(), 0) + 1e-6 * np.abs(rates).max() + 1e-3 * noise.max() * (rates.real.max() >= 0)
+        shift = (
+            2 * max(rates.real.max(), 0)
+            + 1e-6 * np.abs(rates).max()
+            + 1e-3 * noise.max() * (rates.real.max() >= 0)
+        )
         change = np.sqrt(np.abs(np.diag(solve_continuous_lyapunov(slope - shift * np.eye(2), -noise))))
         if not (change > 0).all():
             raise ComputationError('grid: the noise does not reach every variable. Use method="simulation".')

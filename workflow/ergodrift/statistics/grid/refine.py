@@ -22,12 +22,15 @@ class Plan(NamedTuple):
     cells: tuple[int, ...]
     tolerance: float
     depth: int
+    safety: (
+        float  # One difference can vanish by chance, so no error is less than this times its channel's worst.
+    )
     extrapolation: float = 0.0  # Richardson's factor, where the error is of second order.
 
 
-SDE_ON_LINE = Plan((512, 1024, 2048, 4096, 8192, 16384), 2e-4, 8, 1 / 3)
-CHAIN_ON_LINE = Plan((128, 192, 320, 512, 896), 1e-4, 8)
-PLANE = Plan((32, 44, 60, 80, 104), 2e-3, 20)
+SDE_ON_LINE = Plan((512, 1024, 2048, 4096, 8192, 16384), 2e-4, 8, 0.1, 1 / 3)
+CHAIN_ON_LINE = Plan((128, 192, 320, 512, 896), 2e-4, 8, 3)
+PLANE = Plan((32, 44, 60, 80, 104), 2e-3, 20, 1)
 
 
 class Solution(NamedTuple):
@@ -47,18 +50,20 @@ def solve(
     """`delays_for` gives the delays of the curve from the slowest rate of decay."""
     plan = PLANE if dynamics.dimension == 2 else SDE_ON_LINE if step is None else CHAIN_ON_LINE
     axes, worst = choose_axes(dynamics, step), np.inf
-    solution = None
+    solution, start = None, np.prod([axis.cells for axis in axes]) ** (1 / len(axes))
     for level, cells in enumerate(plan.cells[1:], 1):
-        if cells <= axes[0].cells and dynamics.dimension == 2:
+        if cells < 0.9 * start:
             continue
         # The coarse grid is also shorter, so that the difference shows what the ends cut off.
-        shorter = tuple(_shortened(axis.resized(plan.cells[level - 1])) for axis in axes)
+        shorter = tuple(_shortened(axis) for axis in _scaled(axes, plan.cells[level - 1] / start))
         try:
             with np.errstate(all="ignore"):
-                coarse = Measurement(discretise(dynamics, shorter, step), observables, plan.depth * (level + 1) // 2)
-                grid = discretise(dynamics, tuple(axis.resized(cells) for axis in axes), step)
+                coarse = Measurement(
+                    discretise(dynamics, shorter, step), observables, plan.depth * (level + 1) // 2
+                )
+                grid = discretise(dynamics, _scaled(axes, cells / start), step)
                 fine = Measurement(grid, observables, plan.depth * (level + 2) // 2)
-                solution = _compared(fine, coarse, lags, delays_for, plan.extrapolation)
+                solution = _compared(fine, coarse, lags, delays_for, plan)
         except np.linalg.LinAlgError:
             continue
         except ComputationError:
@@ -82,24 +87,33 @@ def solve(
     return solution
 
 
+def _scaled(axes: tuple[Axis, ...], factor: float) -> tuple[Axis, ...]:
+    return tuple(axis.resized(round(axis.cells * factor)) for axis in axes)
+
+
 def _shortened(axis: Axis) -> Axis:
-    return axis.extended(-(axis.cells // 32), -(axis.cells // 32))
+    cut = max(1, axis.cells // 32)
+    return axis.extended(-cut, -cut)
 
 
 def _compared(
-    fine: Measurement, coarse: Measurement, lags: Array, delays_for: Callable[[float], Array], extrapolation: float
+    fine: Measurement, coarse: Measurement, lags: Array, delays_for: Callable[[float], Array], plan: Plan
 ) -> Solution:
     if not 0 < (slowest := fine.slowest_rate()) < np.inf:
         raise np.linalg.LinAlgError
     delays, edges = delays_for(slowest), np.linspace(*fine.ranges().T, BINS + 1, axis=1)
     better, worse = (
-        each.statistics(lags, delays, edges) | {"spectral_gap": np.array(each.modes.gap)} for each in (fine, coarse)
+        each.statistics(lags, delays, edges) | {"spectral_gap": np.array(each.modes.gap)}
+        for each in (fine, coarse)
     )
-    values = {name: value + extrapolation * (value - worse[name]) for name, value in better.items()}
-    values["density"], values["spectral_gap"] = np.maximum(values["density"], 0), np.abs(values["spectral_gap"])
+    values = {name: value + plan.extrapolation * (value - worse[name]) for name, value in better.items()}
+    values["density"], values["spectral_gap"] = (
+        np.maximum(values["density"], 0),
+        np.abs(values["spectral_gap"]),
+    )
     errors = {name: np.abs(value - worse[name]) for name, value in better.items()}
-    # One difference can vanish by chance, so no error is taken as less than a tenth of the channel's worst.
-    relative = 0.1 * _relative_errors(Solution(values, errors, delays, edges)) + 1e-9
+    relative = plan.safety * _relative_errors(Solution(values, errors, delays, edges)) + 1e-9
+    relative += fine.roughness() / np.sqrt(np.where(values["variance"] > 0, values["variance"], 1))
     for name, unit in units(values).items():
         errors[name] = np.maximum(errors[name], unit * relative.reshape(-1, *[1] * (errors[name].ndim - 1)))
     errors["spectral_gap"] = np.maximum(errors["spectral_gap"], relative.min() * values["spectral_gap"])

@@ -61,7 +61,9 @@ class Stencils:
 
         indices[wide] = window = np.minimum(first[:, None] + span, last[:, None])
         z = (self.points[window] - mean[wide, None]) / spread[wide, None]
-        sampled = np.exp(-0.5 * np.minimum(z * z, 600)) * self.volumes[window] * (span <= (last - first)[:, None])
+        sampled = (
+            np.exp(-0.5 * np.minimum(z * z, 600)) * self.volumes[window] * (span <= (last - first)[:, None])
+        )
         weights[wide] = sampled / sampled.sum(axis=1, keepdims=True)
 
         if (narrow := ~wide).any():
