@@ -57,7 +57,7 @@ def test_a_far_well_is_found(a):
     dynamics = system(f"-x + 2*max(x - {a}, 0) - 2*max(x - {3 * a}, 0)")
     check(exact_statistics(dynamics), 1e-5, mean=2 * a)
     for step in 0.01, 0.1:
-        check(exact_statistics(dynamics, step=step), 5e-4, mean=2 * a)
+        check(exact_statistics(dynamics, step=step), 2e-4, mean=2 * a)
 
 
 @pytest.mark.parametrize("noise", [0.1, 0.05])
@@ -93,7 +93,7 @@ def test_known_laws(dynamics, law, gap):
     check(result, 1e-3, skewness=skewness, kurtosis=kurtosis, **({"spectral_gap": gap} if gap else {}))
     x, half = result.position.values[0], np.diff(result.position[0])[0] / 2
     assert 2 * half * result.density.values[0] == pytest.approx(
-        law.cdf(x + half) - law.cdf(x - half), abs=2e-3
+        law.cdf(x + half) - law.cdf((x - half).round(12)), abs=2e-3
     )
 
 
@@ -218,3 +218,7 @@ def test_transition_evolution_and_passage_time():
     x = grid.nodes[:, 0]
     times = grid.accumulated(np.ones(len(x)), x > 0.5)
     assert times == pytest.approx(np.maximum(x[x > 0.5][0] ** 2 - x**2, 0), abs=1e-6)
+
+
+def test_a_jump_in_the_noise_shows_in_the_error():
+    check(exact_statistics(system("-x", "1 + (x > 0)")), 1e-3, mean=0, variance=1)

@@ -113,3 +113,12 @@ def test_no_invariant_law(drift):
 def test_what_cannot_be_resolved_is_refused(dynamics, step):
     with pytest.raises(ComputationError, match="simulation"):
         exact_statistics(dynamics, step=step)
+
+
+def test_a_light_well_is_never_dropped():
+    """Behind a high barrier the answer is right or refused, even if paths start in the wrong well."""
+    drift = ["x - x**3 + 0.05", "-y"]
+    law = boltzmann(lambda x, y: (x**4 / 2 - x * x - 0.1 * x + 1) / 0.04 + y * y)
+    check(exact_statistics(system(drift, [[0.2, 0], [0, 1]], start=[-1, 0])), **law)
+    with pytest.raises(ComputationError, match="do not settle"):
+        exact_statistics(system(["x - x**3 + 0.02", "-y"], [[0.08, 0], [0, 1]], start=[-1, 0]))

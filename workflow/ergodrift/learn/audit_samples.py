@@ -90,7 +90,7 @@ class Probe:
         return {"dissipativity_rate": rate, "dissipativity_offset": offset}
 
     def lyapunov_function(self) -> Quadratic:
-        """The V that suits the drift's linear trend far out, or else the squared distance in standard deviations."""
+        """The V that suits the drift's linear trend far out, or else the squared standardised distance."""
         x, drift = self.x[self.farther], self.drift[self.farther]
         if np.isfinite(drift).all() and len(x):
             trend = np.linalg.lstsq(x / self.scale, drift, rcond=None)[0].T / self.scale

@@ -48,7 +48,9 @@ def _relu(layer: ReLU, lower: Array, upper: Array, left: Array, right: Array) ->
         order = np.argsort(kinks)
         changes = np.column_stack([left @ np.minimum(slopes, 0), (left * np.abs(slopes))[:, order]])
         first, last = np.searchsorted(kinks[order], [lower[0], upper[0]])
-        return float(np.linalg.norm(changes.cumsum(axis=1)[:, first : last + 1], axis=0).max()) * norm(right)
+        sizes = np.linalg.norm(changes.cumsum(axis=1), axis=0)
+        sizes[1:-1] *= kinks[order][1:] > kinks[order][:-1]  # Equal kinks have no piece between them.
+        return float(sizes[first : last + 1].max()) * norm(right)
     # Each unit's slope is ½ ± ½. The balance between the two layers is free, and is chosen to even them out.
     balance = np.sqrt((np.linalg.norm(rows, axis=1) + 1e-150) / (np.linalg.norm(left, axis=0) + 1e-150))
     return (norm(left @ rows) + norm(left * balance) * norm(rows / balance[:, None])) / 2

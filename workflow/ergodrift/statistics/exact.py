@@ -11,11 +11,11 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.grid.refine import BINS, Solution, solve, units
 from ergodrift.statistics.linear import affine_form, gaussian_law, is_linear
-from ergodrift.statistics.results import derive, observables_field, to_dataset
+from ergodrift.statistics.results import derive, to_dataset
 
 
 def applies(dynamics: Dynamics, observables: Mapping[str, str] | None = None) -> bool:
-    return dynamics.dimension <= 2 or _has_closed_form(dynamics, observables_field(dynamics, observables))
+    return dynamics.dimension <= 2 or _has_closed_form(dynamics, dynamics.observables(observables))
 
 
 def exact_statistics(
@@ -29,14 +29,14 @@ def exact_statistics(
 
     Raises `NoInvariantLawError` if there are none, and `ComputationError` if the grid cannot resolve them.
     """
-    times, field = np.asarray(lags, dtype=float).reshape(-1), observables_field(dynamics, observables)
+    times, field = np.asarray(lags, dtype=float).reshape(-1), dynamics.observables(observables)
     if not ((times >= 0) & np.isfinite(times)).all():
         raise InputError(f"lags: give times of zero or more, not {times.tolist()}.")
     if step is not None and not 0 < step < np.inf:
         raise InputError(f"step: give a positive time, not {step}.")
     if not applies(dynamics, observables):
         raise InputError(
-            f"method: the grid takes a linear system or up to 2 variables, and this one has {dynamics.dimension}. "
+            f"method: the grid takes a linear system or up to 2 variables, not {dynamics.dimension}. "
             'Use method="simulation".'
         )
 

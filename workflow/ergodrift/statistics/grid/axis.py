@@ -89,7 +89,7 @@ def _interpolation(cells: int, factor: int) -> sparse.csr_array:
 
 
 def resampled(values: Array, factors: Sequence[int], finer: bool) -> Array:
-    """Weights spread over cells `factors` times finer or, if not `finer`, a function on those filtered back."""
+    """Spread weights over cells `factors` times `finer`, or else filter a function on those back."""
     for k, factor in enumerate(factors):
         moved = np.moveaxis(values, k, 0)
         matrix = (

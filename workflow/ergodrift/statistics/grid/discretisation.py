@@ -128,8 +128,20 @@ def _filtered_drift(dynamics: Dynamics, axes: tuple[Axis, ...]) -> Array:
     finer = tuple(axis.resized(factor * axis.cells) for axis in axes)
     fine = dynamics.drift.evaluate(tensor_nodes(finer)).reshape(*(axis.cells for axis in finer), d)
     drift, interior = fine[(slice(factor // 2, None, factor),) * d].copy(), (slice(4, -4),) * d
+    if d == 1:
+        _average_kinks(dynamics, finer[0], fine[:, 0])
     drift[interior] = resampled(fine, [factor] * d, finer=False)[interior]
     return drift.reshape(-1, d)
+
+
+def _average_kinks(dynamics: Dynamics, axis: Axis, drift: Array) -> None:
+    """Replace the drift by its mean over the cell, in the cells at its sharpest kinks."""
+    second, fourth = np.abs(np.diff(drift, 2))[1:-1], np.abs(np.diff(drift, 4))
+    sharp = np.argsort(fourth)[-48:]
+    sharp = 2 + sharp[fourth[sharp] > 0.3 * second[sharp]]
+    if len(sharp):
+        inside = axis.at(sharp[:, None] + (np.arange(8) + 0.5) / 8)
+        drift[sharp] = dynamics.drift.evaluate(inside.reshape(-1, 1)).reshape(-1, 8).mean(axis=1)
 
 
 def _require_finite(*values: Array) -> None:

@@ -1,5 +1,6 @@
 """Choose the axes: wide enough for the tails of the law, and no wider."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -21,24 +22,28 @@ LIFETIME = {1: 1e9, 2: 1e6}
 
 def choose_axes(dynamics: Dynamics, step: float | None = None) -> tuple[Axis, ...]:
     """Axes for `discretise`, at a modest resolution that `Axis.resized` changes."""
-    with np.errstate(all="ignore"):
-        if dynamics.dimension == 1 and step is None:
-            return (line_axis(dynamics, None, 1024),)
+    return choose_domain(dynamics, step)[0]
+
+
+def choose_domain(dynamics: Dynamics, step: float | None) -> tuple[tuple[Axis, ...], Array]:
+    """The axes and, in the plane, the wells whose weights are still to be confirmed."""
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
         axes: tuple[Axis, ...]
-        if dynamics.dimension == 1:
-            axes, wells = (line_axis(dynamics, step, 128),), np.empty((0, 1))
-        else:
+        if dynamics.dimension == 2:
             axes, wells = plane_axes(dynamics, 32)
-        cells = axes[0].cells
+        else:
+            axes, wells = (line_axis(dynamics, step, 1024 if step is None else 128),), np.empty((0, 1))
+            if step is None:
+                return axes, wells
         for attempt in range(24):
             grid = discretise(dynamics, axes, step)
             # Negative weights mean that the cells are too coarse to tell where the tails end.
-            if np.abs(grid.weights).sum() > 1.05 and axes[0].cells < 2 * cells and len(axes) == 2:
-                axes = tuple(axis.resized(axis.cells + cells // 2) for axis in axes)
+            if np.abs(grid.weights).sum() > 1.05 and axes[0].cells < 64:
+                axes = tuple(axis.resized(axis.cells + 16) for axis in axes)
                 continue
             fitted = tuple(_fitted(dynamics, grid, k, wells[:, k], attempt) for k in range(len(axes)))
             if fitted == axes:
-                return axes if len(axes) == 1 else _proportioned(grid)
+                return axes if len(axes) == 1 else _proportioned(grid), wells
             if attempt >= 3:
                 require_survival(dynamics, grid, leniency=1e3)
             axes = fitted
@@ -104,9 +109,8 @@ def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, wells: Array, atte
         # Ripples of either sign are the scheme's own, and say nothing of the tail.
         ripple = min(-inward[: axis.cells // 3].cumsum().min(), 1e-3)
         spare = int(np.searchsorted(outside, max(tail / 10, 3 * ripple))) - 2
-        if np.abs(grid.weights).sum() > 1.001:  # Such a grid cannot prove a well empty.
-            places = axis.index(wells)
-            spare = min(spare, int((axis.cells - places if side else places).min(initial=spare + 3)) - 3)
+        places = axis.index(wells)  # No coarse grid can prove a well empty.
+        spare = min(spare, int((axis.cells - places if side else places).min(initial=spare + 4)) - 4)
         reached = abs((axis.lower, axis.upper)[side] - axis.edges[side]) < 1e-7 * np.sqrt(size @ squared)
         if outside[1] > max(tail, 10 * ripple) and not reached:
             changes.append(axis.cells // (3 if outside[1] > 1e3 * tail else 8))
@@ -124,5 +128,6 @@ def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, wells: Array, atte
         return moved
     unfolded = axis.unfold(axis.nodes)
     spread = np.sqrt(size @ (unfolded - size @ unfolded) ** 2)
+    apart = np.ptp(axis.unfold(np.clip(wells, axis.lower, axis.upper))) if len(wells) else 0
     centre = axis.at(np.array(size @ (np.arange(axis.cells) + 0.5)))
-    return replace(moved, centre=float(np.clip(centre, lower, upper)), width=4 * spread)
+    return replace(moved, centre=float(np.clip(centre, lower, upper)), width=4 * max(spread, apart))

@@ -1,6 +1,6 @@
 """Where the law of a one-dimensional SDE lives, from its density over many orders of magnitude."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,48 +15,71 @@ _SPREAD = np.sinh(np.linspace(-21, 21, 421))
 NEGLIGIBLE, CORE, BARRIER = 30, 5, 200  # Falls of the log density.
 
 
+class Survey(NamedTuple):
+    """The law at points that spread out from `centre`. `rises` are the steps of its log density."""
+
+    x: Array
+    rises: Array
+    log_mass: Array
+    centre: float
+
+
 def line_axis(dynamics: Dynamics, step: float | None, cells: int) -> Axis:
     """An axis that holds all of the law, including wells that no simulation would reach."""
     centre, edges = _home(dynamics)
     limits = float(dynamics.limits[0][0]), float(dynamics.limits[1][0])
-    along = profile(dynamics, dynamics.start, 0)
-    width = _first_width(dynamics, centre)
-    for _ in range(12):  # Close in on the highest peak until it is resolved.
-        x = _survey_points(centre, width, edges, limits)
-        rises, diffusion = log_flux_rises(dynamics, x)
-        rises = np.clip(np.nan_to_num(rises), -1e200, 1e200) - np.diff(np.log(diffusion))
-        here = min(int(np.searchsorted(x, centre)), len(x) - 1)
-        log_density = np.concatenate([-rises[:here][::-1].cumsum()[::-1], [0], rises[here:].cumsum()])
-        log_mass = log_density + np.log(np.gradient(x))
-        _require_confinement(dynamics.variables[0], x, rises, centre, edges, limits)
-        core = np.flatnonzero(log_mass > log_mass.max() - CORE)
-        peak = int(log_mass.argmax())
-        if (np.abs(core - peak) < 8).sum() >= 7:
-            break
-        centre = x[peak]
-        width = np.ptp(x[max(peak - 4, 0) : peak + 5]) / 64
+    x, rises, log_mass, _ = _resolved_survey(dynamics, centre, edges, limits)
     # A well between two points is deeper than they show, by up to the steps to its neighbours.
     slack = np.pad(np.where((rises[:-1] > 0) & (rises[1:] < 0), rises[:-1] - rises[1:], 0), 1)
-    distance = np.abs(x - x[peak]) / np.ptp(x[[max(core[0] - 1, 0), min(core[-1] + 1, len(x) - 1)]])
-    held = np.flatnonzero(log_mass + slack + 4 * np.log1p(4 * distance) > log_mass.max() - NEGLIGIBLE)
-    lower, upper = x[max(held[0] - 1, 0)], x[min(held[-1] + 1, len(x) - 1)]
-    near = [
-        edge if min(abs(edge - lower), abs(edge - upper)) < 0.05 * (upper - lower) else np.inf
-        for edge in edges
-    ]
-    axis = Axis(lower, upper, cells, edges=(-np.inf if np.isinf(near[0]) else near[0], near[1]))
-    axis = replace(axis, walls=(bool(lower <= limits[0]), bool(upper >= limits[1])))
-    core = np.flatnonzero(log_mass + slack > log_mass.max() - CORE)
-    if step is not None and log_mass.max() - log_mass[held[0] : held[-1] + 1].min() > BARRIER:
+    level = log_mass + slack - log_mass.max()
+    core = np.flatnonzero(level > -CORE)
+    low, high = x[core[[0, -1]]]
+    # The tails count by their part in the fourth moment.
+    distance = np.abs(x - x[log_mass.argmax()]) / (high - low or np.ptp(x))
+    held = np.flatnonzero(level + 4 * np.log1p(4 * distance) > -NEGLIGIBLE)
+    if step is not None and level[held[0] : held[-1] + 1].min() < -BARRIER:
         raise ComputationError(
             "grid: the wells lie so far apart that the chain's share in each cannot be resolved. Leave out "
             'the step for the law of the SDE, or use method="simulation" for the well of the start.'
         )
-    low, high = x[core[0]], x[core[-1]]
-    ends = axis.unfold(np.array([low, high]))
-    middle = Axis(low, high, 2, edges=axis.edges).at(np.array(1.0)) if high > low else low
-    axis = replace(axis, centre=float(middle), width=float(np.ptp(ends)) / 2 or None)
-    return axis if step is None else _opened(axis, along, step, limits)
+    lower, upper = x[max(held[0] - 1, 0)], x[min(held[-1] + 1, len(x) - 1)]
+    near = (
+        edges[0] if lower - edges[0] < 0.05 * (upper - lower) else -np.inf,
+        edges[1] if edges[1] - upper < 0.05 * (upper - lower) else np.inf,
+    )
+    margin = 0.04 * (upper - lower)  # So that the shorter grid of the error estimate still holds the wells.
+    lower = max(lower - margin, limits[0]) if np.isinf(near[0]) else lower
+    upper = min(upper + margin, limits[1]) if np.isinf(near[1]) else upper
+    bulk = Axis(low, high, 2, edges=near)
+    middle = float(bulk.at(np.array(1.0))) if high > low else low
+    width = float(np.ptp(bulk.unfold(np.array([low, high])))) / 2 or None
+    walls = bool(lower <= limits[0]), bool(upper >= limits[1])
+    axis = Axis(lower, upper, cells, middle, width, near, walls)
+    return axis if step is None else _opened(axis, profile(dynamics, dynamics.start, 0), step, limits)
+
+
+def _resolved_survey(dynamics: Dynamics, centre: float, edges: Pair, limits: Pair) -> Survey:
+    """Close in on the highest peak. The law may lie beyond the first survey, so one doubt is no verdict."""
+    width, doubt = _first_width(dynamics, centre), None
+    for _ in range(12):
+        x = _survey_points(centre, width, edges, limits)
+        rises, diffusion = log_flux_rises(dynamics, x)
+        rises = np.clip(np.nan_to_num(rises - np.diff(np.log(diffusion))), -1e200, 1e200)
+        here = min(int(np.searchsorted(x, centre)), len(x) - 1)
+        log_density = np.concatenate([-rises[:here][::-1].cumsum()[::-1], [0], rises[here:].cumsum()])
+        survey = Survey(x, rises, log_density + np.log(np.gradient(x)), centre)
+        peak = int(survey.log_mass.argmax())
+        if leak := _leak(dynamics.variables[0], survey, edges, limits):
+            if doubt:
+                raise NoInvariantLawError(doubt)
+            doubt = leak
+        elif (survey.log_mass[max(peak - 7, 0) : peak + 8] > survey.log_mass[peak] - CORE).sum() >= 7:
+            # How near the survey comes to an edge is set by its centre, which must then suit the law.
+            gaps = [np.abs(np.array(edges) - point).min() for point in (centre, x[peak])]
+            if np.isinf(edges).all() or gaps[0] / 5 < gaps[1] < 5 * gaps[0]:
+                break
+        centre, width = x[peak], np.ptp(x[max(peak - 4, 0) : peak + 5]) / 64
+    return survey
 
 
 def _opened(axis: Axis, along: Profile, step: float, limits: Pair) -> Axis:
@@ -104,8 +127,8 @@ def _home(dynamics: Dynamics) -> tuple[float, Pair]:
         else:
             return x, edges
     raise ComputationError(
-        f"grid: the noise vanishes where paths of {dynamics.variables[0]} end up, so their law has no density. "
-        'Use method="simulation".'
+        f"grid: the noise vanishes where paths of {dynamics.variables[0]} end up, so their law has no "
+        'density. Use method="simulation".'
     )
 
 
@@ -137,9 +160,10 @@ def _survey_points(centre: float, width: float, edges: Pair, limits: Pair) -> Ar
     return np.unique(x[(x > edges[0]) & (x < edges[1]) & (x >= limits[0]) & (x <= limits[1])])
 
 
-def _require_confinement(name: str, x: Array, rises: Array, centre: float, edges: Pair, limits: Pair) -> None:
-    """The mass in each decade of distance must fall towards infinity, and towards an edge."""
-    for side, sign in enumerate((-1, 1)):
+def _leak(name: str, survey: Survey, edges: Pair, limits: Pair) -> str | None:
+    """Why the mass in each decade of distance does not fall towards infinity or an edge, if it does not."""
+    x, rises, _, centre = survey
+    for side in 0, 1:
         if np.isinf(edges[side]) and np.isfinite(limits[side]):
             continue
         points, change = (x[-21:], rises[-20:]) if side else (x[20::-1], -rises[19::-1])
@@ -148,14 +172,15 @@ def _require_confinement(name: str, x: Array, rises: Array, centre: float, edges
         if (growth < -1e-3).all():
             continue
         if np.isfinite(edges[side]):
-            raise NoInvariantLawError(
-                f"{name} ends at {edges[side]:.6g}, where the noise vanishes or the model is undefined, and the "
-                "drift does not push it back, so no invariant density exists. Add a bound or an inflow."
+            return (
+                f"{name} ends at {edges[side]:.6g}, where the noise vanishes or the model is undefined, and "
+                "the drift does not push it back, so no invariant density exists. Add a bound or an inflow."
             )
         if growth.mean() < -3 * growth.std() / np.sqrt(len(growth)):
             continue
         cause = "points outward" if (change > 1).all() else "vanishes or is too weak against the noise"
-        raise NoInvariantLawError(
+        return (
             f"drift: far {('below', 'above')[side]} {name} = {centre:.3g} it {cause}, so paths leave and no "
             "invariant law exists. Add a restoring force or a bound."
         )
+    return None

@@ -1,9 +1,10 @@
 """The statistics of one discretisation."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
+from scipy.ndimage import map_coordinates
 
 from ergodrift.errors import ComputationError
 from ergodrift.models.parts import Array, Field
@@ -33,7 +34,7 @@ class Measurement:
         assert self.observables is not None
         axes, factor = self.grid.axes, _FINER[len(self.grid.axes)]
         indices = np.indices([axis.cells * factor for axis in axes])
-        # In the plane each row is shifted by its own fraction of a cell, so that a jump along an axis averages out.
+        # In the plane each row has its own shift, so that a jump along an axis averages out.
         shifts = (indices[::-1] * _GOLDEN) % 1 if len(axes) == 2 else 0.5
         nodes = np.column_stack(
             [axis.at(i.ravel() / factor) for axis, i in zip(axes, indices + shifts, strict=True)]
@@ -46,11 +47,24 @@ class Measurement:
         return np.hstack([nodes, values]), weights.ravel(), filtered.reshape(-1, values.shape[1])
 
     def roughness(self) -> Array:
-        """By channel, the most that the place of a jump within its cell can add to a mean on the line."""
-        if self.observables is None or len(self.grid.axes) == 2:
-            return np.zeros(self.channels.shape[1])
-        values, weights, _ = self._fine
-        return np.append(0, np.abs(weights[2:-2]) @ np.abs(np.diff(values[:, 1:], 4, axis=0)) / 16)
+        """By channel, what a jump within a cell of the line can add to an error, in standard deviations."""
+        roughness = np.zeros(self.channels.shape[1])
+        if self.grid.known_weights is not None:  # The density jumps where the noise does.
+            roughness += np.abs(np.diff(self.grid.weights[1:-1], 4)).sum() / 8
+        if self.observables is not None and len(self.grid.axes) == 1:
+            values, weights, _ = self._fine
+            spread = np.sqrt(np.abs(_moments(values[:, 1:], weights)[1][0]))
+            jumps = np.abs(weights[2:-2]) @ np.abs(np.diff(values[:, 1:], 4, axis=0)) / 16
+            roughness[1:] += jumps / np.where(spread > 0, spread, 1)
+        return roughness
+
+    def log_density(self, states: Array) -> Array:
+        """The log of the joint density at a few states, NaN where it is negative."""
+        axes = self.grid.axes
+        places = [axis.index(column) - 0.5 for axis, column in zip(axes, states.T, strict=True)]
+        volumes = reduce(np.multiply.outer, [np.gradient(axis.nodes) for axis in axes])
+        logs = np.log(self.grid.weights.reshape(self.grid.shape) / volumes)
+        return map_coordinates(logs, places, order=1, mode="nearest")
 
     def slowest_rate(self) -> float:
         """The slowest decay that shows in a variable's autocorrelation."""
@@ -65,11 +79,8 @@ class Measurement:
         for k, axis in enumerate(self.grid.axes):
             below = np.maximum.accumulate(np.append(0, self.grid.marginal(k).cumsum()))
             cuts = np.interp([tail, 1 - tail], below, np.arange(axis.cells + 1))
-            ranges.append(
-                np.where(
-                    axis.walls & (np.abs(cuts - [0, axis.cells]) < 1), (axis.lower, axis.upper), axis.at(cuts)
-                )
-            )
+            ends = np.where(np.isfinite(axis.edges), axis.edges, (axis.lower, axis.upper))
+            ranges.append(np.where(np.abs(cuts - [0, axis.cells]) < 1, ends, axis.at(cuts)))
         if self.observables is not None:
             values, weights, _ = self._fine
             for column in values.T[len(self.grid.axes) :]:

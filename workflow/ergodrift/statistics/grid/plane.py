@@ -15,7 +15,7 @@ _RADII = np.array([0.5, 2, 5, 12, 30, 100, 1e3, 1e5])
 
 
 def plane_axes(dynamics: Dynamics, cells: int) -> tuple[tuple[Axis, ...], Array]:
-    """The axes, and the states at which the drift comes to rest."""
+    """The axes, and the drift's stable states of rest."""
     edges = np.array([find_edges(dynamics, dynamics.start, k) for k in range(2)]).T
     lower, upper = np.maximum(edges[0], dynamics.limits[0]), np.minimum(edges[1], dynamics.limits[1])
     scale = _spread(dynamics, dynamics.start, np.where(dynamics.start == 0, 1, np.abs(dynamics.start)))
@@ -38,7 +38,7 @@ def plane_axes(dynamics: Dynamics, cells: int) -> tuple[tuple[Axis, ...], Array]
             "law exists. Add a restoring force or bounds."
         )
     wells = np.vstack([home, ends[resting & (after < 0.1 * _RADII[-1])]])
-    wells = wells[np.unique(np.round((wells - home) / scale), axis=0, return_index=True)[1]]
+    wells = wells[np.unique(np.round(4 * (wells - home) / scale), axis=0, return_index=True)[1]]
     # Too small a box is soon widened, while too large a one hides the law between its nodes.
     margins = 5 * np.min([_spread(dynamics, well, scale) for well in wells[:8]], axis=0)
     low, high = (
@@ -50,7 +50,8 @@ def plane_axes(dynamics: Dynamics, cells: int) -> tuple[tuple[Axis, ...], Array]
         near = np.where([low[k] == room[0][k], high[k] == room[1][k]], edges[:, k], [-np.inf, np.inf])
         walls = bool(low[k] == dynamics.limits[0][k]), bool(high[k] == dynamics.limits[1][k])
         axes.append(Axis(low[k], high[k], cells, edges=(near[0], near[1]), walls=walls))
-    return tuple(axes), wells
+    stable = np.linalg.eigvals(np.nan_to_num(dynamics.jacobian(wells, scale))).real.max(axis=1) < 0
+    return tuple(axes), wells[stable]
 
 
 def _spread(dynamics: Dynamics, x: Array, scale: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 
-_ROUGH, _PIECES = 12, 64
+_ROUGH, _PIECES = 24, 64
 
 
 def log_flux(dynamics: Dynamics, x: Array) -> tuple[Array, Array]:
