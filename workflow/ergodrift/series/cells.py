@@ -35,6 +35,11 @@ def is_value(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or DATE.fullmatch(cell))
 
 
+def is_numeric(cell: str) -> bool:
+    """Also true of what is meant as a value but will be refused, such as (1.5) or 3%."""
+    return is_value(cell) or bool(re.fullmatch(r"[\W\d]*\d[\W\d]*", cell))
+
+
 def is_real(column: pd.Series) -> bool:
     return is_numeric_dtype(column) and not is_bool_dtype(column) and not is_complex_dtype(column)
 
@@ -57,8 +62,7 @@ def kind(column: pd.Series) -> str:
     cells = sample(column)
     if 2 * sum(bool(DATE.fullmatch(cell)) for cell in cells) > len(cells):
         return "date"
-    numbers = sum(bool(NUMBER.fullmatch(re.sub(r"^[($€£<>]|[\s%)]|-$", "", cell))) for cell in cells)
-    return "number" if 4 * numbers > len(cells) else "text"
+    return "number" if 4 * sum(map(is_numeric, cells)) > len(cells) else "text"
 
 
 def decimal_mark(cells: Iterable[str], source: str, usual: str | None = None) -> str:

@@ -43,7 +43,7 @@ def check_learnable(series: Series, source: str) -> None:
     if series.increments < needed:
         raise InputError(
             f"{source}: there are only {series.increments} steps between valid samples, and a fit needs at "
-            f"least {needed}. Give a longer record, or leave out columns with blanks with {option('columns')}."
+            f"least {needed}. Give a longer record, or leave out gappy columns with {option('columns')}."
             + "".join(f" {warning}" for warning in series.warnings)
         )
     states, moves = _sample(series)

@@ -38,7 +38,7 @@ def find_clock(times: Array, values: Array, same_track: Mask) -> Clock | None:
         return _clock(steps, joined, "rounded")
 
     # Otherwise every step but the shortest common one is a gap.
-    step = np.median(_thinned(steps, forward & (steps < 1.55 * low)))
+    step = np.quantile(_thinned(steps, forward & (steps < 1.55 * low)), 0.5, method="lower")
     joined = forward & (steps > 0.6 * step) & (steps < 1.45 * step)
     sample = _thinned(steps, forward) / step
     spread = _thinned(steps, joined).std() / step
@@ -70,6 +70,7 @@ def _gaps_among_repeats(steps: Array) -> Mask:
     """Advances that the rows under the stamps on either side cannot fill, at any local precision."""
     moves = np.flatnonzero(steps)
     rows = np.diff(moves, prepend=-1, append=len(steps))
+    rows[[0, -1]] = rows[:3].max(), rows[-3:].max()  # The record cuts the outer stamps short.
     each = np.abs(steps[moves]) / np.maximum(rows[:-1], rows[1:])
     gaps = np.zeros(len(steps), bool)
     gaps[moves] = (each > 1.6 * np.quantile(each, 0.9)) | (
@@ -114,4 +115,4 @@ def _moves(values: Array, where: Mask) -> Array:
 def _are_copies(steps: Array, values: Array) -> bool:
     """Whether rows with the same stamp are the same sample, written twice."""
     moves = _moves(values, steps == 0)
-    return np.count_nonzero(moves) <= 0.1 * len(moves)
+    return bool(np.count_nonzero(moves) <= 0.1 * len(moves))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import mode
 
 from ergodrift.errors import InputError
-from ergodrift.series.cells import MISSING, is_value
+from ergodrift.series.cells import MISSING, is_numeric, is_value
 
 TOP_ROWS = 1000
 
@@ -43,22 +43,25 @@ def find_header(rows: list[list[str]], source: str) -> Header:
     runs = (i for k, i in enumerate(filled) if all(is_data(rows[j]) for j in filled[k : k + 2]))
     start = next(runs, len(rows))
     if start < len(rows) and _is_numbering(rows[start], rows[start + 1 : start + 11]):
-        return Header(start + 1, [""] * max(map(width, body)))
+        return Header(start + 1, ["" if cell else "index" for cell in rows[start][: width(rows[start])]])
 
     # R names every column but the first, and a date with its time of day takes one name.
-    above = [i for i in range(start) if width(rows[i]) >= max(1, size - 1)]
-    words = [i for i in above if not any(map(is_value, cells(rows[i])))]
-    words = words or [i for i in above[-1:] if len(rows[i]) >= size and not is_value(rows[i][valued[0]])]
-    size = max(map(width, body))
+    labelled = start < len(rows) and not re.fullmatch(r"-?\d*[.,]\d+([eE].*)?", rows[start][0])
+    above = [i for i in range(start) if width(rows[i]) >= size - labelled and set(rows[i]) - MISSING]
+    words = [i for i in above if not any(map(is_numeric, cells(rows[i])))]
+    words = words or [i for i in above[-1:] if len(rows[i]) >= size and not is_numeric(rows[i][valued[0]])]
+    widest = max(map(width, body))
     if not words:
-        return Header(start, [""] * size)
+        while start and len(rows[start - 1]) >= size and all(map(is_numeric, cells(rows[start - 1]))):
+            start -= 1  # A mistyped first row is to be refused, not skipped.
+        return Header(start, [""] * widest)
     block = [i for k, i in enumerate(words[::-1][:4]) if i == words[-1] - k]
     best = max(block, key=lambda i: (len({c for c in rows[i] if c and not _UNIT.fullmatch(c)}), i))
     units = enumerate(rows[best + 1]) if best < words[-1] else ()
     names = rows[best]
-    if len(names) == mode(map(width, body)) - 1:
+    if len(names) == size - 1:
         names = ["", *names]
-    names = (names + [""] * size)[: max(size, width(names))]
+    names = (names + [""] * size)[: max(size, width(names), min(widest, len(names)))]
     return Header(words[-1] + 1, names, {i: unit.strip("()[]") for i, unit in units if unit.strip("-")})
 
 

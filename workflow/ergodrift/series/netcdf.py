@@ -9,7 +9,7 @@ import xarray as xr
 from ergodrift.errors import InputError
 from ergodrift.series.options import ReadOptions, option
 from ergodrift.series.roles import TIME_NAME, TRACK_NAME, declined
-from ergodrift.series.table import Table, asked_for, check_size, positions
+from ergodrift.series.table import Table, asked_for, check_size
 
 _VARIABLE_DIMENSIONS = ("variable", "variables", "var", "component", "feature", "dim_1")
 
@@ -45,7 +45,7 @@ def from_xarray(data: xr.DataArray | xr.Dataset, source: str, options: ReadOptio
     # Of the coordinates, only a clock or a track label is wanted: the others describe the samples.
     for key, coordinate in data.coords.items():
         name = str(key)
-        wanted = name in (time, options.time, options.track) or positions(options.columns or (), name)  # type: ignore[arg-type]
+        wanted = name in (time, options.time, options.track, *(options.columns or ()))
         if time in coordinate.dims and (wanted or _is_clock(name, coordinate) or TRACK_NAME.fullmatch(name)):
             entries.append((name, coordinate))
 
@@ -60,7 +60,7 @@ def from_xarray(data: xr.DataArray | xr.Dataset, source: str, options: ReadOptio
         name, field = entries[i]
         if others := [dim for dim in field.dims if dim not in sizes]:
             raise table.error(
-                f"{name or 'the array'!r} also varies along {', '.join(map(repr, others))}. Name a dimension of "
+                f"{name or 'the array'!r} also varies along {others}. Name a dimension of "
                 f"tracks with {option('track')}, or give 'none' to make each entry a variable. "
                 f"{option('columns')} chooses other variables."
             )

@@ -13,37 +13,42 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     columns: tuple[Column, ...] | None = Field(
-        None, min_length=1, description="The variables. Default: every numeric column but time and track."
+        default=None,
+        min_length=1,
+        description="The variables. Default: every numeric column but time and track.",
     )
     time: Column | None = Field(
-        None,
+        default=None,
         description="The time column, or several joined by commas (year,month,day), or 'none'. "
         "Default: found from names and contents.",
     )
     dt: float | None = Field(
-        None,
+        default=None,
         gt=0,
         allow_inf_nan=False,
         description="The time between samples. Overrides a time column's step.",
     )
     time_unit: str | None = Field(
-        None,
+        default=None,
         description="The name of the unit of dt or of numeric times. Dates are converted to it: "
         "second, minute, hour, day, week, month or year.",
     )
     track: Column | None = Field(
-        None, description="The column or NetCDF dimension that tells independent tracks apart."
+        default=None, description="The column or NetCDF dimension that tells independent tracks apart."
     )
     missing: tuple[float, ...] | None = Field(
-        None, description="Codes that stand for a missing value, such as -999. Give nan if there are none."
+        default=None,
+        description="Codes that stand for a missing value, such as -999. Give nan if there are none.",
     )
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
-        None, description="The order of day, month and year in dates such as 01/02/2024."
+        default=None, description="The order of day, month and year in dates such as 01/02/2024."
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark of a text file. Default: found from the numbers."
+        default=None, description="The decimal mark of a text file. Default: found from the numbers."
     )
-    sheet: Column | None = Field(None, description="The sheet of a workbook that has several with data.")
+    sheet: Column | None = Field(
+        default=None, description="The sheet of a workbook that has several with data."
+    )
 
 
 def option(name: str) -> str:

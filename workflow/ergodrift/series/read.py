@@ -68,12 +68,13 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
         ):
             raise InputError(
                 f"{label} has a step of {part.step:g} ({part.time_unit}), but {labels[lead]} has "
-                f"{first.step:g} ({first.time_unit}). Fit them apart, or give {option('dt')} if they are the same."
+                f"{first.step:g} ({first.time_unit}). Fit them apart, or set one with {option('dt')}."
             )
         for name, unit in part.units.items():
             if first.units.get(name, unit) != unit:
                 raise InputError(
-                    f"{label} gives {name!r} in {unit}, but {labels[lead]} in {first.units[name]}. Convert one."
+                    f"{label} gives {name!r} in {unit}, but {labels[lead]} in {first.units[name]}. "
+                    "Convert one of them."
                 )
         order = [part.variables.index(name) for name in first.variables]
         segments += (

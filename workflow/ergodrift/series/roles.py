@@ -17,7 +17,8 @@ MAX_DEFAULT_VARIABLES = 20
 TIME_NAME = re.compile(r"(?:time|date|date[ _]?time|time[ _]?stamp)(?:[ _/]+[a-zµ]{1,7})?", re.I)
 TRACK_NAME = re.compile(
     r"(?:.*[ _.])?id|(?:track|traj|trajectory|path|run|replica|replicate|rep|trial|member|ensemble|ens"
-    r"|reali[sz]ation|walker|particle|subject|station|site|series|segment)s?[ _.]?(?:id|no|number)?",
+    r"|reali[sz]ation|walker|particle|subject|station|site|series|segment)[ _.]?(?:id|no|number)?"
+    r"|paths|tracks|members",
     re.I,
 )
 # These name a clock only if the column runs like one: t may be a temperature.
@@ -37,7 +38,7 @@ _CALENDAR = {
 class Roles:
     variables: list[int]
     time: list[int]  # None, one, a date and its time of day, or year, month, day, … in that order.
-    track: int | None
+    tracks: list[int]
     counter: bool  # The time column only numbers the rows: it shows gaps, but gives no unit.
 
 
@@ -48,39 +49,39 @@ def declined(value: Column | None) -> bool:
 def assign(table: Table, options: ReadOptions) -> Roles:
     kinds = {i: kind(column) for i, column in table.columns.items()}
     chosen = [table.find(column, "columns") for column in options.columns or ()]
-    track = table.track
+    tracks = [] if table.track is None else [table.track]
     if options.track is not None and not declined(options.track):
-        track = table.find(options.track, "track")
-    free = {i: kinds[i] for i in kinds if i not in chosen and i != track and kinds[i] != "empty"}
+        tracks.append(table.find(options.track, "track"))
+    free = {i: kinds[i] for i in kinds if i not in chosen + tracks and kinds[i] != "empty"}
     time = _time(table, free, options)
     free = {i: free[i] for i in free if i not in time}
-    if track is None and options.track is None:
-        track = _track(table, free, time)
-    if clash := [i for i in chosen if i in (*time, track) or chosen.count(i) > 1]:
+    if not tracks and options.track is None:
+        tracks = _tracks(table, free, time, options)
+    free = {i: free[i] for i in free if i not in tracks}
+    if clash := [i for i in chosen if i in time + tracks or chosen.count(i) > 1]:
         raise table.error(f"{table.label(clash[0])} is asked for twice. Correct {option('columns')}.")
 
-    variables = chosen or [
-        i for i in free if i != track and free[i] == "number" and not _is_spare(table, i, time)
-    ]
+    variables = chosen or [i for i in free if free[i] == "number" and not _is_spare(table, i, time)]
     if not variables:
         raise table.error(
             f"no column of numbers is left to model. Check {option('columns')} and {option('time')}."
         )
     if len(variables) > MAX_VARIABLES:
         raise table.error(
-            f"{len(variables)} variables are past the limit of {MAX_VARIABLES}. Choose with {option('columns')}."
+            f"{len(variables)} variables are past the limit of {MAX_VARIABLES}. "
+            f"Choose some with {option('columns')}."
         )
     if len(variables) > MAX_DEFAULT_VARIABLES and not chosen and not table.bare:
         raise table.error(
             f"there are {len(variables)} columns of numbers: {table.label(*variables[:8])}, … "
             f"Choose the variables with {option('columns')}."
         )
-    ignored = [i for i in free if i not in variables and i != track]
+    ignored = [i for i in free if i not in variables]
     ignored += [i for i in kinds if kinds[i] == "empty" and table.names[i]]
     if ignored and not chosen:
         table.notes.append(f"Ignored, as text, blanks or another clock: {table.label(*ignored)}.")
     counter = len(time) == 1 and options.time is None and _is_counter(table, time[0])
-    return Roles(variables, time, track, counter)
+    return Roles(variables, time, list(dict.fromkeys(tracks)), counter)
 
 
 def may_have_role(column: pd.Series) -> bool:
@@ -141,8 +142,9 @@ def _time(table: Table, free: dict[int, str], options: ReadOptions) -> list[int]
     if declined(options.time):
         return []
     if options.time is not None:
-        parts = [options.time] if positions(table.names, options.time) else str(options.time).split(",")
-        return [table.find(part, "time") for part in parts]
+        if positions(table.names, options.time):
+            return [table.find(options.time, "time")]
+        return [table.find(part, "time") for part in str(options.time).split(",")]
     if table.time in free:
         return [table.time]
     if dates := [i for i in free if free[i] == "date"]:
@@ -177,8 +179,10 @@ def _is_other_time(table: Table, i: int) -> bool:
 
 def _is_long_run(table: Table, i: int) -> bool:
     values = _head(table.columns[i])
-    moves = np.count_nonzero(np.diff(values))
-    return moves >= (100 if table.bare else 20) and not (_is_whole(values) and 3 * moves < len(values))
+    moves = int(np.count_nonzero(np.diff(values)))
+    if _is_whole(values) and 3 * moves < len(values):
+        return False
+    return moves >= 100 and i == 0 if table.bare else moves >= 20
 
 
 def _calendar_columns(table: Table, free: dict[int, str]) -> list[int]:
@@ -201,44 +205,47 @@ def _calendar_columns(table: Table, free: dict[int, str]) -> list[int]:
         values = _head(table.columns[i]) if i in free else np.empty(0)
         if not (len(values) and _is_whole(values) and low <= values.min() and values.max() <= high):
             break
+        so_far = pd.DataFrame({j: table.columns[j].iloc[:1000] for j in parts}).dropna()
+        if parts and np.ptp(values) and so_far.duplicated().mean() < 0.4:
+            break  # The time is complete, so this column counts something.
         parts.append(i)
-        if pd.DataFrame({j: table.columns[j].iloc[:1000] for j in parts}).dropna().duplicated().mean() < 0.4:
-            break
     return parts if len(parts) > 1 else []
 
 
-def _track(table: Table, free: dict[int, str], time: list[int]) -> int | None:
-    """A column of labels: by its name, or because it tells rows of the same time apart."""
-    for i in sorted(free, key=lambda i: not TRACK_NAME.fullmatch(table.names[i])):
+def _tracks(table: Table, free: dict[int, str], time: list[int], options: ReadOptions) -> list[int]:
+    """Columns of labels: by their names, or else by how their values repeat."""
+    labels = {}
+    for i, holds in free.items():
         column = table.columns[i]
-        if free[i] == "date" or not _is_whole(_head(column)) or (free[i] == "number" and not is_real(column)):
+        if holds == "text" or (is_real(column) and _is_whole(_head(column))):
+            codes, distinct = pd.factorize(column)
+            if 2 * len(distinct) <= len(codes):
+                labels[i] = codes[codes >= 0]
+    if named := [i for i in labels if TRACK_NAME.fullmatch(table.names[i])]:
+        return named
+    for i, codes in labels.items():
+        count = codes.max() + 1
+        if count < 2 or (free[i] == "number" and _is_spare(table, i, time)) or len(table.names) < 2:
             continue
-        codes, labels = pd.factorize(column)
-        codes = codes[codes >= 0]
-        if 2 * len(labels) > len(codes):
-            continue
-        if TRACK_NAME.fullmatch(table.names[i]):
-            return i
-        count = len(labels)
-        blocks = np.count_nonzero(np.diff(codes)) == count - 1
-        if count < 2 or (table.bare and len(free) < 2):
-            continue
-        if time:
-            keys = pd.DataFrame({j: table.columns[j].iloc[:100_000] for j in (*time, i)}).dropna()
-            if keys.duplicated().mean() > 0.001 or keys.duplicated(time).mean() < 0.2:
-                continue
-        elif not (blocks or (codes[count:] == codes[:-count]).all()):
-            continue
-        if free[i] == "text" and (time or blocks):
-            return i
-        if time and not blocks and count > 2 * keys.groupby(time).size().max():
-            continue  # Counts measured at rounded times.
-        if not table.bare or len(codes) >= 50:
+        blocks = np.count_nonzero(np.diff(codes)) == count - 1 and len(codes) >= 5 * count
+        cycles = not time and len(codes) >= 20 and np.array_equal(codes[count:], codes[:-count])
+        parted = _parts_equal_times(table, i, time)
+        if free[i] == "text" and (blocks or parted):
+            return [i]
+        if parted or cycles or (blocks and not (time and options.columns)):
             raise table.error(
-                f"{table.label(i)} looks like a label. If it tells tracks apart, name it with {option('track')}. "
-                f"Otherwise give 'none' there, and check {option('time')} and {option('columns')}."
+                f"{table.label(i)} looks like a label. If it tells tracks apart, give it to "
+                f"{option('track')}. If not, give 'none', and check {option('time')} and {option('columns')}."
             )
-    return None
+    return []
+
+
+def _parts_equal_times(table: Table, i: int, time: list[int]) -> bool:
+    """Whether many rows share a time, and column `i` tells them apart with few labels."""
+    if not time:
+        return False
+    keys = pd.DataFrame({j: table.columns[j].iloc[:100_000] for j in (*time, i)}).dropna()
+    return bool(keys.duplicated(time).mean() > 0.2 and keys.duplicated().mean() < 0.001)
 
 
 def stack_months(table: Table) -> Table:

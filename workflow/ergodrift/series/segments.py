@@ -12,10 +12,10 @@ from ergodrift.series.cells import numbers
 from ergodrift.series.checks import blank_missing
 from ergodrift.series.clock import Mask, find_clock
 from ergodrift.series.options import ReadOptions, option
-from ergodrift.series.roles import Roles, assign, stack_months
+from ergodrift.series.roles import TIME_NAME, Roles, assign, stack_months
 from ergodrift.series.series import Series
 from ergodrift.series.stamps import SECONDS, UNNAMED_UNIT, in_natural_unit, read_stamps, unit_name
-from ergodrift.series.table import Table
+from ergodrift.series.table import Table, stem
 
 
 @dataclass
@@ -41,6 +41,9 @@ def to_series(table: Table, options: ReadOptions) -> Series:
     times = stamps.values if stamps else np.arange(len(values), dtype=float)
     rows = _Rows(values, times, _tracks(table, roles, values))
     unit, year = (stamps.unit, stamps.year) if stamps else ("sample", None)
+    name = stem(table.names[roles.time[0]]) if roles.time else "t"
+    if options.time is None and name != "t" and not (TIME_NAME.fullmatch(name) or (name and year)):
+        table.notes.append(f"Time was read from {table.label(*roles.time)}. {option('time')} overrides this.")
     table.columns.clear()
     del stamps, values, times
 
@@ -52,7 +55,7 @@ def to_series(table: Table, options: ReadOptions) -> Series:
     if np.isfinite(step) and new_step != step:
         rows.times *= new_step / step
 
-    valid = np.isfinite(rows.values).all(axis=1)
+    valid = np.asarray(np.isfinite(rows.values).all(axis=1))
     if blanks := np.count_nonzero(~np.trim_zeros(valid)):
         table.notes.append(f"{blanks:,} row(s) with a blank or a fill value were treated as gaps.")
     edges = np.concatenate([[0], np.flatnonzero(~(joined & valid[1:] & valid[:-1])) + 1, [len(valid)]])
@@ -92,13 +95,14 @@ def _values(table: Table, roles: Roles, options: ReadOptions) -> Array:
 
 
 def _tracks(table: Table, roles: Roles, values: Array) -> np.ndarray:
-    if roles.track is None:
+    if not roles.tracks:
         return np.zeros(len(values), np.int8)
     # A spreadsheet often gives the label on a track's first row only.
-    codes, labels = pd.factorize(table.columns[roles.track].ffill())
-    if len(labels) > 1:
-        table.notes.append(f"{table.label(roles.track)} tells {len(labels):,} tracks apart.")
-    return codes.astype(np.int32)
+    labels = pd.DataFrame({i: table.columns[i].ffill() for i in roles.tracks})
+    codes = labels.groupby(roles.tracks, sort=False, dropna=False, observed=True).ngroup().to_numpy(np.int32)
+    if codes.any():
+        table.notes.append(f"{codes.max() + 1:,} tracks were told apart by {table.label(*roles.tracks)}.")
+    return codes
 
 
 def _arrange(table: Table, rows: _Rows, timed: bool) -> None:
@@ -196,12 +200,4 @@ def _rescaled(
         raise table.error(
             f"steps of a {unit} cannot be converted to {wanted!r}. Give {option('dt')} as well."
         )
-    if not any(table.names[i] for i in roles.time) or (
-        not year and unit == UNNAMED_UNIT and _unusual(table, roles)
-    ):
-        table.notes.append(f"Time was read from {table.label(*roles.time)}. {option('time')} overrides this.")
     return step, wanted or unit
-
-
-def _unusual(table: Table, roles: Roles) -> bool:
-    return table.names[roles.time[0]].lower() not in ("t", "time")

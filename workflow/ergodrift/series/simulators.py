@@ -5,7 +5,7 @@ import re
 
 from ergodrift.series.table import Table
 
-PLUMED_FIELDS = re.compile(r"^#! FIELDS (.*\S)", re.M)
+PLUMED_FIELDS = re.compile(r"^#!\s+FIELDS\s+(.*\S)", re.M)
 
 _BOUND = r"([-+]?)(\d+(?:\.\d*)?)?\*?(pi)?"
 
@@ -28,11 +28,13 @@ def describe(table: Table, top: str) -> None:
         table.units[0] = "ps"  # PLUMED's default; the file does not record it.
     bounds = {
         (end, name): float(sign + (factor or "1")) * (math.pi if pi else 1)
-        for end, name, sign, factor, pi in re.findall(rf"^#! SET (min|max)_(\S+) +{_BOUND} *$", top, re.M)
+        for end, name, sign, factor, pi in re.findall(
+            rf"^#!\s+SET\s+(min|max)_(\S+)\s+{_BOUND}\s*$", top, re.M
+        )
     }
     for name in table.names:
         if ("min", name) in bounds and ("max", name) in bounds:
             table.periods[name] = (bounds["min", name], bounds["max", name])
     # Several units on one axis cannot be matched to their columns.
     if unit := re.search(r'^@\s*yaxis\s+label\s+"[^(]*\(([^()]+)\)"', top, re.M):
-        table.units = dict.fromkeys(range(1, len(table.names)), unit[1]) | table.units
+        table.units |= dict.fromkeys(range(1, len(table.names)), unit[1])

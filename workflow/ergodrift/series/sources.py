@@ -5,6 +5,7 @@ import os
 import sys
 import zlib
 from contextlib import closing
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -76,7 +77,7 @@ def _from_array(item: Any, source: str) -> Table:
         array = np.empty(())
     if array.dtype.kind not in "fiu" or not 1 <= array.ndim <= 3:
         raise InputError(
-            f"{source}: expected a path, pandas, xarray, or real numbers of shape (n,), (n, d) or (paths, n, d)."
+            f"{source}: expected a path, pandas, xarray, or real numbers of shape (n,) or (n, d)."
         )
     size = array.shape[-1] if array.ndim > 1 else 1
     check_size(source, array.size // max(size, 1), size)
@@ -124,12 +125,12 @@ def _from_workbook(path: Path, source: str, options: ReadOptions) -> Table:
     with closing(load_workbook(path, read_only=True, data_only=True)) as book:
         sheet = _sheet(book.worksheets, source, options)
         source = f"{source}, sheet {sheet.title!r}"
-        rows, cells = [], 0
+        rows, widest = [], 1
         for row in sheet.values:
             rows.append(row)
-            if (cells := cells + len(row) + 1) > MAX_SHEET_CELLS:
+            if len(rows) * (widest := max(widest, len(row))) > MAX_SHEET_CELLS:
                 raise InputError(f"{source}: a sheet may have {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
-    frame = pd.DataFrame(rows, dtype=object)
+    frame = pd.DataFrame(dict(enumerate(zip_longest(*rows))), dtype=object)
     header = find_header([_texts(row) for row in frame[:TOP_ROWS].to_numpy()], source)
     body = frame.iloc[header.start :, : len(header.names)].reset_index(drop=True)
     columns = {i: body[i].mask(body[i].isin(MISSING)).infer_objects() for i in body}

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from statistics import mode
 from typing import TextIO
 
 import numpy as np
@@ -34,10 +35,13 @@ def read_text(path: Path, source: str, options: ReadOptions) -> Table:
         lines = list(islice(iter(lambda: _line(file, source), ""), TOP_ROWS))
         table, separator, start = _layout(lines, source, options)
         expected = 0 if packed else path.stat().st_size * len(lines[start:]) // len("".join(lines))
+        cells = max(
+            len(table.names), *(len(_split(line, separator)) for line in lines[start : start + 50]), 0
+        )
         parts: dict[int, list[pd.Series]] = {}
         rows = 0
         for block in _blocks(file, lines, start, table):
-            frame = _parse(block, table, separator, rows)
+            frame = _parse(block, table, separator, cells, rows)
             if not parts:
                 asked = asked_for(table.names, options)
                 spare = options.columns and len(frame) >= TOP_ROWS
@@ -87,7 +91,7 @@ def _layout(lines: list[str], source: str, options: ReadOptions) -> tuple[Table,
     rows = [_split(line, separator) for line in bare]
     check_size(source, 0, max(map(len, rows), default=0))
     if separator == _SPACES:
-        size = max(map(width, rows[len(rows) // 2 :]))
+        size = mode([width(row) for row in rows if any(map(is_value, row))][-50:] or [0])
         rows = [_regroup(row, line, size) for row, line in zip(rows, bare, strict=True)]
     header = find_header(rows, source)
     start = next((i for i in range(header.start, len(rows)) if rows[i]), header.start)
@@ -149,13 +153,14 @@ def _blocks(file: TextIO, lines: list[str], start: int, table: Table) -> Iterato
         block = ""
 
 
-def _parse(block: str, table: Table, separator: str, offset: int) -> pd.DataFrame:
+def _parse(block: str, table: Table, separator: str, cells: int, offset: int) -> pd.DataFrame:
+    """`cells` counts empty ones at the ends of lines too, and `offset` the rows before this block."""
     size = len(table.names)
     too_many = f"there are more cells than the {size} column(s). Remove the line, or quote its text."
     try:
         # pandas takes the width from the first line. A spare column catches cells past the last name.
         frame = pd.read_csv(
-            io.StringIO(separator.join(map(str, range(size + 1))) + "\n" + block),
+            io.StringIO(separator.join(map(str, range(cells + 1))) + "\n" + block),
             sep=r"\s+" if separator == _SPACES else separator,
             decimal=table.decimal,
             na_values=MISSING,
@@ -163,16 +168,15 @@ def _parse(block: str, table: Table, separator: str, offset: int) -> pd.DataFram
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
-            float_precision="round_trip",
         )
     except pd.errors.ParserError as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
             raise table.error(too_many, offset + int(line[1]) - 2) from None
         raise table.error("a quotation mark is never closed. Close or remove it.") from None
-    extra = frame.pop(str(size)).notna().to_numpy()
+    extra = frame.iloc[:, size:].notna().any(axis=1).to_numpy()
     if extra.any() or not isinstance(frame.index, pd.RangeIndex):
         raise table.error(too_many, offset + int(extra.argmax()))
-    frame.columns = range(size)
+    frame = frame.iloc[:, :size].set_axis(range(size), axis=1)
     if separator == _SPACES and len(ends := np.flatnonzero(frame[size - 1].isna())):
         # With a cell left out, nothing shows which column the others belong to.
         lines = block.split("\n")
