@@ -1,0 +1,143 @@
+"""`ergodrift fit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, echo
+
+from ergodrift.errors import InputError
+
+
+def _reading(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Reading the data", show_default=False)
+
+
+def _learning(name: str, metavar: str, text: str) -> Any:
+    return Option(name, metavar=metavar, help=text, rich_help_panel="Learning")
+
+
+def fit(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="The series. Each file is a separate track.")
+    ],
+    lags: Annotated[
+        str | None, Option(metavar="T1,T2", help="Times at which to give autocorrelations.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The output folder. Default: the file's name + _fit.")
+    ] = None,
+    columns: Annotated[str | None, _reading("A,B", "The variables, by name or by position from 1.")] = None,
+    time: Annotated[
+        str | None, _reading("COLUMN", "The time column, several joined by commas, or none.")
+    ] = None,
+    dt: Annotated[
+        str | None, _reading("STEP", "The time between samples, such as 0.1 or 1/12. Overrides --time.")
+    ] = None,
+    time_unit: Annotated[str | None, _reading("UNIT", "The unit of time. Dates are converted to it.")] = None,
+    track: Annotated[
+        str | None, _reading("COLUMN", "The column or dimension that tells tracks apart.")
+    ] = None,
+    missing: Annotated[
+        str | None, _reading("CODES", "Codes for a missing value, such as -999, or nan.")
+    ] = None,
+    date_order: Annotated[
+        str | None, _reading("ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024.")
+    ] = None,
+    decimal: Annotated[str | None, _reading("MARK", "The decimal mark of a text file.")] = None,
+    sheet: Annotated[str | None, _reading("SHEET", "The sheet of a workbook.")] = None,
+    learner: Annotated[
+        str, _learning("--learner", "NAME", "auto, linear, terms, spectral or relu.")
+    ] = "auto",
+    bounds: Annotated[
+        list[str] | None,
+        _learning("--bounds", "NAME=LOW:HIGH", "Limits that the model keeps, as in x=0: . Repeatable."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        _learning(
+            "--set", "NAME=VALUE", "Any setting of the learner, as in season=12 or detrend=true. Repeatable."
+        ),
+    ] = None,
+    seed: Annotated[int, _learning("--seed", "N", "Seeds the learner and the checks.")] = 0,
+) -> None:
+    """Learn an SDE from a measured series, check it against the data, and write a report."""
+    from ergodrift.learn.samples import Samples
+    from ergodrift.pipeline.fit_files import claim, write_fit
+    from ergodrift.pipeline.fitting import configure, learn_series
+    from ergodrift.report.fit.summary import summarise
+    from ergodrift.report.fit.terminal import brief
+    from ergodrift.series.read import read
+    from ergodrift.validation.assess import assess
+
+    options: dict[str, Any] = {
+        "columns": _listed(columns),
+        "time": time,
+        "dt": None if dt is None else _number("--dt", dt),
+        "time_unit": time_unit,
+        "track": track,
+        "missing": _listed(missing),
+        "date_order": date_order,
+        "decimal": decimal,
+        "sheet": sheet,
+    }
+    if bounds:
+        options["bounds"] = dict(map(_bound, bounds))
+    reading, chosen = configure(learner, options | dict(map(_setting, settings or [])))
+    times = [_number("--lags", lag) for lag in _listed(lags) or []]
+    if min(times, default=0) < 0:
+        raise InputError(f"--lags: give times of zero or more, not {lags}.")
+
+    series = read(list(files), reading)
+    folder = out or Path(f"{files[0].stem}_fit")
+    claim(folder)
+    model = learn_series(Samples.from_series(series), chosen, seed)
+    assessment = assess(model, series, times, seed)
+    write_fit(model, assessment, folder)
+    echo(f"{brief(summarise(model, assessment))}\n\nReport: {folder / 'report.html'}")
+
+
+def _listed(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _number(place: str, text: str) -> float:
+    """A decimal or a fraction."""
+    from ergodrift.models.expressions import parse
+
+    try:
+        return float(parse(text, (), {}).constant or 0)
+    except InputError:
+        raise InputError(f"{place}: {text!r} is not a number. Write it like 0.25 or 1/4.") from None
+
+
+def _bound(text: str) -> tuple[str, tuple[float | None, ...]]:
+    name, _, sides = text.rpartition("=")
+    if not name or sides.count(":") != 1:
+        raise InputError(
+            f"--bounds: write NAME=LOW:HIGH, as in x=0:1, or x=0: for an open side, not {text!r}."
+        )
+    open_sides = "", "inf", "-inf"
+    return name, tuple(
+        None if side.strip() in open_sides else _number("--bounds", side) for side in sides.split(":")
+    )
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """Lists and mappings are written as in a config. Words stay text, for the learner to interpret."""
+    import yaml
+
+    def with_nulls(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: with_nulls(entry) for key, entry in value.items()}
+        if isinstance(value, list):
+            return list(map(with_nulls, value))
+        return None if value == "null" else value
+
+    name, equals, value = text.partition("=")
+    try:
+        parsed = yaml.load(value if equals else "true", yaml.BaseLoader)
+        return name.strip().replace("-", "_"), with_nulls(parsed)
+    except (yaml.YAMLError, RecursionError):
+        raise InputError(
+            f"--set {name}: cannot read {value!r}. Write a list as [a, b], a mapping as {{x: 1}}."
+        ) from None

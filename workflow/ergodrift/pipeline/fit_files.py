@@ -1,0 +1,68 @@
+"""Writes a fit's folder, without touching any file that an earlier fit did not write."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import xarray as xr
+
+from ergodrift.errors import InputError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.pipeline.artifacts import replacing, save_model
+from ergodrift.report.fit.figures import plates
+from ergodrift.report.fit.page import fit_page
+from ergodrift.report.fit.summary import summarise
+from ergodrift.report.page import embedded_figures
+from ergodrift.report.style import save
+
+MAIN_FILES = ["model.nc", "report.html", "summary.json"]
+# Lists the files in the folder that are ours to replace.
+MANIFEST = ".ergodrift-fit"
+
+
+def write_fit(model: Dynamics, assessment: xr.Dataset, folder: Path) -> None:
+    """model.nc, summary.json, report.html and figures/. All are made before the first is put in place."""
+    earlier = claim(folder)
+    with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+        draft, summary = Path(name), summarise(model, assessment)
+        save_model(model, draft / "model.nc")
+        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
+        (draft / "summary.json").write_text(text + "\n", encoding="utf-8")
+        save(plates(model, assessment), draft / "figures")
+        page = fit_page(summary, embedded_figures(draft / "figures"))
+        (draft / "report.html").write_text(page, encoding="utf-8")
+
+        figures = sorted(f"figures/{path.name}" for path in (draft / "figures").glob("*.p??"))
+        claim(folder, figures)
+        _record(folder, {*earlier, *figures, *MAIN_FILES})
+        (folder / "figures").mkdir(exist_ok=True)
+        for path in (folder / "figures").iterdir():
+            if f"figures/{path.name}" in earlier - set(figures):
+                path.unlink()
+        for file in *figures, *MAIN_FILES:
+            (draft / file).replace(folder / file)
+        _record(folder, {*figures, *MAIN_FILES})
+
+
+def claim(folder: Path, files: list[str] = MAIN_FILES) -> set[str]:
+    """Make the folder, and refuse it if one of `files` is somebody else's. Returns an earlier fit's files."""
+    manifest = folder / MANIFEST
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=folder).cleanup()
+        earlier = set(manifest.read_text(encoding="utf-8").splitlines()) if manifest.exists() else set()
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot write there ({error.strerror}). Choose another folder with --out."
+        ) from None
+    taken = [folder / file for file in files if (folder / file).exists() and file not in earlier]
+    for path in taken + [folder / "figures"] * (folder / "figures").is_file():
+        raise InputError(
+            f"{path} is not from an earlier fit, and would be lost. Move it, or choose another --out."
+        )
+    return earlier
+
+
+def _record(folder: Path, files: set[str]) -> None:
+    with replacing(folder / MANIFEST) as partial:
+        partial.write_text("\n".join(sorted(files)), encoding="utf-8")

@@ -1,0 +1,100 @@
+"""From a user's data to a model. `validation.assess` then checks it, and `pipeline.fit_files` writes it out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from ergodrift.errors import InputError, suggest
+from ergodrift.learn import LEARNERS, learner_class
+from ergodrift.learn.audit import audit
+from ergodrift.learn.learner import Learner
+from ergodrift.learn.samples import Samples
+from ergodrift.learn.stationarity import doubt
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.series.options import Column, ReadOptions
+from ergodrift.series.read import read
+from ergodrift.validation.states import visited_states
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+
+def fit_model(
+    data: Any,
+    dt: float | None = None,
+    *,
+    columns: Sequence[Column] | Column | None = None,
+    time: Column | None = None,
+    learner: str = "auto",
+    seed: int = 0,
+    **options: Any,
+) -> Dynamics:
+    """Read `data` and learn from it. `options` are the fields of `ReadOptions` and of the learner."""
+    reading, chosen = configure(learner, {"dt": dt, "columns": columns, "time": time} | options)
+    return learn_series(Samples.from_series(read(data, reading)), chosen, seed)
+
+
+def configure(method: str, options: Mapping[str, Any]) -> tuple[ReadOptions, Learner]:
+    """Share the options out between the reader and the learner. None stands for the default."""
+    if not isinstance(method, str) or method not in LEARNERS:
+        raise InputError(f"learner: unknown learner {method!r}. {suggest(str(method), LEARNERS)}")
+    kind = learner_class(method)
+    known = [*ReadOptions.model_fields, *(name for name in kind.model_fields if name != "method")]
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in options:
+        if name not in known:
+            owners = [
+                other for other in LEARNERS if name != "method" and name in learner_class(other).model_fields
+            ]
+            remedy = (
+                f"It belongs to the learner {owners[0]!r}." if owners else suggest(name, [*known, "learner"])
+            )
+            raise InputError(f"{name}: the learner {method!r} has no such option. {remedy}")
+    reading = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
+    for name in {"columns", "missing"} & reading.keys():
+        reading[name] = np.atleast_1d(np.array(reading[name], dtype=object)).tolist()
+    return _validated(ReadOptions, reading), _validated(kind, given)
+
+
+def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
+    """Fit, and note beside the model what a reader needs to know of its data."""
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
+    series = samples.series
+    assert series is not None, "the samples of a measured series carry it"
+    model = learner.fit(samples, np.random.default_rng(seed))
+    notes = dict(model.notes)
+    warnings = list(notes.get("warnings", []))
+    if "stationary" not in notes:
+        reason = doubt(series)
+        notes["stationary"] = reason is None
+        warnings += [reason] if reason else []
+    notes |= {
+        "dt": series.step,
+        "time_unit": series.time_unit,
+        "units": series.units,
+        "increments": series.increments,
+        "reading": series.warnings,
+        "warnings": list(dict.fromkeys([*warnings, *series.warnings])),
+        "audit": audit(model, visited_states(model, series, 4096)),
+    }
+    return replace(model, notes=notes)
+
+
+def _validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        # A setting with several allowed forms fails once for each.
+        causes: dict[str, list[str]] = {}
+        for fault in error.errors():
+            cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
+            causes.setdefault(str(fault["loc"][0]) if fault["loc"] else "options", []).append(cause)
+        faults = (
+            f"{name}{f' = {values[name]!r:.80}' if name in values else ''}: {', or: '.join(dict.fromkeys(own))}."
+            for name, own in causes.items()
+        )
+        raise InputError(" ".join(faults)) from None

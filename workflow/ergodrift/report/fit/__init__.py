@@ -1,0 +1,1 @@
+"""The verdict, summary, figures and page of one fit."""

@@ -1,0 +1,143 @@
+"""The figures of a fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.noise import ConstantNoise
+from ergodrift.report.fit.panels import ENDS, MODEL, Panels, curve, label, tidy
+from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels
+
+# Beyond this many variables only the worst are drawn in full, and an overview shows the first few.
+_IN_FULL, _IN_OVERVIEW = 2, 12
+_BAND = (
+    "The band holds 95% of the model's records, observed as the data were, so a right model leaves "
+    "a mark outside now and then."
+)
+
+
+def plates(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
+    notes = model.notes
+    noiseless = not any(notes.get("measurement_noise") or [])
+    views = [
+        Panels(assessment, k, notes["time_unit"], notes["units"], noiseless)
+        for k in range(assessment.sizes["variable"])
+    ]
+    if model.dimension == 1:
+        yield _line(assessment, views[0])
+    elif model.dimension == 2:
+        yield _plane(model, assessment)
+    trouble = np.nan_to_num((assessment["check_gap"] / assessment["check_allowed"]).values).max(axis=0)
+    for k in sorted(np.argsort(-trouble)[:_IN_FULL]):
+        yield _checks(assessment, views[k], with_steps=model.dimension > 1)
+    if len(views) > _IN_FULL and assessment.attrs["stationary"]:
+        for name in "density", "autocorrelation":
+            yield _overview(views[:_IN_OVERVIEW], name)
+    yield _record(assessment, views[:4])
+
+
+def _line(assessment: xr.Dataset, view: Panels) -> Plate:
+    figure, (drift, diffusion, potential) = panels(3)
+    x, rate = assessment["state"].values, f"per {label(view.time_unit)}"
+    for axes, name, text in (drift, "drift", "drift b"), (diffusion, "diffusion", "diffusion σσᵀ"):
+        own = f"{name}_curve"
+        curve(axes, x, {end: assessment[own + end].values for end in ENDS if own + end in assessment})
+        getattr(view, name)(axes)
+        axes.set_ylabel(f"{text}, {rate}")
+    potential.plot(x, assessment["potential"].values, color=MODEL)
+    points, stable = assessment["fixed_point"].values, assessment["fixed_point_slope"].values < 0
+    for chosen, fill, name in (
+        (points[stable], "C1", "stable point"),
+        (points[~stable], "white", "unstable point"),
+    ):
+        if len(chosen):
+            depth = np.interp(chosen, x, assessment["potential"].values)
+            potential.plot(chosen, depth, "o", color="C1", markerfacecolor=fill, label=name)
+    potential.set(xlabel=view.label, ylabel="potential U")
+    potential.set_title("Potential", loc="left")
+    tidy(potential)
+    _legend(figure)
+    caption = (
+        "The drift b, the diffusion σσᵀ, and the potential U with b = −U′, over the range of the data. Marks are the "
+        f"data's mean Δx/Δt and Δx²/Δt. {_BAND} Marks and band leave the line where the step is coarse or the "
+        "measurements are noisy."
+    )
+    return Plate("model", figure, caption)
+
+
+def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
+    varies = not isinstance(model.noise, ConstantNoise)
+    figure, all_axes = panels(3, height=2.1) if varies else panels(1, height=3.0)
+    across, up, field = (assessment[name].values for name in ("across", "up", "drift_field"))
+    all_axes[0].plot(*assessment["visited"].values.T, ".", color=GUIDE, markersize=1.5, alpha=0.5, zorder=0)
+    all_axes[0].streamplot(
+        across, up, field[..., 0], field[..., 1], density=0.7, color=MODEL, linewidth=0.7, arrowsize=0.7
+    )
+    all_axes[0].set_title("Drift", loc="left")
+    names = [label(name, model.notes["units"].get(name)) for name in model.variables]
+    for k, axes in enumerate(all_axes[1:]):
+        sizes = assessment["diffusion_field"].values[..., k]
+        figure.colorbar(axes.pcolormesh(across, up, sizes, vmin=0, rasterized=True))
+        axes.set_title(f"σσᵀ of {label(model.variables[k])}", loc="left")
+    for axes in all_axes:
+        axes.set(xlabel=names[0], ylabel=names[1], xlim=across[[0, -1]], ylim=up[[0, -1]])
+        tidy(axes)
+    dots = "the data" if assessment.sizes["variable"] == 2 else "states that the model visits"
+    caption = f"Where the drift alone would carry the state. Grey dots are {dots}; far from them the flow is a guess."
+    return Plate(
+        "model",
+        figure,
+        caption + f" Beside it is the diagonal of σσᵀ, per {model.notes['time_unit']}." * varies,
+    )
+
+
+def _checks(assessment: xr.Dataset, view: Panels, with_steps: bool) -> Plate:
+    names = [name for name in assessment["check"].values if with_steps or name not in ("drift", "diffusion")]
+    figure, all_axes = panels(len(names), 2 if len(names) == 4 else 3, height=1.9)
+    for name, axes in zip(names, all_axes, strict=True):
+        getattr(view, name)(axes)
+    _legend(figure)
+    caption = f"The checks for {view.name}. {_BAND}"
+    if assessment.sizes["variable"] > _IN_FULL:
+        caption += f" The {_IN_FULL} variables that come nearest to failing are drawn."
+    return Plate(f"checks-{view.index + 1}", figure, caption)
+
+
+def _overview(views: list[Panels], name: str) -> Plate:
+    figure, all_axes = panels(len(views), 4, height=1.5)
+    for view, axes in zip(views, all_axes, strict=True):
+        getattr(view, name)(axes)
+        axes.set_title(
+            label(view.name) + ": fails" * axes.get_title(loc="left").endswith("fails"), loc="left"
+        )
+        axes.set_ylabel(name if view.index % 4 == 0 else "")
+    _legend(figure)
+    return Plate(f"overview-{name}", figure, f"The {name} of each variable, up to {_IN_OVERVIEW}. {_BAND}")
+
+
+def _record(assessment: xr.Dataset, views: list[Panels]) -> Plate:
+    figure = Figure(figsize=(PAGE_WIDTH, 0.45 + 1.05 * len(views)))
+    all_axes: list[Axes] = list(figure.subplots(len(views), sharex=True, squeeze=False)[:, 0])
+    for view, axes in zip(views, all_axes, strict=True):
+        low, high = (assessment[f"trace_{end}"].values[view.index] for end in ("low", "high"))
+        axes.fill_between(assessment["elapsed"].values, low, high, color=TRUTH, linewidth=0.4)
+        axes.set(ylabel=view.label, xmargin=0)
+    all_axes[-1].set_xlabel(f"time from the first sample ({label(views[0].time_unit)})")
+    caption = "The record as it was modelled, with gaps closed and tracks end to end."
+    return Plate(
+        "record",
+        figure,
+        caption + " The first four variables are drawn." * (assessment.sizes["variable"] > 4),
+    )
+
+
+def _legend(figure: Figure) -> None:
+    entries = {}
+    for axes in figure.axes:
+        if not axes.get_legend():
+            entries |= {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=len(entries))

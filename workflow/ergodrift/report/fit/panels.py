@@ -1,0 +1,183 @@
+"""The panels of a fit's figures. Data are black marks, the model's records a band, and the model itself a line."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from ergodrift.models.parts import Array
+from ergodrift.report.fit.tables import printable
+from ergodrift.report.fit.verdict import WORDING
+from ergodrift.report.style import GUIDE, TRUTH, plain
+
+MODEL = "C0"
+
+
+def label(name: str, unit: str | None = None) -> str:
+    text = printable(f"{name} ({unit})" if unit else name)
+    return plain(text if len(text) <= 28 else f"{text[:27]}…")
+
+
+@dataclass(frozen=True)
+class Panels:
+    """Those of one variable."""
+
+    assessment: xr.Dataset
+    index: int
+    time_unit: str
+    units: dict[str, str]
+    # Without measurement noise, the model's own curves can stand among the data's.
+    noiseless: bool
+
+    @property
+    def name(self) -> str:
+        return str(self.assessment["variable"].values[self.index])
+
+    @property
+    def label(self) -> str:
+        return label(self.name, self.units.get(self.name))
+
+    def density(self, axes: Axes) -> None:
+        self._compared(axes, "histogram", lambda y: np.maximum(y, 0))
+        self._own(axes, "density", "position")
+        self._finish(axes, "density", self.label, "density")
+        axes.set_ylim(bottom=0)
+
+    def autocorrelation(self, axes: Axes) -> None:
+        axes.axhline(0, color=GUIDE, linewidth=0.5)
+        self._compared(axes, "correlation", lambda y: np.clip(y, -1, 1))
+        self._own(axes, "autocorrelation_curve", "delay")
+        self._finish(axes, "autocorrelation", self._lag, "autocorrelation")
+
+    def spectrum(self, axes: Axes) -> None:
+        axes.set(xscale="log", yscale="log")
+        self._compared(axes, "power", np.exp)
+        self._finish(axes, "spectrum", f"cycles per {label(self.time_unit)}", "power density")
+
+    def chapman_kolmogorov(self, axes: Axes) -> None:
+        points = np.arange(self.assessment.sizes["persistence_point"]).reshape(3, -1)
+        for own, name, marker in zip(points, ("low", "middle", "high"), "vo^", strict=True):
+            self._compared(axes, "persistence", lambda y: np.clip(y, 0, 1), own, marker)
+            axes.lines[-1].set_label(f"{name} third")
+        axes.legend(handles=axes.lines[1::2], handletextpad=0.1, labelspacing=0.2)
+        self._finish(axes, "chapman_kolmogorov", self._lag, "chance to be there again")
+
+    def cross_correlation(self, axes: Axes) -> None:
+        """With the variable that it follows most closely, or for which the check fails."""
+        outcome, names = self.assessment.sel(check="cross_correlation"), self.assessment["variable"].values
+        points = np.arange(self.assessment.sizes["coupling_point"]).reshape(len(names), -1)
+        point = np.nanargmax(np.abs(self._values("coupling_data")))
+        if outcome["check_failed"].values[self.index]:
+            point = outcome["check_point"].values[self.index]
+        other = point // points.shape[1]
+        axes.axhline(0, color=GUIDE, linewidth=0.5)
+        self._compared(axes, "coupling", points=points[other])
+        self._finish(axes, "cross_correlation", self._lag, f"with earlier {label(str(names[other]))}")
+
+    def drift(self, axes: Axes) -> None:
+        axes.axhline(0, color=GUIDE, linewidth=0.5)
+        self._compared(axes, "step")
+        self._finish(axes, "drift", self.label, f"mean Δx/Δt, per {label(self.time_unit)}")
+
+    def diffusion(self, axes: Axes) -> None:
+        self._compared(axes, "square", lambda y: np.maximum(y, 0))
+        self._finish(axes, "diffusion", self.label, f"mean Δx²/Δt, per {label(self.time_unit)}")
+        axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
+
+    def whiteness(self, axes: Axes) -> None:
+        axes.axhline(0, color=GUIDE, linewidth=0.5)
+        self._compared(axes, "memory")
+        self._finish(axes, "whiteness", self._lag, "residual autocorrelation")
+        low, high = axes.get_ylim()
+        axes.set_ylim(min(low, -0.1), max(high, 0.1))
+
+    def normality(self, axes: Axes) -> None:
+        seen = self._values("residual_data")
+        floor = seen[seen > 0].min() / 2
+        axes.set_yscale("log")
+        points = np.flatnonzero((seen > 0) | (self._values("residual_model") > floor))
+        self._compared(axes, "residual", lambda y: np.maximum(y, floor / 100), points)
+        self._finish(axes, "normality", "residual, in standard deviations", "density")
+        axes.set_ylim(floor, 2 * max(seen.max(), 0.4))
+
+    @property
+    def _lag(self) -> str:
+        return f"lag ({label(self.time_unit)})"
+
+    def _values(self, name: str) -> Array:
+        values = self.assessment[name]
+        return values.values[self.index] if "variable" in values.dims else values.values
+
+    def _compared(
+        self,
+        axes: Axes,
+        name: str,
+        shown: Callable[[Array], Array] = np.asarray,
+        points: Array | slice = slice(None),
+        marker: str = "o",
+    ) -> None:
+        at, data, model, spread = (
+            self._values(f"{name}_{part}")[points] for part in ("at", "data", "model", "spread")
+        )
+        known = np.isfinite(at + model + spread)
+        ends = (shown(model + side * spread)[known] for side in (-1.96, 1.96))
+        axes.fill_between(
+            at[known], *ends, color=MODEL, alpha=0.25, linewidth=0, label="model's records, 95%"
+        )
+        axes.plot(at[known], shown(model)[known], color=MODEL, linewidth=0.6, linestyle=(0, (3, 2)))
+        every = len(at) // 49 + 1
+        axes.plot(
+            at[::every],
+            shown(data)[::every],
+            marker,
+            color=TRUTH,
+            markersize=2.2 if marker == "o" else 3,
+            label="data",
+            zorder=3,
+        )
+
+    def _own(self, axes: Axes, name: str, along: str) -> None:
+        if name in self.assessment:
+            limits = axes.get_xlim()
+            curve(
+                axes,
+                self._values(along),
+                {end: self._values(name + end) for end in ENDS if name + end in self.assessment},
+                "model" if self.noiseless else "model, without measurement noise",
+            )
+            axes.set_xlim(limits)
+
+    def _finish(self, axes: Axes, check: str, across: str, up: str) -> None:
+        failed = self.assessment["check_failed"].sel(check=check).values[self.index]
+        axes.set_title(WORDING[check].title + ": fails" * bool(failed), loc="left")
+        axes.set(xlabel=across, ylabel=up)
+        tidy(axes)
+
+
+ENDS = "", "_low", "_high"
+
+
+def curve(axes: Axes, x: Array, values: dict[str, Array], name: str = "model") -> None:
+    """A curve of the model itself, with its interval where it has one."""
+    axes.plot(x, values[""], color=MODEL, label=name)
+    for end in values.keys() - {""}:
+        axes.plot(
+            x,
+            values[end],
+            ":",
+            color=MODEL,
+            linewidth=0.9,
+            label="its 95% interval" if end == "_low" else None,
+        )
+
+
+def tidy(axes: Axes) -> None:
+    """Few ticks: they suit small panels, and they are most of the time that a figure takes."""
+    for axis in axes.xaxis, axes.yaxis:
+        if axis.get_scale() == "linear":
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
+        else:
+            axis.set_minor_locator(NullLocator())

@@ -1,0 +1,150 @@
+"""A fit as plain data: the content of summary.json, from which the page and the terminal's text are made."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ergodrift import __version__
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.noise import ConstantNoise
+from ergodrift.report.fit.verdict import verdict
+from ergodrift.validation.portrait import DIFFUSION
+
+Row = dict[str, Any]
+_MOMENTS = ("mean", "variance", "skewness")
+_NOTES = (
+    "learner",
+    "family",
+    "description",
+    "equations",
+    "coefficients",
+    "measurement_noise",
+    "markov_time",
+    "season",
+    "trend",
+)
+
+
+def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
+    notes, facts, outcome = model.notes, assessment.attrs, verdict(assessment)
+    observed = assessment.sizes["variable"]
+    doubts = [warning for warning in notes["warnings"] if warning not in notes["reading"]]
+    summary = {
+        "ergodrift": __version__,
+        "variables": model.variables[:observed],
+        "hidden_variables": model.variables[observed:],
+        **{name: notes[name] for name in ("units", "dt", "time_unit", "increments", "stationary")},
+        "verdict": {
+            "grade": outcome.grade,
+            "headline": outcome.headline,
+            "findings": doubts + outcome.findings,
+        },
+        "warnings": doubts + outcome.findings + notes["reading"],
+        "record": {
+            **{name: facts[name] for name in ("rows", "segments", "correlation_time")},
+            **{
+                name: assessment[name].values
+                for name in ("least", "greatest", "total_variance")
+                if name in assessment
+            },
+            "reading": notes["reading"],
+        },
+        "model": _model(model, assessment),
+        "statistics": _rows(assessment, _model_value) if "mean" in assessment else None,
+        "time_averages": _rows(assessment, _time_average),
+        "mass_outside_data": facts.get("mass_outside"),
+        "checks": _checks(assessment),
+        "audit": notes["audit"],
+    }
+    return _strict(summary)
+
+
+def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
+    matrix = assessment["drift_matrix"].values
+    eigenvalues = sorted(np.linalg.eigvals(matrix), key=lambda value: -value.real)
+    described = {name: model.notes.get(name) for name in _NOTES} | {
+        "corrections": model.notes.get("corrections", []),
+        "bounds": model.bounds,
+        "periods": model.periods,
+        "rates": f"per {model.notes['time_unit']}",
+        "drift_matrix": matrix,
+        "modes": [
+            {"decay_rate": -value.real, "period": 2 * np.pi / value.imag if value.imag else None}
+            for value in eigenvalues
+            if value.imag >= 0
+        ],
+        "diffusion": {
+            "convention": DIFFUSION,
+            "constant": isinstance(model.noise, ConstantNoise),
+            "mean": assessment["diffusion_matrix"].values,
+        },
+        "fixed_points": None,
+    }
+    if "fixed_point" in assessment:
+        points = zip(assessment["fixed_point"].values, assessment["fixed_point_slope"].values, strict=True)
+        described["fixed_points"] = [{"at": at, "slope": slope, "stable": slope < 0} for at, slope in points]
+    return described
+
+
+def _rows(assessment: xr.Dataset, describe: Any) -> list[Row]:
+    statistics = [(name, ()) for name in _MOMENTS] + [
+        ("autocorrelation", (j,)) for j in range(assessment.sizes["lag"])
+    ]
+    lags = assessment["lag"].values
+    return [
+        {"statistic": name, "variable": variable, "lag": lags[at] if at else None}
+        | describe(assessment, name, (i, *at))
+        for i, variable in enumerate(assessment["variable"].values)
+        for name, at in statistics
+    ]
+
+
+def _model_value(assessment: xr.Dataset, name: str, index: tuple[int, ...]) -> Row:
+    parts = {"value": name, "numerical_error": f"{name}_error", "low": f"{name}_low", "high": f"{name}_high"}
+    return {part: assessment[key].values[index] for part, key in parts.items() if key in assessment}
+
+
+def _time_average(assessment: xr.Dataset, name: str, index: tuple[int, ...]) -> Row:
+    """With the range that 95% of the model's records give, when observed as the data were."""
+    row = {"value": assessment[f"average_{name}"].values[index], "expected_low": None, "expected_high": None}
+    if not assessment.attrs["stationary"]:
+        return row
+    source = "moments" if name in _MOMENTS else "correlation"
+    at, centre, spread = (
+        assessment[f"{source}_{part}"].values[index[0]] for part in ("at", "model", "spread")
+    )
+    ends = centre + np.array([[-1.96], [1.96]]) * spread
+    if name in _MOMENTS:
+        ends = ends[:, _MOMENTS.index(name)]
+    else:
+        lag = assessment["lag"].values[index[1]] * (1 + 1e-9)
+        ends = np.clip([np.interp(lag, at[1:], end[1:], np.nan, np.nan) for end in ends], -1, 1)
+    row["expected_low"], row["expected_high"] = np.exp(ends) if name == "variance" else ends
+    return row
+
+
+def _checks(assessment: xr.Dataset) -> list[Row]:
+    gap, allowed, failed = (assessment[f"check_{part}"].values for part in ("gap", "allowed", "failed"))
+    return [
+        {
+            "check": check,
+            "variable": variable,
+            "gap": gap[k, i],
+            "allowed": allowed[k, i],
+            "passed": not failed[k, i],
+        }
+        for k, check in enumerate(assessment["check"].values)
+        for i, variable in enumerate(assessment["variable"].values)
+    ]
+
+
+def _strict(value: Any) -> Any:
+    """Only what JSON has: lists, and null for a number that is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_strict, value))
+    return None if isinstance(value, float) and not np.isfinite(value) else value

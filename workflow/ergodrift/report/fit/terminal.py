@@ -1,0 +1,56 @@
+"""The few lines that `ergodrift fit` prints."""
+
+from textwrap import fill
+
+from ergodrift.report.fit.tables import (
+    Summary,
+    describe_data,
+    describe_dynamics,
+    describe_model,
+    printable,
+    statistics_table,
+)
+
+_WIDTH, _VARIABLES = 100, 3
+
+
+def brief(summary: Summary) -> str:
+    model, verdict = summary["model"], summary["verdict"]
+    data = [f"{', '.join(summary['variables'])}: {describe_data(summary)}", *summary["record"]["reading"]]
+    described = [describe_model(summary), *model["corrections"], *describe_dynamics(summary)]
+    equations = (model["equations"] or {}).get("text", [])
+    blocks = [
+        [_wrapped(verdict["headline"]), *(_wrapped(finding, "  - ") for finding in verdict["findings"])],
+        [_wrapped(" ".join(data), "Data:  ")],
+        [_wrapped(" ".join(described), "Model: "), *(_wrapped(line, " " * 9) for line in equations)],
+        _statistics(summary) if summary["statistics"] else [],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _statistics(summary: Summary) -> list[str]:
+    shown = summary["variables"][:_VARIABLES]
+    rows = [["", "", "model", "95% interval", "time average"]] + [
+        [printable(row[key]) for key in ("variable", "statistic", "model", "interval", "average")]
+        for row in statistics_table(summary)
+        if row["variable"] in shown and row["statistic"] != "skewness"
+    ]
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    padded = [
+        [(cell.ljust if k < 2 else cell.rjust)(max(map(len, column))) for cell in column]
+        for k, column in enumerate(columns)
+    ]
+    more = len(summary["variables"]) - len(shown)
+    return ["  ".join(row) for row in zip(*padded, strict=True)] + [f"… and {more} more variables."] * bool(
+        more
+    )
+
+
+def _wrapped(text: str, lead: str = "") -> str:
+    return fill(
+        printable(text),
+        _WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_on_hyphens=False,
+    )

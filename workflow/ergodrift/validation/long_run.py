@@ -1,0 +1,148 @@
+"""Checks of the invariant law and of the correlations over long times."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from ergodrift.models.parts import Array
+from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
+from ergodrift.validation.record import Record
+from ergodrift.validation.replicas import Observer, as_records
+
+_DATA_VALUES = 2**21
+_SETS = 3
+
+
+class Paths:
+    """Records with the same gaps, each centred on its own mean as the data are."""
+
+    def __init__(self, values: Array, reach: int) -> None:
+        self.values, self.reach = values, reach
+        self.present = np.isfinite(values[0, 0])
+        self.count = np.array(float(self.present.sum()))
+        self.mean = np.where(self.present, values, 0).sum(axis=-1, keepdims=True) / self.count
+        centred = np.where(self.present, values - self.mean, 0)
+        self.variance = (centred * centred).sum(axis=-1, keepdims=True) / self.count + 1e-300
+        self.scores = (centred / np.sqrt(self.variance)).astype(np.float32)
+        self.size = fft.next_fast_len(len(self.present) + reach, real=True)
+
+    @cached_property
+    def power(self) -> Array:
+        return np.abs(fft.rfft(self.scores, self.size)) ** 2
+
+    @cached_property
+    def pairs(self) -> Array:
+        """How many pairs of samples each lag has."""
+        return np.rint(fft.irfft(np.abs(fft.rfft(self.present, self.size)) ** 2, self.size)[: self.reach + 1])
+
+    def moments(self) -> Tally:
+        """The mean, the logarithm of the variance, and the skewness."""
+        skewness = (self.scores * self.scores * self.scores).sum(axis=-1, keepdims=True) / self.count
+        return Tally.of(np.concatenate([self.mean, np.log(self.variance), skewness], axis=-1), self.count)
+
+    def histogram(self, edges: Array) -> Tally:
+        """The density between evenly spaced edges."""
+        size, width = edges.shape[1] - 1, (edges[:, 1] - edges[:, 0])[:, None, None]
+        places = np.floor((self.values - edges[:, :1, None]) / width)
+        bins = np.where((places >= 0) & (places < size), places, size).astype(int)
+        return Tally.of(binned(bins, size) / (width * self.count), self.count)
+
+    def distribution(self, levels: Array) -> Tally:
+        """The share of the time spent below each level."""
+        below = [np.count_nonzero(self.values < level[:, None, None], axis=-1) for level in levels.T]
+        return Tally.of(np.stack(below, axis=-1) / self.count, self.count)
+
+    def autocorrelation(self) -> Tally:
+        products = fft.irfft(self.power, self.size)[..., : self.reach + 1]
+        return Tally.of(products / np.maximum(self.pairs, 1), self.pairs)
+
+    def cross_correlation(self, lags: Array) -> Tally:
+        """Of each variable at t + lag with each other one at t. Points run over (other, lag)."""
+        scores = np.moveaxis(self.scores, 0, 1)
+        products = [scores[..., lag:] @ scores[..., : scores.shape[-1] - lag].swapaxes(1, 2) for lag in lags]
+        values = np.moveaxis(np.stack(products, axis=-1), 1, 0) / np.maximum(self.pairs[lags], 1)
+        counts = (1 - np.eye(len(values)))[:, None, :, None] * self.pairs[lags]
+        return Tally(*(part.reshape(*part.shape[:2], -1) for part in Tally.of(values, counts)))
+
+    def spectrum(self, edges: Array, interval: float) -> Tally:
+        """The logarithm of the periodogram's mean in bands, whose edges are in cycles per row."""
+        places = np.ceil(edges * self.size).astype(int)
+        power = np.add.reduceat(self.power[..., : places[-1]], places[:-1], axis=-1) / np.diff(places)
+        return Tally.of(np.log(2 * interval * self.variance * power / self.count + 1e-300), self.count)
+
+    def persistence(self, edges: Array, lags: Array) -> Tally:
+        """The chance to be in the same set again after each lag. Points run over (set, lag)."""
+        sets = bin_numbers(self.values, edges)
+        stays, starts = np.zeros((2, *sets.shape[:2], _SETS, len(lags)))
+        for k in range(_SETS):
+            within = sets == k
+            for j, lag in enumerate(lags):
+                stays[..., k, j] = _trues(within[..., :-lag] & within[..., lag:])
+                starts[..., k, j] = _trues(within[..., :-lag] & self.present[lag:])
+        return Tally(*(part.reshape(*sets.shape[:2], -1) for part in (stays, starts)))
+
+
+def _trues(mask: Array) -> Array:
+    return np.bitwise_count(np.packbits(mask, axis=-1)).sum(axis=-1)
+
+
+def long_run_comparisons(observer: Observer, record: Record) -> tuple[dict[str, Comparison], float]:
+    """The comparisons, and the share of the model's samples that lie outside the range of the data."""
+    # A long record is thinned, so that a replica of affordable size spans many correlation times.
+    thinning = min(-(-len(record) // observer.longest_replica), record.fading // 16)
+    stride = max(observer.shortest_stride, thinning, record.fading // 128)
+    reach = max(1, min(max(6 * record.fading // stride, 12), record.longest // (4 * stride)))
+    interval = stride * observer.series.step
+    lattice = record.lattice(stride, reach, _DATA_VALUES // observer.dimension)
+    data = Paths(observer.wrapped(as_records(lattice)), reach)
+    length = min(len(lattice), observer.longest_replica)
+    simulated = observer.replicas(length, stride, 2 * reach, least=16 * reach)
+    low, high = record.extent[..., None, None]
+    outside = float(((simulated < low) | (simulated > high)).any(axis=0).mean())
+    simulated[..., ~data.present[: simulated.shape[-1]]] = np.nan
+    replicas = Paths(simulated, reach)
+
+    def both(at: Array, measure: Callable[..., Tally], *arguments: Array | float) -> Comparison:
+        return compare(at, measure(data, *arguments), measure(replicas, *arguments))
+
+    edges = _histogram_edges(data.values, int(np.clip(1.5 * data.count ** (1 / 3), 8, 48)))
+    levels = quantile_edges(data.values, 20)[:, 1:-1]
+    sets = quantile_edges(data.values, _SETS)
+    sets[:, [0, -1]] = -np.inf, np.inf
+    lags = np.unique(np.rint(np.geomspace(1, max(1, reach / 2), 9)).astype(int))
+    bands = _bands(simulated.shape[-1])
+    comparisons = {
+        "moments": both(np.arange(3.0), Paths.moments),
+        "histogram": both((edges[:, 1:] + edges[:, :-1]) / 2, Paths.histogram, edges),
+        "distribution": both(levels, Paths.distribution, levels),
+        "correlation": both(interval * np.arange(reach + 1), Paths.autocorrelation),
+        "power": both(np.sqrt(bands[1:] * bands[:-1]) / interval, Paths.spectrum, bands, interval),
+        "persistence": both(np.tile(interval * lags, _SETS), Paths.persistence, sets, lags),
+    }
+    if observer.dimension > 1:
+        lags = np.unique(np.rint(np.linspace(0, 1, 10) ** 2 * reach / 2).astype(int))
+        comparisons["coupling"] = both(
+            np.tile(interval * lags, observer.dimension), Paths.cross_correlation, lags
+        )
+    return comparisons, outside
+
+
+def _histogram_edges(data: Array, bins: int) -> Array:
+    """Rounded data get a whole number of their levels in every bin, or the histogram would be a comb."""
+    edges = []
+    for own in data[:, 0]:
+        levels = np.unique(own[np.isfinite(own)])
+        unit = np.median(np.diff(levels)) if len(levels) > 1 else 1.0
+        width = unit * np.ceil((np.ptp(levels) / unit + 1) / bins)
+        edges.append(levels[0] - unit / 2 + width * np.arange(bins + 1))
+    return np.array(edges)
+
+
+def _bands(length: int) -> Array:
+    """Edges in cycles per row, evenly spaced in the logarithm, with at least four frequencies to a band."""
+    edges = [1.0]
+    while (following := max(edges[-1] + 4, 1.4 * edges[-1])) < length / 2 - 4:
+        edges.append(following)
+    return np.array([*edges, max(length / 2, 2)]) / max(length, 4)

@@ -1,0 +1,98 @@
+"""A series on one axis of sample numbers, so that lags reach across gaps and never between tracks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ergodrift.models.parts import Array
+from ergodrift.series.series import Series
+
+Integers = NDArray[np.int64]
+_APART = 2**32  # Between two tracks: further than any lag.
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    values: Array  # (n, d)
+    ticks: Integers  # (n,), increasing
+
+    @classmethod
+    def of(cls, series: Series) -> "Record":
+        lengths = np.array([len(segment) for segment in series.segments])
+        first, last = (np.array([times[end] for times in series.times]) for end in (0, -1))
+        gaps = np.rint((first[1:] - last[:-1]) / series.step)
+        # A gap leaves out at least one sample. Any other break starts a new track.
+        steps = np.ones(lengths.sum(), np.int64)
+        steps[np.cumsum(lengths[:-1])] = np.where((gaps >= 2) & (gaps < _APART), gaps, _APART)
+        steps[0] = 0
+        values = series.segments[0] if len(lengths) == 1 else np.concatenate(series.segments)
+        return cls(values, np.cumsum(steps, out=steps))
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    @cached_property
+    def moments(self) -> Array:
+        """The mean, variance and skewness, of shape `(3, d)`."""
+        mean = np.array([column.mean() for column in self.values.T])
+        powers = np.zeros((2, len(mean)))
+        for block in np.array_split(self.values, len(self) // 2**16 + 1):
+            squares = (centred := block - mean) ** 2
+            powers += squares.sum(axis=0), (squares * centred).sum(axis=0)
+        second, third = powers / len(self)
+        return np.array([mean, second, third / second**1.5])
+
+    @cached_property
+    def extent(self) -> Array:
+        """The least and the greatest values, of shape `(2, d)`."""
+        return np.array([(column.min(), column.max()) for column in self.values.T]).T
+
+    def autocorrelation(self, lag: float, pairs: int = 2**21) -> Array:
+        """At `lag` samples, interpolated between whole lags. NaN if no two samples are that far apart."""
+        if abs(lag - round(lag)) > 1e-6 * lag:
+            below, above = (self.autocorrelation(int(lag) + k, pairs) for k in (0, 1))
+            return below + (lag % 1) * (above - below)
+        stride = len(self) * self.values.shape[1] // pairs + 1
+        wanted = self.ticks[::stride] + min(round(lag), _APART - 1)
+        later = np.minimum(np.searchsorted(self.ticks, wanted), len(self) - 1)
+        found = self.ticks[later] == wanted
+        if not found.any():
+            return np.full(self.values.shape[1], np.nan)
+        a, b = self.values[::stride][found] - self.moments[0], self.values[later[found]] - self.moments[0]
+        return (a * b).sum(axis=0) / np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0) + 1e-300)
+
+    @cached_property
+    def longest(self) -> int:
+        """The most samples that one track holds."""
+        ends = np.flatnonzero(np.diff(self.ticks) >= _APART) + 1
+        return int(np.diff(ends, prepend=0, append=len(self)).max())
+
+    @cached_property
+    def fading(self) -> int:
+        """The lag at which the slowest autocorrelation has fallen by a factor e, or half the longest track."""
+        # Measured from lag 1, where white measurement noise has already gone.
+        level = np.maximum(self.autocorrelation(1, 2**14) / np.e, 0.1)
+        faded = np.zeros(len(level), bool)
+        for lag in np.unique(np.rint(1.3 ** np.arange(70)).astype(int)):
+            faded |= ~(self.autocorrelation(lag, 2**14) > level)
+            if faded.all() or 2 * lag >= self.longest:
+                break
+        return int(lag)
+
+    def lattice(self, stride: int, reach: int, size: int) -> Array:
+        """Every `stride`-th sample as `(time, d)`, with NaN in the gaps, which are cut to `reach` rows.
+
+        More than `size` rows are reduced to long blocks from all along the record.
+        """
+        rows = np.arange(len(self)) if stride == 1 else np.flatnonzero(self.ticks % stride == 0)
+        steps = np.minimum(np.diff(self.ticks[rows] // stride, prepend=0), reach + 1)
+        if (total := steps.sum()) > size:
+            block = max(size // 16, 8 * reach)
+            rows = rows[np.cumsum(steps) // block % -(-total // size) == 0]
+            steps = np.minimum(np.diff(self.ticks[rows] // stride, prepend=0), reach + 1)
+        places = np.cumsum(steps) - steps[0]
+        lattice = np.full((places[-1] + 1, self.values.shape[1]), np.nan)
+        lattice[places] = self.values[rows]
+        return lattice

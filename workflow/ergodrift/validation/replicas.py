@@ -1,0 +1,75 @@
+"""Records that the model makes, observed as the data were."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ergodrift.engine.ensemble import Ensemble
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array
+from ergodrift.series.series import Series
+from ergodrift.validation.states import starts
+
+# All replicas together hold about this many values, and take about this many nanoseconds to simulate.
+_VALUES, _WORK = 2**20, 3e8
+_FEWEST, _MOST = 32, 400
+
+
+@dataclass(frozen=True)
+class Observer:
+    """Arrays of records are `(variable, record, time)`, with NaN where nothing was measured."""
+
+    model: Dynamics
+    series: Series
+    seed: int
+
+    @property
+    def dimension(self) -> int:
+        return len(self.series.variables)
+
+    @property
+    def noise(self) -> Array:
+        """The standard deviation of the measurement error."""
+        return np.array(self.model.notes.get("measurement_noise") or [0] * self.dimension, dtype=float)
+
+    @property
+    def shortest_stride(self) -> int:
+        """The number of samples from which the model claims to hold."""
+        return max(1, round((self.model.notes.get("markov_time") or 0) / self.series.step))
+
+    @property
+    def longest_replica(self) -> int:
+        return max(2048, _VALUES // (_FEWEST * self.dimension))
+
+    def replicas(self, length: int, stride: int, burn_in: int, least: int = 0) -> Array:
+        """Records of `length` rows, `stride` samples apart, that begin `burn_in` rows after a state of the data.
+
+        A costly model gets shorter records, though none below `least` rows.
+        """
+        interval = stride * self.series.step
+        steps = max(1, int(np.ceil(interval / (self.model.step or self.series.step) - 1e-6)))
+        count = int(np.clip(_VALUES // (length * self.dimension), _FEWEST, _MOST))
+        seed = self.seed, stride, burn_in
+        first = starts(self.model, self.series, count)
+        ensemble = Ensemble([self.model], interval / steps, count, seed, start=first, threads=1)
+        length = min(length, max(least, int(_WORK / (count * steps * ensemble.cost))))
+        ensemble.skip(burn_in * steps)
+        paths = ensemble.record(length, (steps, steps))[..., : self.dimension]
+        records = np.ascontiguousarray(np.moveaxis(paths, -1, 0))
+        if self.noise.any():
+            records += self.noise[:, None, None] * np.random.default_rng(seed).standard_normal(records.shape)
+        return self.wrapped(records)
+
+    def wrapped(self, records: Array, steps: bool = False) -> Array:
+        """In place: angles into their range or, for `steps`, the short way round."""
+        for own, name in zip(records, self.series.variables, strict=True):
+            if period := self.model.periods.get(name):
+                width = period[1] - period[0]
+                low = -width / 2 if steps else period[0]
+                own[...] = low + (own - low) % width
+        return records
+
+
+def as_records(lattice: Array) -> Array:
+    """The data, `(time, variable)`, as a single record."""
+    return np.ascontiguousarray(lattice.T)[:, None]

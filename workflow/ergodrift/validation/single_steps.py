@@ -1,0 +1,106 @@
+"""Checks of the steps from one sample to the next. They need no invariant law."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergodrift.models.parts import Array
+from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
+from ergodrift.validation.record import Record
+from ergodrift.validation.replicas import Observer, as_records
+
+_DATA_VALUES, _RESIDUAL_VALUES = 2**21, 2**17
+_LAGS = 10
+_RESIDUAL_EDGES = np.linspace(-8, 8, 65)
+
+
+def single_step_comparisons(observer: Observer, record: Record, stationary: bool) -> dict[str, Comparison]:
+    stride, dimension = observer.shortest_stride, observer.dimension
+    interval, rows = stride * observer.series.step, len(record) // stride
+    reach = max(1, min(_LAGS, record.longest // (4 * stride)))
+    data = observer.wrapped(as_records(record.lattice(stride, 1, _DATA_VALUES // dimension)))
+    # Without an invariant law, only short paths from the data's own states stay like the data.
+    length = max(4 * _LAGS, min(rows if stationary else rows // 16, observer.longest_replica // 4))
+    burn_in = min(4 * record.fading // stride, 4096) + 16 if stationary else min(16, rows // 64)
+    replicas = observer.replicas(length, stride, burn_in, least=256)
+
+    edges = quantile_edges(data, int(np.clip(rows ** (1 / 3) / 2, 3, 16)))
+    places, first, second = _step_moments(observer, data, edges, interval)
+    _, *expected = _step_moments(observer, replicas, edges, interval)
+
+    # Residuals evaluate the model at every sample, so they get fewer.
+    few = _RESIDUAL_VALUES // dimension
+    own = _residuals(observer, observer.wrapped(as_records(record.lattice(stride, reach, few))), interval)
+    theirs = _residuals(observer, replicas[..., : max(4 * _LAGS, few // 2 // replicas.shape[1])], interval)
+    lags = np.arange(1, reach + 1)
+    shape = compare(np.array([3.0, 4.0]), _shape(own), _shape(theirs))
+    diffusion = compare(places, second, expected[1])
+    # Heavy tails make mean squares noisier than the model's own. That is the fault of normality alone.
+    heavier = np.sqrt(np.fmax((shape.data[:, 1:] + 2) / (shape.model[:, 1:] + 2), 1))
+    centres = (_RESIDUAL_EDGES[1:] + _RESIDUAL_EDGES[:-1]) / 2
+    return {
+        "step": compare(places, first, expected[0]),
+        "square": replace(diffusion, spread=heavier * diffusion.spread),
+        "memory": compare(interval * lags, _products(own, lags), _products(theirs, lags)),
+        "shape": shape,
+        "residual": compare(centres, _histogram(own), _histogram(theirs)),
+    }
+
+
+def _step_moments(
+    observer: Observer, records: Array, edges: Array, interval: float
+) -> tuple[Array, Tally, Tally]:
+    """Where each bin's samples lie, and their means of Δx/Δt and of Δx²/Δt."""
+    size, steps = edges.shape[1] - 1, observer.wrapped(np.diff(records), steps=True)
+    bins = np.where(np.isnan(steps), size, bin_numbers(records[..., :-1], edges))
+    counts = binned(bins, size)
+    with np.errstate(invalid="ignore"):
+        places = binned(bins, size, records[..., :-1]).sum(axis=1) / counts.sum(axis=1)
+    first, second = (Tally(binned(bins, size, power) / interval, counts) for power in (steps, steps * steps))
+    return places, first, second
+
+
+def _residuals(observer: Observer, records: Array, interval: float) -> Array:
+    """Steps less the drift, over the noise's size there, then scaled to variance 1 in each record.
+
+    Hidden variables are held at their start. That, measurement noise and coarse sampling colour the
+    residuals of a right model, but they colour those of its replicas alike.
+    """
+    model, dimension = observer.model, observer.dimension
+    steps = observer.wrapped(np.diff(records), steps=True)
+    present = np.isfinite(steps[0])
+    states = np.tile(model.start, (present.sum(), 1))
+    states[:, :dimension] = records[..., :-1][:, present].T
+    np.clip(states, *model.limits, out=states)
+    blocks = np.array_split(states, len(states) // 4096 + 1)
+    sizes = np.concatenate([(model.noise.sigma(block)[:, :dimension] ** 2).sum(axis=2) for block in blocks])
+    # The floor keeps steps finite where the noise vanishes, as it does at a bound or for a position.
+    typical = np.diag(model.diffusion(model.start[None])[0])[:dimension]
+    variance = interval * np.maximum(sizes, 0.02 * typical) + 2 * observer.noise**2
+    surprise = steps[:, present].T - interval * model.drift.evaluate(states)[:, :dimension]
+    steps[:, present] = (surprise / np.sqrt(np.where(typical > 0, variance, 1))).T
+    steps -= np.nanmean(steps, axis=-1, keepdims=True)
+    return steps / (np.nanstd(steps, axis=-1, keepdims=True) + 1e-300)
+
+
+def _tally(values: list[Array]) -> Tally:
+    sums = np.stack([np.nansum(value, axis=-1) for value in values], axis=-1)
+    return Tally(sums, np.stack([np.isfinite(value).sum(axis=-1, dtype=float) for value in values], axis=-1))
+
+
+def _products(residuals: Array, lags: Array) -> Tally:
+    return _tally([residuals[..., lag:] * residuals[..., :-lag] for lag in lags])
+
+
+def _shape(residuals: Array) -> Tally:
+    """The skewness and the excess kurtosis."""
+    squares = residuals * residuals
+    return _tally([squares * residuals, squares * squares - 3])
+
+
+def _histogram(residuals: Array) -> Tally:
+    size, width = len(_RESIDUAL_EDGES) - 1, _RESIDUAL_EDGES[1] - _RESIDUAL_EDGES[0]
+    places = np.floor((residuals - _RESIDUAL_EDGES[0]) / width)
+    totals = binned(np.where((places >= 0) & (places < size), places, size).astype(int), size)
+    counts = np.isfinite(residuals).sum(axis=-1, keepdims=True, dtype=float)
+    return Tally(totals / width, np.broadcast_to(counts, totals.shape))
