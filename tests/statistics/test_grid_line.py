@@ -1,5 +1,7 @@
 """The grid in one dimension. `0*sin(x)` keeps a linear drift away from the closed form."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,7 @@ from scipy.integrate import quad
 
 from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.models.dynamics import from_expressions
-from ergodrift.statistics.exact import exact_statistics
+from ergodrift.statistics.exact import applies, exact_statistics
 from ergodrift.statistics.grid.discretisation import discretise
 from ergodrift.statistics.grid.domain import choose_axes
 from ergodrift.statistics.grid.modes import Modes
@@ -222,3 +224,15 @@ def test_transition_evolution_and_passage_time():
 
 def test_a_jump_in_the_noise_shows_in_the_error():
     check(exact_statistics(system("-x", "1 + (x > 0)")), 1e-3, mean=0, variance=1)
+
+
+def test_a_root_at_a_bound_is_fully_truncated():
+    """The overshoot is repaid by the drift, so the mean is kept. Reflection would double it."""
+    result = exact_statistics(system("0.1*(0.1 - x)", "0.5*sqrt(x)", bounds={"x": [0, None]}), step=0.01)
+    check(result, 1e-5, mean=0.1)
+    assert result.position.min() > 0
+    assert result.density.sum() * np.diff(result.position[0])[0] == pytest.approx(1, abs=1e-4)
+
+
+def test_angles_are_left_to_simulation():
+    assert not applies(replace(system("-x"), periods={"x": (-np.pi, np.pi)}))

@@ -15,6 +15,8 @@ from ergodrift.statistics.results import derive, to_dataset
 
 
 def applies(dynamics: Dynamics, observables: Mapping[str, str] | None = None) -> bool:
+    if dynamics.periods:
+        return False
     return dynamics.dimension <= 2 or _has_closed_form(dynamics, dynamics.observables(observables))
 
 
@@ -36,7 +38,7 @@ def exact_statistics(
         raise InputError(f"step: give a positive time, not {step}.")
     if not applies(dynamics, observables):
         raise InputError(
-            f"method: the grid takes a linear system or up to 2 variables, not {dynamics.dimension}. "
+            "method: the grid takes a linear system or up to 2 variables, none of them periodic. "
             'Use method="simulation".'
         )
 

@@ -15,7 +15,7 @@ _EPS = float(np.finfo(float).eps)
 
 
 def is_linear(dynamics: Dynamics) -> bool:
-    unbounded = np.isinf(dynamics.limits).all()
+    unbounded = np.isinf(dynamics.limits).all() and not dynamics.periods
     return bool(dynamics.drift.is_affine and isinstance(dynamics.noise, ConstantNoise) and unbounded)
 
 

@@ -28,6 +28,8 @@ class Axis:
     width: float | None = None  # None gives even cells throughout.
     edges: Pair = (-np.inf, np.inf)
     walls: tuple[bool, bool] = (False, False)  # Ends that are the model's bounds, not truncations.
+    # Where the noise vanishes at a bound, the chain overshoots out of sight, and shows the bound meanwhile.
+    visible: Pair = (-np.inf, np.inf)
 
     def at(self, index: Array) -> Array:
         """The state at `index`, which runs from 0 at `lower` to `cells` at `upper`."""
@@ -106,8 +108,7 @@ def mirrored(indices: np.ndarray, cells: int) -> np.ndarray:
     return np.minimum(folded, 2 * cells - 1 - folded)
 
 
-def tensor_nodes(axes: tuple[Axis, ...]) -> Array:
+def tensor_nodes(axes: tuple[Axis, ...], visible: bool = True) -> Array:
     """All nodes, of shape `(n, d)`. The last axis runs fastest."""
-    return np.stack(np.meshgrid(*(axis.nodes for axis in axes), indexing="ij"), axis=-1).reshape(
-        -1, len(axes)
-    )
+    lines = (np.clip(axis.nodes, *axis.visible) if visible else axis.nodes for axis in axes)
+    return np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, len(axes))

@@ -50,8 +50,8 @@ class Discretisation:
         if np.isfinite(weights).all():
             return weights
         raise ComputationError(
-            "grid: the noise does not connect all states, so the long-run law depends on the start or has "
-            'no density. Use method="simulation".'
+            "grid: the invariant weights cannot be found. The noise may not connect all states, or the step "
+            'may be too large. Use method="simulation".'
         )
 
     def marginal(self, k: int) -> Array:
@@ -94,7 +94,8 @@ def discretise(dynamics: Dynamics, axes: tuple[Axis, ...], step: float | None = 
     move, doomed = step * drift, doomed_states(dynamics, nodes, step)
     move[doomed] = 0.1 * ((lower + upper) / 2 - nodes[doomed])
     walls = np.array([axis.walls for axis in axes]).T
-    mean = np.clip(nodes + move, *np.where(walls, [[-np.inf], [np.inf]], [lower, upper]))
+    reach = np.where(walls, [[-np.inf], [np.inf]], [lower, upper])
+    mean = np.clip(tensor_nodes(axes, visible=False) + move, *reach)
     return Discretisation(axes, step, chain_generator(axes, mean, step * diffusion, step), 1.0 * doomed)
 
 
@@ -140,7 +141,7 @@ def _average_kinks(dynamics: Dynamics, axis: Axis, drift: Array) -> None:
     sharp = np.argsort(fourth)[-48:]
     sharp = 2 + sharp[fourth[sharp] > 0.3 * second[sharp]]
     if len(sharp):
-        inside = axis.at(sharp[:, None] + (np.arange(8) + 0.5) / 8)
+        inside = np.clip(axis.at(sharp[:, None] + (np.arange(8) + 0.5) / 8), *axis.visible)
         drift[sharp] = dynamics.drift.evaluate(inside.reshape(-1, 1)).reshape(-1, 8).mean(axis=1)
 
 

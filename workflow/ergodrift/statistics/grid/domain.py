@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtr
@@ -57,22 +58,9 @@ def require_survival(dynamics: Dynamics, grid: Discretisation, leniency: float =
     """A chain that blows up only very rarely has the statistics of its long life. Refuse the others."""
     if grid.step is None or grid.doomed is None:
         return
-    risk = grid.doomed.copy()
-    for k, axis in enumerate(grid.axes):
-        for edge, sign in zip(axis.edges, (-1, 1), strict=True):
-            if np.isfinite(edge) and edge not in np.array(dynamics.limits)[:, k]:
-                mean = grid.nodes[:, k] + grid.step * dynamics.drift.evaluate(grid.nodes)[:, k]
-                spread = np.sqrt(grid.step * dynamics.diffusion(grid.nodes)[:, k, k])
-                beyond = grid.nodes[[grid.weights.argmax()]].repeat(2, axis=0)
-                beyond[:, k] = edge + sign * np.array([1e-3, 1e-2]) * abs(edge - beyond[0, k])
-                crossing = ndtr(sign * (mean - edge) / spread)
-                if not (sign * dynamics.drift.evaluate(beyond)[:, k] < 0).all():
-                    risk = np.maximum(risk, crossing)
-                elif grid.weights @ crossing > 1e-6 * leniency:
-                    raise ComputationError(
-                        f"grid: the chain steps over {dynamics.variables[k]} = {edge:.6g}, where the noise "
-                        'vanishes. Use a smaller step, or method="simulation".'
-                    )
+    risk = grid.doomed
+    for k, side in product(range(len(grid.axes)), range(2)):
+        risk = np.maximum(risk, _lost_over_edge(dynamics, grid, k, side, tolerated=1e-6 * leniency))
     if (rate := grid.weights @ risk) * LIFETIME[len(grid.axes)] <= leniency:
         return
     if rate < np.abs(grid.weights).sum() - 1:  # No more than the scheme's own ripples.
@@ -83,6 +71,27 @@ def require_survival(dynamics: Dynamics, grid: Discretisation, leniency: float =
         f"step: at {grid.step:g} the Euler–Maruyama chain overshoots and blows up, after about "
         f"{1 / rate:.0e} steps, so it has no invariant law. Use a smaller step."
     )
+
+
+def _lost_over_edge(dynamics: Dynamics, grid: Discretisation, k: int, side: int, tolerated: float) -> Array:
+    """The chance of a step over an edge, never to return. Steps that do return must be rare."""
+    axis, bound, sign, never = grid.axes[k], dynamics.limits[side][k], 2 * side - 1, np.zeros(len(grid.nodes))
+    edge = axis.edges[side] if np.isfinite(axis.edges[side]) else bound
+    if grid.step is None or np.isinf(edge) or np.isfinite(axis.visible[side]):
+        return never
+    beyond = grid.nodes[[grid.weights.argmax()] * 2]
+    beyond[1, k] = edge + (edge != bound) * 1e-3 * (edge - beyond[0, k])
+    returns, noise = sign * dynamics.drift(beyond)[1, k] < 0, dynamics.diffusion(beyond)[:, k, k]
+    if edge == bound and not (returns and noise[1] < 1e-12 * noise[0]):
+        return never  # The bound reflects.
+    mean = grid.nodes[:, k] + grid.step * dynamics.drift.evaluate(grid.nodes)[:, k]
+    crossing = ndtr(sign * (mean - edge) / np.sqrt(grid.step * dynamics.diffusion(grid.nodes)[:, k, k]))
+    if returns and grid.weights @ crossing > tolerated:
+        raise ComputationError(
+            f"grid: the chain steps over {dynamics.variables[k]} = {edge:.6g}, where the noise vanishes. "
+            'Use a smaller step, or method="simulation".'
+        )
+    return never if returns else crossing
 
 
 def _proportioned(grid: Discretisation) -> tuple[Axis, ...]:
@@ -121,8 +130,9 @@ def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, wells: Array, atte
     moved = replace(axis, walls=open_walls).extended(*changes)
     if (moved.lower, moved.upper) == (axis.lower, axis.upper):
         return axis
-    lower, upper = max(moved.lower, dynamics.limits[0][k]), min(moved.upper, dynamics.limits[1][k])
-    walls = bool(lower == dynamics.limits[0][k]), bool(upper == dynamics.limits[1][k])
+    limits = np.where(np.isinf(axis.visible), np.array(dynamics.limits)[:, k], [-np.inf, np.inf])
+    lower, upper = max(moved.lower, limits[0]), min(moved.upper, limits[1])
+    walls = bool(lower == limits[0]), bool(upper == limits[1])
     moved = replace(moved, lower=lower, upper=upper, walls=walls, cells=axis.cells)
     if len(grid.axes) == 1:
         return moved

@@ -85,22 +85,26 @@ def _resolved_survey(dynamics: Dynamics, centre: float, edges: Pair, limits: Pai
 def _opened(axis: Axis, along: Profile, step: float, limits: Pair) -> Axis:
     """The chain steps over an edge like that of √x, so its axis must pass it, with fine cells there."""
     ends, edges, crossed = [axis.lower, axis.upper], list(axis.edges), []
+    visible = [-np.inf, np.inf]
     for side, sign in enumerate((-1, 1)):
         if np.isfinite(edge := edges[side]):
             offsets = (axis.upper - axis.lower) * np.geomspace(1e-9, 0.5, 100)
             drift, diffusion = along(edge - sign * offsets)
             overshoot = (7 * np.sqrt(step * diffusion) - offsets + sign * step * drift).max()
             if step * diffusion[0] > 100 * offsets[0] ** 2 and overshoot > 0:
-                ends[side], edges[side] = (
-                    sign * min(sign * edge + overshoot, sign * limits[side]),
-                    sign * np.inf,
-                )
+                ends[side], edges[side] = edge + sign * overshoot, sign * np.inf
+                if edge == limits[side] and diffusion[0] < 1e-3 * diffusion[-1] and sign * drift[0] < 0:
+                    visible[side] = edge
+                else:
+                    ends[side] = np.clip(ends[side], *limits)
                 crossed.append((edge, overshoot / 12))
     if not crossed:
         return axis
     centre, width = crossed[0] if np.isfinite(axis.edges).sum() == 1 else (None, None)
     walls = bool(ends[0] == limits[0]), bool(ends[1] == limits[1])
-    return Axis(ends[0], ends[1], axis.cells, centre, width, (edges[0], edges[1]), walls)
+    return Axis(
+        ends[0], ends[1], axis.cells, centre, width, (edges[0], edges[1]), walls, (visible[0], visible[1])
+    )
 
 
 def _home(dynamics: Dynamics) -> tuple[float, Pair]:

@@ -39,6 +39,7 @@ class Measurement:
         nodes = np.column_stack(
             [axis.at(i.ravel() / factor) for axis, i in zip(axes, indices + shifts, strict=True)]
         )
+        nodes = np.clip(nodes, *np.array([axis.visible for axis in axes]).T)
         values = self.observables(nodes)
         if not np.isfinite(values).all():
             raise ComputationError("observables: one is not finite at some states that the model reaches.")
@@ -80,7 +81,9 @@ class Measurement:
             below = np.maximum.accumulate(np.append(0, self.grid.marginal(k).cumsum()))
             cuts = np.interp([tail, 1 - tail], below, np.arange(axis.cells + 1))
             ends = np.where(np.isfinite(axis.edges), axis.edges, (axis.lower, axis.upper))
-            ranges.append(np.where(np.abs(cuts - [0, axis.cells]) < 1, ends, axis.at(cuts)))
+            ranges.append(
+                np.where(np.abs(cuts - [0, axis.cells]) < 1, ends, axis.at(cuts)).clip(*axis.visible)
+            )
         if self.observables is not None:
             values, weights, _ = self._fine
             for column in values.T[len(self.grid.axes) :]:
@@ -117,7 +120,10 @@ class Measurement:
         if self.grid.known_weights is None:
             slope = np.diff(np.pad(mass, 2, mode="symmetric"))
             below += slope[1:-1] / 24 - 17 / 5760 * np.diff(slope, 2)
-        return np.diff(make_interp_spline(faces, below, k=5)(axis.index(edges))) / np.diff(edges)
+        places = np.select(
+            [edges <= axis.visible[0], edges >= axis.visible[1]], faces[[0, -1]], axis.index(edges)
+        )
+        return np.diff(make_interp_spline(faces, below, k=5)(places)) / np.diff(edges)
 
 
 def _moments(values: Array, weights: Array) -> tuple[Array, Array, Array]:

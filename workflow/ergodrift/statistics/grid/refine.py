@@ -72,7 +72,8 @@ def solve(
             if solution is None:
                 raise
             break
-        require_survival(dynamics, grid)
+        with np.errstate(all="ignore"):
+            require_survival(dynamics, grid)
         relative = _relative_errors(solution)
         worst = relative.max()
         # Each level costs more, so it is asked for less. An observable may jump, and gains little from it.
