@@ -1,11 +1,21 @@
 """The two ways a request can fail. Each message names the place, the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """A config, file or argument is wrong. Commands exit with status 2."""
+
+    @staticmethod
+    @contextmanager
+    def at(place: str) -> Iterator[None]:
+        """Put `place` before the message of any input error raised inside."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
 
 
 class ComputationError(RuntimeError):

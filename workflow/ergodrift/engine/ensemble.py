@@ -1,6 +1,6 @@
 """Many paths of one model, or of several models on the same noise (73). The only simulation path."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
@@ -85,9 +85,7 @@ class Ensemble:
         self._device = _open(device, self._program.source, paths, len(self._state), threads)
         self._coefficients = [self._device.shared(a) for a in (self._program.numbers, self._program.loops)]
         self._scratch = self._device.zeros(self._program.scratch_rows)
-        # Spare lanes repeat the last path's start, and are never read.
-        spare = self._device.blocks * self._device.width - paths
-        self._state = np.pad(self._state, ((0, 0), (0, spare)), mode="edge")
+        self._state = self._padded(self._state)
 
     @property
     def channels(self) -> int:
@@ -116,6 +114,10 @@ class Ensemble:
     def watch(self, meter: Meter) -> "Watch":
         """Start to measure. This first runs for the longest lag, to have a past to multiply with."""
         return Watch(self, meter)
+
+    def _padded(self, rows: Array) -> Array:
+        """Spare lanes repeat the last path, and are never read."""
+        return np.pad(rows, ((0, 0), (0, self._device.blocks * self._device.width - self.paths)), mode="edge")
 
     def _steps_per_call(self) -> int:
         return max(1024, self._device.work_per_call // (self._state.shape[1] * self.cost))
@@ -196,6 +198,18 @@ class Watch:
         return Sums(
             count, powers.reshape(*shape, POWERS), products, histogram.reshape(*shape, bins)[..., 1:-1]
         )
+
+    def snapshot(self) -> dict[str, Array]:
+        """All that `restore` needs to go on from here, on any device."""
+        ensemble = self._ensemble
+        rows = np.concatenate([ensemble._state, ensemble._device.fetch(self._buffers.ring)])
+        return {"rows": rows[:, : ensemble.paths], "clock": np.array([ensemble.steps_taken, self._record])}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        ensemble = self._ensemble
+        ensemble._state, ring = np.split(ensemble._padded(snapshot["rows"]), [len(ensemble._state)])
+        ensemble.steps_taken, self._record = map(int, snapshot["clock"])
+        self._buffers.ring = ensemble._device.per_path(ring)
 
     def _advance(self, records: int, sums: Any) -> None:
         spacing, chunk, stop = self._meter.spacing, self._buffers.chunk, self._record + records

@@ -72,10 +72,8 @@ class Terms(Learner):
             [term if isinstance(term, str) else f"{term:g}" for term in given[name]] for name in variables
         ]
         texts = tuple(dict.fromkeys(term for own in lists for term in own))
-        try:
+        with InputError.at("terms"):
             features = Formulas(texts, tuple(variables))
-        except InputError as error:
-            raise InputError(f"terms: {error}") from None
         return features, [[texts.index(term) for term in dict.fromkeys(own)] for own in lists]
 
 

@@ -37,6 +37,11 @@ class Dynamics(Part):
         return len(self.variables)
 
     @property
+    def chain_step(self) -> float | None:
+        """The step of a model that stands for an Euler-Maruyama chain. Only `auto` learns the SDE itself."""
+        return None if self.notes.get("learner", {}).get("method") == "auto" else self.step
+
+    @property
     def limits(self) -> tuple[Array, Array]:
         """The lower and upper bounds as arrays, infinite where there is none."""
         sides = np.array([self.bounds.get(name, (None, None)) for name in self.variables], dtype=float)
@@ -47,6 +52,16 @@ class Dynamics(Part):
         """σσᵀ, of shape `(n, d, d)`."""
         sigma = self.noise.sigma(x)
         return sigma @ sigma.transpose(0, 2, 1)
+
+    def observables(self, expressions: Mapping[str, str] | None) -> Formulas | None:
+        """The user's observables as a field. They may use the parameters of a written drift."""
+        if not expressions:
+            return None
+        for name in expressions.keys() & set(self.variables):
+            raise InputError(f"observables: {name!r} is already a variable. Choose another name.")
+        parameters = self.drift.parameters if isinstance(self.drift, Formulas) else {}
+        with InputError.at("observables"):
+            return Formulas(tuple(map(str, expressions.values())), self.variables, parameters)
 
     def jacobian(self, x: Array, scale: Array | float = 1.0) -> Array:
         """∂bᵢ/∂xⱼ, of shape `(n, d, d)`, by central differences on the variables' `scale`."""
@@ -76,10 +91,8 @@ def from_expressions(
         raise InputError(f"noise has rows of length {sorted(widths)}. Give each one entry per noise source.")
 
     def formulas(place: str, texts: Sequence[str | float]) -> Formulas:
-        try:
+        with InputError.at(place):
             return Formulas(tuple(map(str, texts)), names, parameters, clip_roots=place == "noise")
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
 
     entries = formulas("noise", [entry for row in noise for entry in row])
     dynamics = Dynamics(

@@ -1,14 +1,11 @@
-"""Self-describing NetCDF files that are either whole or absent."""
+"""Self-describing NetCDF files."""
 
 import json
 import os
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import xarray as xr
 
@@ -16,23 +13,10 @@ from ergodrift import __version__
 from ergodrift.errors import InputError
 from ergodrift.models import storage
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.pipeline.atomic import replacing
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "netCDF4")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name that becomes `path` on success. A NetCDF file cut short would still open."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid4().hex}.partial")
-    try:
-        yield partial
-        if partial.is_dir() and path.is_dir():
-            shutil.rmtree(path)
-        partial.replace(path)
-    finally:
-        shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
 
 
 def provenance(stage: str, **details: Any) -> dict[str, Any]:
@@ -46,8 +30,25 @@ def provenance(stage: str, **details: Any) -> dict[str, Any]:
 
 
 def write(dataset: xr.Dataset, path: Path, attributes: Mapping[str, Any]) -> None:
+    """Arrays get checksums, so that a damaged file fails to read and never gives wrong numbers."""
+    numeric = {
+        name: array
+        for name, array in dataset.data_vars.items()
+        if array.dtype.kind in "fiu" and array.size > 1
+    }
+    encoding = {name: {"fletcher32": True, "chunksizes": _chunks(array)} for name, array in numeric.items()}
     with replacing(path) as partial:
-        dataset.assign_attrs(attributes).to_netcdf(partial, engine="netcdf4")
+        dataset.assign_attrs(attributes).to_netcdf(partial, engine="netcdf4", encoding=encoding)
+
+
+def _chunks(array: xr.DataArray) -> tuple[int, ...]:
+    """Whole rows of about a megabyte, so that one replicate can be read without the others."""
+    chunks, room = [], 2**17
+    for length in reversed(array.shape):
+        pieces = -(-length // max(1, room))
+        chunks.append(-(-length // pieces))
+        room //= length
+    return tuple(reversed(chunks))
 
 
 def open_artifact(path: str | os.PathLike[str]) -> xr.Dataset:
@@ -65,7 +66,10 @@ def open_artifact(path: str | os.PathLike[str]) -> xr.Dataset:
 
 def read(path: str | os.PathLike[str]) -> xr.Dataset:
     with open_artifact(path) as dataset:
-        return dataset.load()
+        try:
+            return dataset.load()
+        except RuntimeError as error:
+            raise InputError(f"{path}: this file is damaged ({error}).") from None
 
 
 def save_model(model: Dynamics, path: Path) -> None:
@@ -74,7 +78,5 @@ def save_model(model: Dynamics, path: Path) -> None:
 
 def load_models(path: str | os.PathLike[str]) -> list[Dynamics]:
     dataset = read(path)
-    try:
+    with InputError.at(str(path)):
         return storage.from_dataset(dataset)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ergodrift.errors import InputError
-from ergodrift.models.dynamics import Dynamics
-from ergodrift.models.fields import Formulas
 from ergodrift.models.parts import Array
 
+# The statistics of the error tables.
+HEADLINE = ("mean", "variance", "autocorrelation")
 # `variable` and `other` run over the model's variables, then the user's observables.
 LAYOUT: dict[str, tuple[tuple[str, ...], str]] = {
     "mean": (("variable",), "mean"),
@@ -67,20 +66,6 @@ def spectrum(autocovariance: Array, delays: Array) -> Array:
 
 def frequencies(delays: Array) -> Array:
     return np.linspace(0, 0.5 / delays[1], len(delays))
-
-
-def observables_field(dynamics: Dynamics, observables: Mapping[str, str] | None) -> Formulas | None:
-    """The user's observables as a field, which may use the parameters of a written drift."""
-    if not observables:
-        return None
-    for name in observables:
-        if name in dynamics.variables:
-            raise InputError(f"observables: {name!r} is already a variable. Choose another name.")
-    parameters = dynamics.drift.parameters if isinstance(dynamics.drift, Formulas) else {}
-    try:
-        return Formulas(tuple(map(str, observables.values())), dynamics.variables, parameters)
-    except InputError as error:
-        raise InputError(f"observables: {error}") from None
 
 
 def to_dataset(

@@ -60,9 +60,15 @@ def survey(dynamics: Dynamics, step: float, seed: Seed = 0, observables: Field |
     return Survey(states, times, float((clock[near.argmax()] + _FIRST_SPACING) * step + 10 * times.max()))
 
 
-def correlation_times(segments: Array, step: float) -> Array:
-    """Per variable, for `(segment, time, variable)`: the time constant of the autocorrelation's envelope."""
-    return np.maximum(_fading_lags(segments, segments.shape[1] // 10 + 2) / -np.log(_FADED), 1) * step
+def sampling_stride(correlation_time: float, step: float) -> int:
+    """Steps between samples that are nearly independent, as the paper assumes. The cap bounds the cost."""
+    return int(np.clip(correlation_time / step / 2, 1, 64))
+
+
+def correlation_time(segment: Array, step: float) -> float:
+    """The slowest time constant of the autocorrelation's envelope, for a record `(time, variable)`."""
+    lags = min(len(segment) // 10 + 2, 1024)
+    return float(_fading_lags(segment[None, : 2**20], lags).max() / -np.log(_FADED) * step)
 
 
 def _fading_lags(window: Array, lags: int = _LAGS) -> Array:

@@ -1,0 +1,3 @@
+from ergodrift.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `ergodrift` command. Modules here import nothing heavy until a command runs."""

@@ -1,0 +1,256 @@
+"""The study config. These models are the schema: `config/schema.json` is generated from them."""
+
+import re
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    SerializeAsAny,
+    create_model,
+    model_validator,
+)
+
+from ergodrift.errors import InputError, suggest
+from ergodrift.learn import LEARNERS, learner_class
+from ergodrift.learn.learner import Learner
+from ergodrift.models.catalogue import lookup
+from ergodrift.models.dynamics import from_expressions
+from ergodrift.pipeline.experiments import experiment_class
+from ergodrift.series.options import ReadOptions
+from ergodrift.theory import EXPERIMENTS
+
+MAX_SAMPLES, MAX_REPLICATES = 10**8, 10**5
+SETTINGS = ConfigDict(
+    extra="forbid",
+    frozen=True,
+    allow_inf_nan=False,
+    use_attribute_docstrings=True,
+    coerce_numbers_to_str=True,
+)
+
+
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"\w([\w .+-]{0,62}[\w+])?", name):
+        raise InputError(f"{name!r} cannot be a name. Use up to 64 letters, digits, spaces and _ . + -")
+    return name
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _whole(value: Any) -> Any:
+    """YAML reads 1e5 as text."""
+    return float(value) if isinstance(value, str) and re.fullmatch(r"[\d.]+[eE]\+?\d+", value) else value
+
+
+Name = Annotated[str, AfterValidator(_file_name)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Range = tuple[float | None, float | None]
+
+
+class System(BaseModel):
+    """A known SDE, dX = drift dt + noise dW: written out, or named from the catalogue."""
+
+    model_config = SETTINGS
+
+    catalogue: str | None = None
+    """The name of a built-in system. `parameters`, `start` and `step` then replace its own."""
+    dimension: int | None = None
+    """The number of variables of ornstein_uhlenbeck or lorenz96."""
+    variables: list[str] | None = None
+    drift: list[float | str] | None = None
+    """One expression for each variable."""
+    noise: list[list[float | str]] | None = None
+    """σ: a row for each variable, a column for each Brownian motion."""
+    parameters: dict[str, float] = {}
+    step: PositiveFloat | None = None
+    """The Euler-Maruyama step δ."""
+    start: list[float] | None = None
+    """Where paths begin. By default the origin, if the system can move there."""
+    bounds: dict[str, Range] = {}
+    """[lower, upper] for variables that must stay in a range, with null for an open side."""
+    observables: dict[Name, str] = {}
+    """Further expressions whose statistics are wanted, by name."""
+    burn_in: NonNegativeFloat | None = None
+    """The time dropped before sampling. By default the transient plus ten correlation times."""
+    stride: Count | None = None
+    """The steps from one sample to the next. By default half a correlation time, and at most 64."""
+
+    @property
+    def equation(self) -> dict[str, Any]:
+        """The arguments of `from_expressions`."""
+        own = self.model_dump(include={"variables", "drift", "noise", "step", "start"}, exclude_none=True)
+        named = lookup(self.catalogue, self.dimension, self.parameters) if self.catalogue else {}
+        return {"parameters": self.parameters, "bounds": self.bounds} | named | own
+
+    @model_validator(mode="after")
+    def _is_an_equation(self) -> Self:
+        for key in ("variables", "drift", "noise") if self.catalogue else ("dimension",):
+            if getattr(self, key) is not None:
+                raise InputError(
+                    f"{key} {'does not go' if self.catalogue else 'only goes'} with catalogue. Remove it."
+                )
+        for key in {"variables", "drift", "noise", "step"} - self.equation.keys():
+            raise InputError(f"{key} is missing. Give variables, drift, noise and step, or a catalogue name.")
+        dynamics = from_expressions(**self.equation)
+        dynamics.observables(self.observables)
+        if not dynamics.noise.sigma(dynamics.start[None] + [[0.0], [0.37]]).any():
+            raise InputError("noise is zero, so there is no diffusion to learn. Give some variable noise.")
+        return self
+
+
+class Data(ReadOptions):
+    """A measured series."""
+
+    model_config = SETTINGS | ConfigDict(coerce_numbers_to_str=False)
+
+    files: Annotated[list[str], Field(min_length=1), BeforeValidator(_as_list)]
+    """Paths relative to the config file. Each file is a separate track."""
+    burn_in: NonNegativeFloat = 0
+    """The time dropped from the start."""
+    stride: Count | Literal["auto"] = 1
+    """The steps from one sample to the next. `auto` is half the measured correlation time."""
+
+
+class LongRun(BaseModel):
+    """The long run of each learned model."""
+
+    model_config = SETTINGS
+
+    duration: PositiveFloat | None = None
+    """The time per path. By default a run goes on until its Monte Carlo error is small beside the model's."""
+    paths: Annotated[Count, Field(multiple_of=16, le=2**24)] | None = None
+    """By default 32 on a CPU and 4096 on a GPU."""
+    shards: Literal[1, 2, 4, 8, 16] = 1
+    """Into how many jobs the paths of one run are split. It needs `duration`, and changes no result."""
+
+    @model_validator(mode="after")
+    def _shards_have_one_length(self) -> Self:
+        if self.shards > 1 and self.duration is None:
+            raise InputError("shards needs a duration, because separate jobs cannot agree on when to stop.")
+        return self
+
+
+def _learner(settings: Any) -> Any:
+    if not isinstance(settings, dict) or not isinstance(method := settings.get("method"), str):
+        raise InputError("give a method, as in {method: spectral}.")
+    if method not in LEARNERS:
+        raise InputError(f"unknown method {method!r}. {suggest(method, LEARNERS)}")
+    return settings
+
+
+if TYPE_CHECKING:
+    AnyLearner = Learner
+else:
+    _union = reduce(or_, map(learner_class, LEARNERS))
+    AnyLearner = Annotated[_union, Field(discriminator="method"), BeforeValidator(_learner)]
+
+
+class Sweep(BaseModel):
+    """Claims that the slopes of the study's own systems lie in a range."""
+
+    model_config = SETTINGS
+
+    low: float = 0.8
+    high: float = 1.25
+
+
+def _experiments(blocks: Any) -> Any:
+    """Each block's class is imported only when it is used, since together they are slow to load."""
+    if not isinstance(blocks, dict):
+        return blocks
+    for name in blocks.keys() - {*EXPERIMENTS, "sweep"}:
+        raise InputError(f"unknown experiment {name!r}. {suggest(str(name), [*EXPERIMENTS, 'sweep'])}")
+    return dict(experiments_model(blocks).model_validate({name: blocks[name] or {} for name in blocks}))
+
+
+def experiments_model(names: Iterable[str]) -> type[BaseModel]:
+    blocks: dict[str, Any] = {
+        name: (Sweep if name == "sweep" else experiment_class(name), None) for name in names
+    }
+    return create_model("Experiments", __config__=SETTINGS, **blocks)
+
+
+class Study(BaseModel):
+    """An ergodrift study."""
+
+    model_config = SETTINGS
+
+    seed: NonNegativeInt = 0
+    systems: dict[Name, System] = {}
+    """Known SDEs, which are simulated and then learned."""
+    data: dict[Name, Data] = {}
+    """Measured series, which enter at the subsample stage."""
+    learners: dict[Name, AnyLearner] = {}
+    """Each is applied to every system and series. By default spectral and relu, or auto if there are data only."""
+    samples: Annotated[
+        list[Annotated[Count, Field(le=MAX_SAMPLES)]],
+        Field(min_length=1, max_length=100),
+        BeforeValidator(_as_list),
+        AfterValidator(lambda sizes: sorted(set(sizes))),
+    ] = [10_000, 31_623, 100_000]
+    """The sample sizes N for each system. Each is a prefix of the largest."""
+    replicates: Annotated[Count, Field(le=MAX_REPLICATES)] = 32
+    """Independent data sets for each system and sample size."""
+    lags: Annotated[
+        list[NonNegativeFloat],
+        Field(max_length=1000),
+        BeforeValidator(_as_list),
+        AfterValidator(lambda lags: sorted(set(lags))),
+    ] = []
+    """Lags of the correlations, in each system's or series' time unit. By default about one correlation time."""
+    longrun: LongRun = LongRun()
+    device: Literal["cpu", "cuda"] = "cpu"
+    """Where simulations and long runs are done."""
+    experiments: Annotated[dict[str, SerializeAsAny[BaseModel]], BeforeValidator(_experiments)] = {}
+    """Checks of the papers' claims, which are written to claims.csv."""
+    shard: Count | None = None
+    """Replicates per job. By default up to 64, and fewer for large samples. It changes no result."""
+    keep_samples: bool = True
+    """If false, simulated samples are deleted once they have been learned from."""
+    shared_cache: str | None = None
+    """A folder, relative to the config file, in which several studies keep their artifacts."""
+
+    @property
+    def active_learners(self) -> dict[str, Learner]:
+        methods = ("spectral", "relu") if self.systems else ("auto",)
+        return self.learners or {method: learner_class(method)() for method in methods}
+
+    def equation(self, name: str) -> dict[str, Any]:
+        """A system that an experiment names: the study's own, or else the catalogue's."""
+        return self.systems[name].equation if name in self.systems else lookup(name)
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if not (self.systems or self.data or self.experiments):
+            raise InputError("there is nothing to do. Add systems, data or experiments.")
+        if "sweep" in self.experiments and (not self.systems or len(self.samples) < 2 or self.replicates < 2):
+            raise InputError("experiments.sweep: slopes need systems, two sample sizes and two replicates.")
+        for section, names in (
+            ("systems and data", [*self.systems, *self.data]),
+            ("learners", [*self.learners]),
+        ):
+            folded = [name.casefold() for name in names]
+            for name in (name for name in names if folded.count(name.casefold()) > 1):
+                raise InputError(f"{section}: {name!r} is used twice, and would name one file. Rename one.")
+        for name, system in self.systems.items():
+            for label, learner in self.active_learners.items():
+                with InputError.at(f"learners.{label}, on systems.{name} with the smallest of samples"):
+                    learner.check(system.equation["variables"], self.samples[0])
+        block: Any
+        for name, block in self.experiments.items():
+            if name != "sweep":
+                with InputError.at(f"experiments.{name}"):
+                    block.check({key: from_expressions(**self.equation(key)) for key in block.system_names()})
+        return self

@@ -1,0 +1,123 @@
+"""Reads a config file, and says in plain words what is wrong with it."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from ergodrift.errors import InputError, suggest
+from ergodrift.pipeline.config import Study, experiments_model
+from ergodrift.theory import EXPERIMENTS
+
+MAX_BYTES, MAX_VALUES = 2**21, 10**6
+_BOOLEAN = "tag:yaml.org,2002:bool"
+
+
+class _Loader(yaml.SafeLoader):
+    """Only true and false are booleans, so that a variable can be called NO or on. Keys may not repeat."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, re.compile("(?i:true|false)$") if tag == _BOOLEAN else rule) for tag, rule in rules]
+        for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        @cache
+        def values(node: yaml.Node) -> int:
+            if isinstance(node, yaml.MappingNode):
+                seen = set()
+                for key, _ in node.value:
+                    if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                        raise InputError(
+                            f"line {key.start_mark.line + 1}: {key.value!r} is given twice. Keep one."
+                        )
+                    seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
+                return 1 + sum(values(key) + values(value) for key, value in node.value)
+            return 1 + sum(map(values, node.value)) if isinstance(node, yaml.SequenceNode) else 1
+
+        if values(node) > MAX_VALUES:
+            raise InputError(f"with its aliases expanded it has more than {MAX_VALUES:,} values.")
+        return super().construct_document(node)
+
+
+def load_study(*paths: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """Later files, and then `overrides`, replace single settings of earlier ones."""
+    settings: dict[str, Any] = {}
+    for path in paths:
+        with InputError.at(str(path)):
+            settings = _merged(settings, _read(path))
+    try:
+        return Study.model_validate(_merged(settings, overrides or {}))
+    except ValidationError as error:
+        faults = dict.fromkeys(_describe(fault) for fault in error.errors())
+        raise InputError("\n".join(f"{paths[-1]}: {fault}" for fault in list(faults)[:10])) from None
+
+
+def schema() -> dict[str, Any]:
+    blocks = experiments_model([*EXPERIMENTS, "sweep"])
+    result, experiments = Study.model_json_schema(), blocks.model_json_schema()
+    result["$defs"] |= experiments.pop("$defs")
+    del result["$defs"]["BaseModel"]
+    result["properties"]["experiments"] |= experiments
+    return result
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"a config may have at most {MAX_BYTES:,} bytes. Is this a data file?")
+        settings = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise InputError(f"{error.strerror}. `ergodrift init` writes a starter config.") from None
+    except RecursionError:
+        raise InputError("it is nested too deeply.") from None
+    except yaml.MarkedYAMLError as error:
+        line = (mark.line + 1) if (mark := error.problem_mark) else "?"
+        raise InputError(
+            f"line {line}: this is not valid YAML ({error.problem}). Indent with spaces, and quote expressions."
+        ) from None
+    except yaml.YAMLError:
+        raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None
+    if not isinstance(settings, dict):
+        raise InputError("a config is a mapping of settings. `ergodrift init` writes a starter.")
+    return {
+        key: value for key, value in settings.items() if value is not None or key not in Study.model_fields
+    }
+
+
+def _merged(base: Any, update: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(update, Mapping)):
+        return update
+    return base | {key: _merged(base.get(key), value) for key, value in update.items()}
+
+
+def _describe(fault: Any) -> str:
+    # Pydantic puts the member of a union that it tried into the location: a learner's method, or a type.
+    location = [part for k, part in enumerate(fault["loc"]) if (fault["loc"][0], k) != ("learners", 2)]
+    location = [part for part in location if not re.search(r"\[|^(float|str|int)$", str(part))]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    if fault["type"] == "extra_forbidden":
+        cause = f"unknown key. {suggest(str(location[-1]), _keys_beside(fault['loc']))}"
+    elif fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "this is missing."
+    else:
+        cause = f"{fault['msg'].replace('Input', 'this', 1)}, not {str(fault['input'])[:80]!r}."
+    return f"{place}: {cause}" if place else cause
+
+
+def _keys_beside(location: tuple[Any, ...]) -> list[str]:
+    node = whole = schema()
+    for part in location[:-1]:
+        if "discriminator" in node:
+            node = {"$ref": node["discriminator"]["mapping"][part]}
+        else:
+            node = node.get("properties", {}).get(part) or node.get("additionalProperties") or {}
+        if "$ref" in node:
+            node = whole["$defs"][node["$ref"].rpartition("/")[2]]
+    return list(node.get("properties", ()))

@@ -1,0 +1,79 @@
+"""Rough needs of each job, from its size: CPU seconds, bytes of memory and bytes on disk.
+
+They set cluster requests and the dry run's totals. The rates are about twice those of a recent core.
+"""
+
+from typing import Any, NamedTuple
+
+MEGABYTE = 2**20
+# Python, NumPy, xarray and a compilation.
+BASE_MEMORY = 450 * MEGABYTE
+_VALUES_PER_SAMPLE_JOB, _VALUES_PER_LEARN_JOB = 2**24, 2**26
+
+
+class Cost(NamedTuple):
+    seconds: float = 2.0
+    memory: float = 0.0
+    size: float = 1e5
+    threads: int = 1
+
+
+def shard_sizes(samples: int, dimension: int) -> tuple[int, int]:
+    """Replicates per simulation and per fit. Powers of two, so that shards of different stages line up."""
+    fitting = (values // (samples * dimension) for values in (_VALUES_PER_SAMPLE_JOB, _VALUES_PER_LEARN_JOB))
+    simulated, learned = (min(64, 1 << max(0, count.bit_length() - 1)) for count in fitting)
+    return simulated, learned
+
+
+def survey(dimension: int) -> Cost:
+    return Cost(3 + dimension / 4, 2e6 * dimension, 7e4 * dimension)
+
+
+def simulate(replicates: int, samples: int, dimension: int, stride: int | None) -> Cost:
+    size = 8 * replicates * samples * dimension
+    return Cost(3 + 3e-9 * max(8, replicates) * samples * dimension * (stride or 32), 2 * size + 1e8, size)
+
+
+def subsample(replicates: int, samples: int, dimension: int) -> Cost:
+    size = 8 * replicates * samples * dimension
+    return Cost(1 + size / 1e8, 3 * size, size)
+
+
+def features(learner: dict[str, Any], samples: int, dimension: int) -> float:
+    """About how many features a learner will evaluate."""
+    return {
+        "linear": dimension + 1,
+        "relu": learner.get("features") or min(1024, 8 * dimension * samples**0.25),
+        "spectral": learner.get("landmarks")
+        or 40 + 3 * (learner.get("modes") or 12 * min(dimension, 6) ** 1.5),
+    }.get(learner["method"], 64 * dimension)
+
+
+def learn(replicates: int, samples: int, dimension: int, width: float) -> Cost:
+    each = 0.03 + samples * width * (2e-9 + 4e-11 * width)
+    memory = 64 * samples * dimension + 8 * width * (8 * width + 12_000)
+    return Cost(1 + replicates * each, memory, replicates * (8e3 + 16 * dimension * width))
+
+
+def longrun(replicates: int, steps: float, paths: int, channels: int, lags: int, width: float) -> Cost:
+    """`steps` counts all paths of one replicate."""
+    rows = 2 * channels * (120 + channels * (1 + lags))
+    size = 128 * rows * replicates
+    seconds = 3 + replicates * steps * channels * (4 + width / 5) * 1e-9
+    memory = 3 * size + 32 * paths * (rows + 1024 * channels)
+    # A thread takes a block of 32 paths, and is worth asking for only in a long job.
+    return Cost(seconds, memory, size, max(1, min(8, paths // 32, int(seconds / 30))))
+
+
+def statistics(models: int, channels: int, lags: int) -> Cost:
+    size = 16 * models * channels * (300 + channels * (1 + 2 * lags))
+    return Cost(2 + 0.005 * models, 4 * size + 3 * 64 * 256 * channels * (120 + channels * (1 + lags)), size)
+
+
+def series(file_bytes: int) -> Cost:
+    return Cost(10 + file_bytes / 2e6, 3e8 + 16 * file_bytes, 2 * file_bytes + 1e5)
+
+
+FIGURES = Cost(10, 1e8, 2e6)
+REFERENCE = Cost(10, 5e8)
+EXPERIMENT = Cost(120, 6e8, 1e6)

@@ -1,0 +1,17 @@
+"""The statistics of a model of a measured series, and its checks against the data."""
+
+from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline.job import Job
+from ergodrift.pipeline.stages import read_series
+from ergodrift.statistics.exact import applies
+from ergodrift.validation.assess import assess
+
+
+def run(job: Job) -> None:
+    (model,), (series, _) = artifacts.load_models(job.input("model")), read_series.load(job)
+    long_run, settings = artifacts.read(job.input("run")).drop_attrs(deep=False), job.parameters
+    # Without lags from the config, the assessment chooses its own from the data.
+    useful = "mean" in long_run and bool(settings["lags"]) and not applies(model)
+    outputs.write(
+        job, assess(model, series, settings["lags"], settings["seed"], long_run if useful else None)
+    )

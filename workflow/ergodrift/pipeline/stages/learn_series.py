@@ -1,0 +1,15 @@
+"""Learns a model of a measured series, exactly as `ergodrift fit` does."""
+
+from ergodrift.learn import learner_class
+from ergodrift.learn.samples import Samples
+from ergodrift.models import storage
+from ergodrift.pipeline import outputs
+from ergodrift.pipeline.fitting import learn_series
+from ergodrift.pipeline.job import Job
+from ergodrift.pipeline.stages import read_series
+
+
+def run(job: Job) -> None:
+    learner = learner_class(job.parameters["learner"]["method"])(**job.parameters["learner"])
+    model = learn_series(Samples.from_series(*read_series.load(job)), learner, job.parameters["seed"])
+    outputs.write(job, storage.to_dataset([model]))

@@ -1,0 +1,71 @@
+"""Subsamples a measured series: reads it, drops the burn-in, and forms the labels (19)."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ergodrift.errors import ComputationError, InputError
+from ergodrift.learn.samples import Samples
+from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline.job import Job
+from ergodrift.pipeline.keys import file_digest
+from ergodrift.series.options import ReadOptions
+from ergodrift.series.read import read
+from ergodrift.series.series import Series
+from ergodrift.statistics.survey import correlation_time, sampling_stride
+
+
+def run(job: Job) -> None:
+    samples, stride = samples_of(job)
+    if [digest for _, digest in job.parameters["contents"]] != [
+        file_digest(Path(f)) for f in job.details["files"]
+    ]:
+        raise ComputationError("a data file changed while the study was running. Run it again.")
+    assert samples.series is not None
+    facts = dict(vars(samples.series))
+    segments, times = facts.pop("segments"), facts.pop("times")
+    data = {
+        "value": (("row", "variable"), np.concatenate(segments), {"long_name": "the segments, end to end"}),
+        "time": ("row", np.concatenate(times), {"time_unit": samples.series.time_unit}),
+        "length": ("segment", list(map(len, segments))),
+        "label": (("sample", "variable"), samples.labels, {"long_name": "forward difference (x₊ − x)/step"}),
+    }
+    attributes = {"series": json.dumps(facts), "step": samples.step, "stride": stride}
+    outputs.write(job, xr.Dataset(data, {"variable": list(samples.variables)}, attributes))
+
+
+def samples_of(job: Job) -> tuple[Samples, int]:
+    options = ReadOptions(**{name: job.parameters[name] for name in ReadOptions.model_fields})
+    series = _after(read(list(map(Path, job.details["files"])), options), job.parameters["burn_in"])
+    if (stride := job.parameters["stride"]) == "auto":
+        stride = sampling_stride(correlation_time(max(series.segments, key=len), series.step), series.step)
+    return Samples.from_series(series, stride), stride
+
+
+def load(job: Job) -> tuple[Series, int]:
+    """The series, and the stride at which to sample it."""
+    stored = artifacts.read(job.input("series"))
+    facts, cuts = json.loads(stored.attrs["series"]), np.cumsum(stored["length"].values)[:-1]
+    facts |= {
+        "variables": tuple(facts["variables"]),
+        "periods": {k: tuple(v) for k, v in facts["periods"].items()},
+    }
+    segments, times = (np.split(stored[name].values, cuts) for name in ("value", "time"))
+    return Series(segments=segments, times=times, **facts), int(stored.attrs["stride"])
+
+
+def _after(series: Series, burn_in: float) -> Series:
+    if not burn_in:
+        return series
+    start = min(times[0] for times in series.times) + burn_in
+    kept = [
+        (x[t >= start], t[t >= start])
+        for x, t in zip(series.segments, series.times, strict=True)
+        if t[-1] >= start
+    ]
+    if not any(len(x) > 1 for x, _ in kept):
+        raise InputError(f"burn_in: {burn_in:g} leaves nothing of the series. Shorten it.")
+    return replace(series, segments=[x for x, _ in kept], times=[t for _, t in kept])

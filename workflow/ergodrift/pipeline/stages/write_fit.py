@@ -1,0 +1,10 @@
+"""Writes the folder of one fit, exactly as `ergodrift fit` does."""
+
+from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline.fit_files import write_fit
+from ergodrift.pipeline.job import Job
+
+
+def run(job: Job) -> None:
+    with outputs.new_folder(job) as folder:
+        write_fit(artifacts.load_models(job.input("model"))[0], artifacts.read(job.input("assessed")), folder)

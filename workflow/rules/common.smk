@@ -1,0 +1,40 @@
+from ergodrift.pipeline.workflow import Workflow
+
+study = Workflow(workflow)
+OUT = study.prefix
+COMMAND = study.command
+RUN = "{COMMAND:q} {output[0]:q} {threads} {log:q}"
+ENVIRONMENT = "../../envs/ergodrift.yaml"
+
+
+def artifact(rule_name, stage=None, suffix=".nc"):
+    return f"{OUT}cache/{stage or rule_name}/{{name,{study.names(rule_name)}}}{suffix}"
+
+
+def samples(rule_name):
+    return artifact(rule_name) if study.keep_samples else temp(artifact(rule_name))
+
+
+def folder(rule_name):
+    return directory(artifact(rule_name, suffix=""))
+
+
+def figures(rule_name):
+    return report(folder(rule_name), patterns=["{figure}.png"], category="Figures", caption="../report/figure.rst")
+
+
+def upstream(rule_name):
+    """Ancient, because a key in a file's name says all that its date could."""
+    return lambda wildcards: [ancient(path) for path in study.inputs(rule_name, wildcards.name)]
+
+
+def threads_of(rule_name):
+    return lambda wildcards: study.job(rule_name, wildcards.name).threads
+
+
+def need(rule_name, resource):
+    return lambda wildcards, attempt: study.resources(rule_name, wildcards.name, attempt)[resource]
+
+
+def describe(rule_name):
+    return lambda wildcards: study.job(rule_name, wildcards.name).label

@@ -1,0 +1,144 @@
+# Tables, figures and the report are cached too, and then copied to their fixed names.
+
+
+rule experiment:
+    """Measure one of the papers' claims."""
+    input:
+        upstream("experiment"),
+    output:
+        artifact("experiment"),
+    log:
+        f"{OUT}logs/experiment/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/experiment/{{name}}.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("experiment", "mem_mb"),
+        runtime=need("experiment", "runtime"),
+    params:
+        label=describe("experiment"),
+    message:
+        "experiment: {params.label}"
+    shell:
+        RUN
+
+
+rule draw_experiment:
+    """Draw an experiment's figures."""
+    input:
+        upstream("draw_experiment"),
+    output:
+        figures("draw_experiment"),
+    log:
+        f"{OUT}logs/draw_experiment/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/draw_experiment/{{name}}.tsv"
+    group:
+        "summarise"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("draw_experiment", "mem_mb"),
+        runtime=need("draw_experiment", "runtime"),
+    params:
+        label=describe("draw_experiment"),
+    message:
+        "draw_experiment: {params.label}"
+    shell:
+        RUN
+
+
+rule draw:
+    """Draw a system's figures."""
+    input:
+        upstream("draw"),
+    output:
+        figures("draw"),
+    log:
+        f"{OUT}logs/draw/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/draw/{{name}}.tsv"
+    group:
+        "summarise"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("draw", "mem_mb"),
+        runtime=need("draw", "runtime"),
+    params:
+        label=describe("draw"),
+    message:
+        "draw: {params.label}"
+    shell:
+        RUN
+
+
+rule tabulate:
+    """Write the tables of errors, slopes and claims."""
+    input:
+        upstream("tabulate"),
+    output:
+        folder("tabulate"),
+    log:
+        f"{OUT}logs/tabulate/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/tabulate/{{name}}.tsv"
+    group:
+        "summarise"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("tabulate", "mem_mb"),
+        runtime=need("tabulate", "runtime"),
+    params:
+        label=describe("tabulate"),
+    message:
+        "tabulate: {params.label}"
+    shell:
+        RUN
+
+
+rule report:
+    """Write the HTML report."""
+    input:
+        upstream("report"),
+    output:
+        folder("report"),
+    log:
+        f"{OUT}logs/report/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/report/{{name}}.tsv"
+    group:
+        "summarise"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("report", "mem_mb"),
+        runtime=need("report", "runtime"),
+    params:
+        label=describe("report"),
+    message:
+        "report: {params.label}"
+    shell:
+        RUN
+
+
+rule publish:
+    """Copy this config's results out of the cache."""
+    localrule: True
+    input:
+        [ancient(path) for path in study.published],
+    output:
+        [report(path, category="Results", caption="../report/result.rst") for path in study.results],
+        [temp(touch(path)) for path in study.stamp],
+    log:
+        f"{OUT}logs/publish.log",
+    benchmark:
+        f"{OUT}logs/publish.tsv"
+    conda:
+        ENVIRONMENT
+    message:
+        "publish: tables, figures and report"
+    shell:
+        RUN

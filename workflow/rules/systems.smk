@@ -1,0 +1,174 @@
+# A known system: simulate → subsample → learn → long run → statistics.
+# Later stages go first, so that samples which are not kept can be deleted early.
+
+
+rule survey:
+    """Find the system's time scales."""
+    input:
+        upstream("survey"),
+    output:
+        artifact("survey"),
+    log:
+        f"{OUT}logs/survey/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/survey/{{name}}.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("survey", "mem_mb"),
+        runtime=need("survey", "runtime"),
+    params:
+        label=describe("survey"),
+    message:
+        "survey: {params.label}"
+    shell:
+        RUN
+
+
+rule simulate:
+    """Simulate the training paths."""
+    input:
+        upstream("simulate"),
+    output:
+        samples("simulate"),
+    log:
+        f"{OUT}logs/simulate/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/simulate/{{name}}.tsv"
+    group:
+        "sample"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("simulate", "mem_mb"),
+        runtime=need("simulate", "runtime"),
+        gpu=need("simulate", "gpu"),
+    params:
+        label=describe("simulate"),
+    message:
+        "simulate: {params.label}"
+    shell:
+        RUN
+
+
+rule subsample:
+    """Drop the burn-in and form the labels."""
+    input:
+        upstream("subsample"),
+    output:
+        samples("subsample"),
+    log:
+        f"{OUT}logs/subsample/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/subsample/{{name}}.tsv"
+    priority: 1
+    group:
+        "sample"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("subsample", "mem_mb"),
+        runtime=need("subsample", "runtime"),
+    params:
+        label=describe("subsample"),
+    message:
+        "subsample: {params.label}"
+    shell:
+        RUN
+
+
+rule learn:
+    """Learn drift and diffusion."""
+    input:
+        upstream("learn"),
+    output:
+        artifact("learn"),
+    log:
+        f"{OUT}logs/learn/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/learn/{{name}}.tsv"
+    priority: 2
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("learn", "mem_mb"),
+        runtime=need("learn", "runtime"),
+    params:
+        label=describe("learn"),
+    message:
+        "learn: {params.label}"
+    shell:
+        RUN
+
+
+rule longrun:
+    """Run each learned model beside the true one."""
+    input:
+        upstream("longrun"),
+    output:
+        artifact("longrun"),
+    log:
+        f"{OUT}logs/longrun/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/longrun/{{name}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: threads_of("longrun")
+    resources:
+        mem_mb=need("longrun", "mem_mb"),
+        runtime=need("longrun", "runtime"),
+        gpu=need("longrun", "gpu"),
+    params:
+        label=describe("longrun"),
+    message:
+        "longrun: {params.label}"
+    shell:
+        RUN
+
+
+rule reference:
+    """Compute the true chain's statistics."""
+    input:
+        upstream("reference"),
+    output:
+        artifact("reference", "statistics"),
+    log:
+        f"{OUT}logs/reference/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/reference/{{name}}.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("reference", "mem_mb"),
+        runtime=need("reference", "runtime"),
+    params:
+        label=describe("reference"),
+    message:
+        "reference: {params.label}"
+    shell:
+        RUN
+
+
+rule statistics:
+    """Turn the long runs into statistics with standard errors."""
+    input:
+        upstream("statistics"),
+    output:
+        artifact("statistics"),
+    log:
+        f"{OUT}logs/statistics/{{name}}.log",
+    benchmark:
+        f"{OUT}logs/statistics/{{name}}.tsv"
+    group:
+        "summarise"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=need("statistics", "mem_mb"),
+        runtime=need("statistics", "runtime"),
+    params:
+        label=describe("statistics"),
+    message:
+        "statistics: {params.label}"
+    shell:
+        RUN

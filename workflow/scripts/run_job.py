@@ -1,0 +1,13 @@
+"""Usage: run_job.py PACKAGE PLAN OUTPUT THREADS LOG
+
+Runs one job on the copy of ergodrift that made the plan, whichever copy is installed, if any.
+"""
+
+import sys
+from importlib import import_module, util
+from pathlib import Path
+
+spec = util.spec_from_file_location("ergodrift", Path(sys.argv[1], "__init__.py"))
+assert spec and spec.loader
+spec.loader.exec_module(sys.modules.setdefault("ergodrift", util.module_from_spec(spec)))
+sys.exit(import_module("ergodrift.pipeline.execute").main(*sys.argv[2:]))
