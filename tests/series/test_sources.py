@@ -176,3 +176,8 @@ def test_limits(load, refusal):
     assert len(load(wide[:, :40]).variables) == 40
     assert "--columns" in refusal(pd.DataFrame(wide[:, :50]).add_prefix("d"))
     assert "limit" in refusal(np.broadcast_to(0.0, table.MAX_ROWS + 1))
+
+
+def test_labels_in_two_columns(load):
+    frame = pd.DataFrame({"run": np.repeat([1, 1, 2], 20), "particle": np.repeat([1, 2, 2], 20)})
+    np.testing.assert_array_equal(load(frame.assign(x=PATHS[..., 0].ravel())).segments, PATHS[..., :1])

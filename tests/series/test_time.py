@@ -223,3 +223,45 @@ def test_netcdf_months(load, ou, tmp_path, calendar):
     for source in (dated, tmp_path / "dates.nc", tmp_path / "months.nc"):
         series = load(source)
         assert (series.step, series.time_unit, series.increments) == (1, "month", 59)
+
+
+def test_few_distinct_stamps_still_give_the_step(load, ou):
+    stamps = pd.date_range("2024-01-01 00:00:00.4", periods=100, freq="100ms").floor("s")
+    assert load(timed(stamps, ou(100))).step == 0.1
+
+
+def test_tracks_that_take_turns_are_not_rounded_stamps(refusal, ou):
+    turns = np.column_stack([ou(300, seed=seed) for seed in range(3)]).ravel()
+    assert "--track" in refusal(timed(np.arange(300).repeat(3), turns))
+
+
+def test_a_change_of_rate_is_not_jitter(refusal, ou):
+    assert "irregular" in refusal(timed(np.cumsum(np.repeat([0.1, 0.12], 200)), ou(400)))
+
+
+def test_tracks_of_two_rows(load, ou):
+    frame = pd.DataFrame({"id": np.arange(50).repeat(2), "t": np.tile([0, 0.5], 50), "x": ou(100)})
+    for series in (load(frame), load(frame[["t", "x"]])):
+        assert (series.variables, series.step, lengths(series)) == (("x",), 0.5, [2] * 50)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "step", "unit"),
+    [
+        (pd.date_range("2024", periods=40, freq="50ns"), 5e-8, "second"),
+        (pd.date_range("2024-10-26", periods=40, freq="h", tz="Europe/Berlin").astype(str), 1, "hour"),
+        (pd.period_range("1990Q1", periods=40, freq="Q").astype(str), 3, "month"),
+        (pd.to_timedelta(np.arange(40) * 6, "h").astype(str), 6, "hour"),
+        ([f"{t / 4:.3E}".replace("E", "D") for t in range(40)], 0.25, "time unit"),
+    ],
+)
+def test_other_stamps(load, ou, stamps, step, unit):
+    series = load(pd.DataFrame({"when": stamps, "x": ou(40)}))
+    assert (series.step, series.time_unit, lengths(series)) == (pytest.approx(step), unit, [40])
+
+
+def test_an_hour_column_counts_once(load, ou):
+    dates = pd.date_range("2024", periods=60, freq="h")
+    for stamps in (dates, dates.normalize()):
+        series = load(pd.DataFrame({"date": stamps, "hour": dates.hour, "x": ou(60)}))
+        assert (series.variables, series.step, lengths(series)) == (("x",), 1, [60])

@@ -12,15 +12,15 @@ from ergodrift.models.parts import Array
 from ergodrift.series.options import option
 from ergodrift.series.table import Table
 
+_BLANKS = "NaN -NaN NA N/A Null None Missing <NA> NaT . - -- --- – — ? #N/A #DIV/0! #VALUE! #NUM! #REF!"
 MISSING = frozenset(
-    spelling
-    for word in "NaN -NaN NA N/A Null None Missing <NA> NaT . - -- --- – — ? #N/A #DIV/0! #VALUE! #NUM! #REF!".split()  # noqa: E501, SIM905
-    for spelling in ("", word, word.lower(), word.upper())
+    spelling for word in _BLANKS.split() for spelling in ("", word, word.lower(), word.upper())
 )
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 NUMBER = re.compile(r"[-+−]?(?:(?:\d[\d.,'\u00a0\u202f]*|[.,]\d+)(?:[ed][-+−]?\d+)?(?<!,)|inf)", re.I)
 DATE = re.compile(
-    r"(?:\d{4}[-/]\d\d?(?!\d)|\d{1,4}[-/.]\d\d?[-/.]\d|\d+:\d\d|\d{8}T\d|\d{4}-?[QM]\d|\d\d?/\d{4}$"
+    r"(?:\d{4}[-/]\d\d?(?!\d)|\d{1,4}[-/.]\d\d?[-/.]\d|\d+:\d\d|\d+ days?\b|\d{8}T\d"
+    r"|\d{4}-?[QM]\d|\d\d?/\d{4}$"
     rf"|(?:[a-z]+,? )?(?:\d+[-. ]*)?(?:{'|'.join(MONTHS)})[a-z]*[-., ]*\d\d?).*",
     re.I,
 )
@@ -100,9 +100,9 @@ def numbers(table: Table, i: int) -> Array:
     text = text.str.replace("(?i)d", "e", regex=True)  # Fortran's exponent
     valid = text.str.fullmatch(r"(?i)[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)")
     if len(bad := np.flatnonzero(~valid.fillna(True).to_numpy(bool))):
-        raise table.error(
-            f"{str(column.iloc[bad[0]])[:60]!r} in {table.label(i)} is not a number. "
-            f"Correct or blank it, or choose other columns with {option('columns')}.",
-            bad[0],
+        cell = str(column.iloc[bad[0]])[:60]
+        remedy = (
+            f"Correct or blank it, or check {option('decimal' if NUMBER.fullmatch(cell) else 'columns')}."
         )
+        raise table.error(f"{cell!r} in {table.label(i)} is not a number. {remedy}", bad[0])
     return text.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)

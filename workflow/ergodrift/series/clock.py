@@ -45,7 +45,8 @@ def find_clock(times: Array, values: Array, same_track: Mask) -> Clock | None:
     on_grid = np.mean((np.abs(sample - np.rint(sample)) < 0.15 * np.minimum(sample, 2)) & (sample < 10))
     share = joined.sum() / forward.sum()
     even = share > 0.9 or on_grid > 0.95 or (spread < 0.01 and share > 0.4)
-    if even and spread < JITTER and (repeats < 0.2 * len(steps) or _are_copies(steps, values)):
+    even = even and (spread < 0.01 or (spread < JITTER and _is_steady(steps[joined])))
+    if even and (repeats < 0.2 * len(steps) or _are_copies(steps, values)):
         return _clock(steps, joined, "even" if spread < 0.01 else "jittered")
     joined = onward & (steps < 5 * high)
     return Clock(float(steps.mean(where=joined)), joined, "irregular")
@@ -61,9 +62,26 @@ def _clock(steps: Array, joined: Mask, spacing: str) -> Clock:
     """The mean step, as the shortest decimal that the stamps' precision allows: 0.01, not 0.0099999998."""
     kept = steps[joined]
     mean, runs = float(kept.mean()), 1 + np.count_nonzero(joined[1:] & ~joined[:-1])
-    error = min(np.ptp(kept) * np.sqrt(runs) / len(kept), 0.005 * mean) + 1e-13 * mean
+    if not kept.all():
+        mean = _rate_between_ticks(steps, joined) or mean
+    error = min(np.ptp(kept), mean) * np.sqrt(runs) / len(kept)
+    error = min(error, 0.005 * mean) + 1e-13 * mean
     short = (float(f"{mean:.{digits}g}") for digits in range(1, 18))
     return Clock(next(step for step in short if abs(step - mean) <= error), joined, spacing)
+
+
+def _rate_between_ticks(steps: Array, joined: Mask) -> float:
+    """The mean step from one change of a repeating stamp to the next, which cut-off ends do not bias."""
+    ticks = np.flatnonzero((steps != 0) | ~joined)
+    whole = joined[ticks[:-1]] & joined[ticks[1:]]
+    elapsed = (steps[ticks[:-1]] + steps[ticks[1:]]) / 2  # A stamp changes halfway to the next.
+    return float(elapsed.sum(where=whole) / max(np.diff(ticks).sum(where=whole), 1))
+
+
+def _is_steady(steps: Array) -> bool:
+    """Jitter averages out along the record. A change of the sampling rate does not."""
+    means = [block.mean() for block in np.array_split(steps, np.clip(len(steps) // 25, 1, 20))]
+    return bool(np.ptp(means) <= max(1.5 * steps.std(), 0.02 * steps.mean()))
 
 
 def _gaps_among_repeats(steps: Array) -> Mask:
@@ -96,6 +114,11 @@ def _is_rounded(steps: Array, values: Array, joined: Mask) -> bool:
     starts = np.append(0, np.flatnonzero(~joined))
     if (np.maximum.reduceat(offset, starts) - np.minimum.reduceat(offset, starts)).max() > 2 * precision:
         return False
+    # Tracks that take turns share stamps too, but each row is then closest to one a whole turn later.
+    if (turn := round(precision / mean)) > 1:
+        near, far = (_moves(values, joined[: len(joined) - turn], lag) for lag in (1, turn))
+        if 2 * far.sum() * len(near) < near.sum() * len(far):
+            return False
     # A regular pattern of missing or copied rows looks the same, but there the data move with the stamps.
     long, short = (_moves(values, joined & side) for side in (steps > mean, steps <= mean))
     count = min(len(long), len(short))
@@ -104,11 +127,11 @@ def _is_rounded(steps: Array, values: Array, joined: Mask) -> bool:
     return bool(long.mean() <= short.mean() * (1 + max(0.6, 4 * np.sqrt(2 / count))))
 
 
-def _moves(values: Array, where: Mask) -> Array:
+def _moves(values: Array, where: Mask, lag: int = 1) -> Array:
     """Squared changes of the first variable."""
     rows = np.flatnonzero(where)
     rows = rows[:: 1 + len(rows) // 100_000]
-    moves = (values[rows + 1, 0] - values[rows, 0]) ** 2
+    moves = (values[rows + lag, 0] - values[rows, 0]) ** 2
     return moves[np.isfinite(moves)]
 
 

@@ -30,7 +30,9 @@ def seconds(column: pd.Series) -> Array:
 def parse_dates(table: Table, i: int, order: str | None) -> Array:
     column = table.columns[i]
     if column.dtype.kind in "mM":
-        return seconds(column)
+        # Seconds since 1970 cannot resolve the steps of a record that lasts under a minute.
+        brief = column.max() - column.min() < pd.Timedelta(minutes=1)
+        return seconds(column - column.min() if brief else column)
     cells = sample(column)
     if not any(re.match(_THREE_NUMBERS, cell) for cell in cells):
         readings = {"": _parse(column)}
@@ -77,6 +79,9 @@ def _parse_text(text: pd.Series, order: str | None) -> Array:
         return seconds(pd.to_timedelta(text, errors="coerce"))
     if re.fullmatch(r"\d+:\d\d\S* [AP]M", first, re.I):
         text = "1970-01-01 " + text
+    if re.fullmatch(r"\d{4}-?Q\d", first):
+        year, quarter = text.str.extract(r"^(\d{4})-?Q([1-4])$").astype(float).to_numpy().T
+        return from_parts(year, 3 * quarter - 2)
     if order:
         text = text.str.replace(_THREE_NUMBERS, _TO_ISO[order], regex=True)
         text = text.str.replace(r"^(69|[7-9]\d)-", r"19\1-", regex=True)  # The POSIX rule for centuries.

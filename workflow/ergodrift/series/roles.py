@@ -1,15 +1,17 @@
 """Decide which columns hold the time, the track and the variables."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ergodrift.errors import InputError
 from ergodrift.models.dynamics import MAX_VARIABLES
-from ergodrift.models.parts import Array
 from ergodrift.series.cells import MONTHS, is_real, kind, numbers, sample
 from ergodrift.series.options import Column, ReadOptions, option
+from ergodrift.series.patterns import climbs_evenly, head, is_whole, one_way, runs_whole, ticks
 from ergodrift.series.table import Table, positions, stem
 
 MAX_DEFAULT_VARIABLES = 20
@@ -48,6 +50,10 @@ def declined(value: Column | None) -> bool:
 
 def assign(table: Table, options: ReadOptions) -> Roles:
     kinds = {i: kind(column) for i, column in table.columns.items()}
+    for i, column in table.columns.items():
+        if kinds[i] == "number" and not is_real(column):
+            with suppress(InputError):  # A typo matters only if its column is used.
+                table.columns[i] = pd.Series(numbers(table, i))
     chosen = [table.find(column, "columns") for column in options.columns or ()]
     tracks = [] if table.track is None else [table.track]
     if options.track is not None and not declined(options.track):
@@ -84,43 +90,9 @@ def assign(table: Table, options: ReadOptions) -> Roles:
     return Roles(variables, time, list(dict.fromkeys(tracks)), counter)
 
 
-def may_have_role(column: pd.Series) -> bool:
-    """False for a column that can only be a variable, and so need not be loaded unless it is chosen."""
-    return not is_real(column) or _is_whole(values := _head(column)) or _one_way(values) > 0.6
-
-
-def _head(column: pd.Series) -> Array:
-    values = column.iloc[:100_000].to_numpy(np.float64, na_value=np.nan) if is_real(column) else np.empty(0)
-    return values[np.isfinite(values)]
-
-
-def _is_whole(values: Array) -> bool:
-    return bool((values == np.rint(values)).all())
-
-
-def _one_way(values: Array) -> float:
-    """The share of a column's changes that go in the commoner direction."""
-    up, down = (values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()
-    return max(up, down) / max(up + down, 1)
-
-
-def _ticks(column: pd.Series, tolerance: float = 1e-3) -> bool:
-    """Whether a column advances by equal steps, as no random variable does."""
-    values = _head(column)
-    steps = np.diff(values)
-    if len(steps) < 2 or _one_way(values) < 0.7 or (_is_whole(values) and len(steps) < 9):
-        return False
-    usual = np.median(steps)
-    return bool(usual and np.mean(np.abs(steps - usual) <= tolerance * abs(usual)) > 0.6)
-
-
 def _is_counter(table: Table, i: int) -> bool:
     name = stem(table.names[i])
-    return bool(any(table.names) and _COUNTER_NAME.fullmatch(name)) and _runs_whole(table.columns[i])
-
-
-def _runs_whole(column: pd.Series) -> bool:
-    return _is_whole(values := _head(column)) and _one_way(values) > 0.7 and bool(np.median(np.diff(values)))
+    return bool(any(table.names) and _COUNTER_NAME.fullmatch(name)) and runs_whole(table.columns[i])
 
 
 def _calendar_part(name: str) -> str | None:
@@ -130,12 +102,12 @@ def _calendar_part(name: str) -> str | None:
 def _is_spare(table: Table, i: int, time: list[int]) -> bool:
     """A second clock, a row number or a part of the date is no variable."""
     column = table.columns[i]
-    if stem(table.names[i]) in ("index", "unnamed: 0") and _is_whole(_head(column)):
+    if stem(table.names[i]) in ("index", "unnamed: 0") and is_whole(head(column)):
         return True
     if not time:
-        return False
-    dated = _calendar_part(table.names[i]) and len(table.names[i]) > 3 and _is_whole(_head(column))
-    return bool(dated) or _ticks(column) or (_one_way(_head(column)) == 1 and _ticks(column, 0.2))
+        return ticks(column)
+    dated = _calendar_part(table.names[i]) and len(table.names[i]) > 3 and is_whole(head(column))
+    return bool(dated) or ticks(column) or (one_way(head(column)) == 1 and ticks(column, 0.2))
 
 
 def _time(table: Table, free: dict[int, str], options: ReadOptions) -> list[int]:
@@ -157,30 +129,32 @@ def _time(table: Table, free: dict[int, str], options: ReadOptions) -> list[int]
     if parts := _calendar_columns(table, free):
         return parts
     numeric = [i for i in free if free[i] == "number"]
-    ways = {i: _one_way(_head(table.columns[i])) for i in numeric}
+    ways = {i: one_way(head(table.columns[i])) for i in numeric}
     named = [i for i in free if TIME_NAME.fullmatch(stem(table.names[i])) and not _is_other_time(table, i)]
     if len(numeric) + len(options.columns or ()) < 2:
         return named[:1]
-    likely = [i for i in numeric if _CLOCK_NAME.fullmatch(stem(table.names[i])) and ways[i] > 0.7]
+    likely = [i for i in numeric if _CLOCK_NAME.fullmatch(stem(table.names[i]))]
+    likely = [i for i in likely if ways[i] > 0.7 or climbs_evenly(table.columns[i])]
     likely.sort(key=lambda i: stem(table.names[i]).startswith(("step", "frame")))
     counters = [i for i in numeric if _is_counter(table, i)]
-    even = [i for i in numeric if i not in counters and _ticks(table.columns[i])]
-    even.sort(key=lambda i: _is_whole(_head(table.columns[i])))
+    numeric = [i for i in numeric if i not in counters and not TRACK_NAME.fullmatch(table.names[i])]
+    even = [i for i in numeric if ticks(table.columns[i])]
+    even.sort(key=lambda i: is_whole(head(table.columns[i])))
     # Rounded or irregular times still run one way. Blocks of one whole number may be tracks instead.
-    rising = [i for i in numeric if ways[i] > 0.99 and i not in counters and _is_long_run(table, i)]
+    rising = [i for i in numeric if ways[i] > 0.99 and _is_long_run(table, i)]
     return (named + likely + even + rising + counters)[:1]
 
 
 def _is_other_time(table: Table, i: int) -> bool:
     """A name such as time_lag or time zone, on a column that does not run like a clock."""
     plain = not re.search(r"[ _/]", stem(table.names[i]))
-    return not plain and _one_way(_head(table.columns[i])) < 0.7
+    return not plain and one_way(head(table.columns[i])) < 0.7
 
 
 def _is_long_run(table: Table, i: int) -> bool:
-    values = _head(table.columns[i])
+    values = head(table.columns[i])
     moves = int(np.count_nonzero(np.diff(values)))
-    if _is_whole(values) and 3 * moves < len(values):
+    if is_whole(values) and 3 * moves < len(values):
         return False
     return moves >= 100 and i == 0 if table.bare else moves >= 20
 
@@ -194,7 +168,7 @@ def _calendar_columns(table: Table, free: dict[int, str]) -> list[int]:
             return []
         parts = []
         for i in order:
-            if i is None or not _is_whole(_head(table.columns[i])):
+            if i is None or not is_whole(head(table.columns[i])):
                 break
             parts.append(i)
         return parts if len(parts) > 1 else []
@@ -202,8 +176,8 @@ def _calendar_columns(table: Table, free: dict[int, str]) -> list[int]:
     for i, (low, high) in enumerate(
         [(1000, 3000), (1, 12), (1, 31), (0, 24), (0, 59)][: len(table.names) - 1]
     ):
-        values = _head(table.columns[i]) if i in free else np.empty(0)
-        if not (len(values) and _is_whole(values) and low <= values.min() and values.max() <= high):
+        values = head(table.columns[i]) if i in free else np.empty(0)
+        if not (len(values) and is_whole(values) and low <= values.min() and values.max() <= high):
             break
         so_far = pd.DataFrame({j: table.columns[j].iloc[:1000] for j in parts}).dropna()
         if parts and np.ptp(values) and so_far.duplicated().mean() < 0.4:
@@ -217,7 +191,7 @@ def _tracks(table: Table, free: dict[int, str], time: list[int], options: ReadOp
     labels = {}
     for i, holds in free.items():
         column = table.columns[i]
-        if holds == "text" or (is_real(column) and _is_whole(_head(column))):
+        if holds == "text" or (is_real(column) and is_whole(head(column))):
             codes, distinct = pd.factorize(column)
             if 2 * len(distinct) <= len(codes):
                 labels[i] = codes[codes >= 0]
@@ -227,7 +201,7 @@ def _tracks(table: Table, free: dict[int, str], time: list[int], options: ReadOp
         count = codes.max() + 1
         if count < 2 or (free[i] == "number" and _is_spare(table, i, time)) or len(table.names) < 2:
             continue
-        blocks = np.count_nonzero(np.diff(codes)) == count - 1 and len(codes) >= 5 * count
+        blocks = np.count_nonzero(np.diff(codes)) == count - 1 and len(codes) >= max(20, 3 * count)
         cycles = not time and len(codes) >= 20 and np.array_equal(codes[count:], codes[:-count])
         parted = _parts_equal_times(table, i, time)
         if free[i] == "text" and (blocks or parted):

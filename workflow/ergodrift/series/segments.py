@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ergodrift.models.catalogue import default_names
 from ergodrift.models.parts import Array
@@ -45,7 +46,9 @@ def to_series(table: Table, options: ReadOptions) -> Series:
     if options.time is None and name != "t" and not (TIME_NAME.fullmatch(name) or (name and year)):
         table.notes.append(f"Time was read from {table.label(*roles.time)}. {option('time')} overrides this.")
     table.columns.clear()
+
     del stamps, values, times
+    pa.default_memory_pool().release_unused()  # Arrow keeps freed columns for reuse, which NumPy cannot do.
 
     _arrange(table, rows, timed=bool(roles.time))
     if year:
@@ -97,9 +100,11 @@ def _values(table: Table, roles: Roles, options: ReadOptions) -> Array:
 def _tracks(table: Table, roles: Roles, values: Array) -> np.ndarray:
     if not roles.tracks:
         return np.zeros(len(values), np.int8)
-    # A spreadsheet often gives the label on a track's first row only.
-    labels = pd.DataFrame({i: table.columns[i].ffill() for i in roles.tracks})
-    codes = labels.groupby(roles.tracks, sort=False, dropna=False, observed=True).ngroup().to_numpy(np.int32)
+    codes = np.zeros(len(values), np.int32)
+    for i in roles.tracks:
+        # A spreadsheet often gives the label on a track's first row only.
+        own, labels = pd.factorize(table.columns[i].ffill(), use_na_sentinel=False, size_hint=1000)
+        codes[:] = pd.factorize(own + codes * np.int64(len(labels)))[0] if codes.any() else own
     if codes.any():
         table.notes.append(f"{codes.max() + 1:,} tracks were told apart by {table.label(*roles.tracks)}.")
     return codes
@@ -168,6 +173,11 @@ def _step(table: Table, roles: Roles, rows: _Rows, unit: str, options: ReadOptio
         )
     if gaps := np.count_nonzero(same_track & ~clock.joined & ~back):
         table.notes.append(f"{label} has {gaps:,} gap(s) or repeated stamp(s), which no step crosses.")
+    alone = np.count_nonzero(~clock.joined[1:] & ~clock.joined[:-1] & same_track[1:])
+    if alone > 0.2 * len(times):
+        table.notes.append(
+            f"{alone:,} of {len(times):,} rows have no neighbour {clock.step:g} ({unit}) away."
+        )
     if clock.spacing == "rounded":
         _straighten(times, clock.joined, clock.step)
     return clock.step, clock.joined

@@ -116,7 +116,8 @@ def _from_parquet(path: Path, source: str) -> Table:
 
     with ParquetFile(path) as file:
         check_size(source, file.metadata.num_rows, file.metadata.num_columns)
-        return _from_pandas(file.read(use_pandas_metadata=True).to_pandas(self_destruct=True), source)
+        frame = file.read(use_pandas_metadata=True, use_threads=False).to_pandas(split_blocks=True)
+    return _from_pandas(frame, source)
 
 
 def _from_workbook(path: Path, source: str, options: ReadOptions) -> Table:

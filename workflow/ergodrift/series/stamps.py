@@ -61,7 +61,7 @@ def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> Stamp
         raise table.error(f"the time column {table.label(first)} is empty. Fill or remove it.")
     if kind(column) != "number":
         values = parse_dates(table, first, options.date_order)
-        for i in rest:
+        for i in rest if not np.nanmax(values % DAY) else ():  # Unless the dates hold the time of day.
             hours = kind(table.columns[i]) == "number"
             values += 3600 * numbers(table, i) if hours else parse_dates(table, i, None)
         return Stamps(values, "second", YEAR)

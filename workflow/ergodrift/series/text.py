@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
@@ -12,12 +13,13 @@ from typing import TextIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ergodrift.errors import InputError
 from ergodrift.series.cells import MISSING, NUMBER, as_text, decimal_mark, is_real, is_value
 from ergodrift.series.header import TOP_ROWS, Header, find_header, width
 from ergodrift.series.options import ReadOptions, option
-from ergodrift.series.roles import may_have_role
+from ergodrift.series.patterns import may_have_role
 from ergodrift.series.simulators import PLUMED_FIELDS, declared_names, describe
 from ergodrift.series.table import Table, asked_for, check_size
 
@@ -50,7 +52,7 @@ def read_text(path: Path, source: str, options: ReadOptions) -> Table:
             # Lines lengthen as times grow, so the estimate gets some slack.
             check_size(source, max(rows, expected * 2 // 3), len(parts))
             for i, part in parts.items():
-                part.append(frame[i].copy() if is_real(frame[i]) else as_text(frame[i]))
+                part.append(_compact(frame[i]))
     table.columns = {i: _join(parts.pop(i), table.decimal) for i in list(parts)}
     return table
 
@@ -94,10 +96,14 @@ def _layout(lines: list[str], source: str, options: ReadOptions) -> tuple[Table,
         size = mode([width(row) for row in rows if any(map(is_value, row))][-50:] or [0])
         rows = [_regroup(row, line, size) for row, line in zip(rows, bare, strict=True)]
     header = find_header(rows, source)
-    start = next((i for i in range(header.start, len(rows)) if rows[i]), header.start)
+    start = next((i for i in range(header.start, len(rows)) if rows[i]), len(rows) - 1)
     top = "".join(lines[:start])
     if not any(header.names):
-        header = _header_in_comments(top, separator, header)
+        size, header = len(header.names), _header_in_comments(top, separator, header)
+        if len(header.names) != size:
+            raise InputError(
+                f"{source}: the header names {len(header.names)} columns, but the rows have {size}."
+            )
     decimal = options.decimal or decimal_mark(chain(*rows[start:]), source, "," if separator == ";" else None)
     table = Table(source, header.names, {}, start + 1, "line", decimal=decimal, units=header.units)
     describe(table, top)
@@ -185,7 +191,19 @@ def _parse(block: str, table: Table, separator: str, cells: int, offset: int) ->
     return frame
 
 
+def _compact(column: pd.Series) -> pd.Series:
+    """A column of one block in its smallest form. ISO dates take a third of the memory of their text."""
+    if is_real(column):
+        return column.copy()
+    text = as_text(column)
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            pa.array(text[:100]).cast(form := pa.timestamp("us", zone))  # Failing is slow, so try a few.
+            return pd.Series(pa.array(text).cast(form).to_numpy(zero_copy_only=False))
+    return text
+
+
 def _join(parts: list[pd.Series], decimal: str) -> pd.Series:
-    if not all(map(is_real, parts)):
-        parts = [as_text(part).str.replace(".", decimal) if is_real(part) else part for part in parts]
+    if not all(map(is_real, parts)) and len({part.dtype for part in parts}) > 1:
+        parts = [as_text(p).str.replace(".", decimal) if is_real(p) else as_text(p) for p in parts]
     return pd.concat(parts, ignore_index=True)
