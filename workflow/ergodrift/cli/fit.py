@@ -62,7 +62,7 @@ def fit(
 ) -> None:
     """Learn an SDE from a measured series, check it against the data, and write a report."""
     from ergodrift.learn.samples import Samples
-    from ergodrift.pipeline.fit_files import claim, write_fit
+    from ergodrift.pipeline.fit_files import check_folder, write_fit
     from ergodrift.pipeline.fitting import configure, learn_series
     from ergodrift.report.fit.summary import summarise
     from ergodrift.report.fit.terminal import brief
@@ -89,7 +89,7 @@ def fit(
 
     series = read(list(files), reading)
     folder = out or Path(f"{files[0].stem}_fit")
-    claim(folder)
+    check_folder(folder)
     model = learn_series(Samples.from_series(series), chosen, seed)
     assessment = assess(model, series, times, seed)
     write_fit(model, assessment, folder)

@@ -1,4 +1,4 @@
-"""From a user's data to a model. `validation.assess` then checks it, and `pipeline.fit_files` writes it out."""
+"""From a user's data to a model. `validation.assess` checks it, and `pipeline.fit_files` writes it out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -93,8 +93,8 @@ def _validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
         for fault in error.errors():
             cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
             causes.setdefault(str(fault["loc"][0]) if fault["loc"] else "options", []).append(cause)
+        given = {name: f"{name} = {value!r:.80}" for name, value in values.items()}
         faults = (
-            f"{name}{f' = {values[name]!r:.80}' if name in values else ''}: {', or: '.join(dict.fromkeys(own))}."
-            for name, own in causes.items()
+            f"{given.get(name, name)}: {', or: '.join(dict.fromkeys(own))}." for name, own in causes.items()
         )
         raise InputError(" ".join(faults)) from None

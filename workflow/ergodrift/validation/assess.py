@@ -27,11 +27,12 @@ def assess(
 ) -> xr.Dataset:
     """The model's statistics, the data's plain `average_<name>`, the checks, and what the figures show.
 
-    Each comparison is `<name>_data`, `<name>_model` and `<name>_spread` at the points `<name>_at`. The model's
-    statistics describe the signal, and the comparisons add the measurement noise back.
+    Each comparison is `<name>_data`, `<name>_model` and `<name>_spread` at the points `<name>_at`. The
+    model's statistics describe the signal, and the comparisons add the measurement noise back.
     """
     modelled = as_modelled(series, model)
-    record, observer = Record.of(modelled), Observer(model, modelled, seed)
+    observer = Observer(model, modelled, seed)
+    record = Record.of(modelled, observer.angles)
     stationary = bool(model.notes.get("stationary", True))
     times = _lags(record, observer, lags) if statistics is None else statistics["lag"].values.tolist()
     comparisons = single_step_comparisons(observer, record, stationary)
@@ -47,7 +48,9 @@ def assess(
         "correlation_times_covered": len(record) / record.fading,
     }
     if modelled is not series:
-        parts.append(xr.Dataset({"total_variance": ("variable", Record.of(series).moments[1])}))
+        parts.append(
+            xr.Dataset({"total_variance": ("variable", Record.of(series, observer.angles).moments[1])})
+        )
     if stationary:
         long_run, attributes["mass_outside"] = long_run_comparisons(observer, record)
         comparisons |= long_run
@@ -73,7 +76,7 @@ def _statistics(observer: Observer, record: Record, lags: Sequence[float]) -> xr
     """`auto` learns the SDE, and the paper's learners its Euler–Maruyama chain at the data's step."""
     model = observer.model
     step = None if model.notes.get("learner", {}).get("method") == "auto" else model.step
-    if applies(model):
+    if applies(model) and not model.periods:
         return model_statistics(model, lags, step=step)
     # A run some fifty times the record adds nothing to the record's own uncertainty.
     duration = observer.series.step * float(np.clip(len(record) / 2, 50 * record.fading, 500 * record.fading))
@@ -85,7 +88,7 @@ def _averages(record: Record, series: Series, lags: Sequence[float]) -> xr.Datas
     values = zip(names, [*record.moments, *record.extent], strict=True)
     correlations = np.reshape(
         [record.autocorrelation(lag / series.step) for lag in lags],
-        (len(lags), -1 if lags else len(series.variables)),
+        (len(lags), len(series.variables)),
     )
     return xr.Dataset(
         {name: ("variable", own) for name, own in values}

@@ -65,7 +65,7 @@ def binned(bins: Array, size: int, weights: Array | None = None) -> Array:
 
 
 def bin_numbers(records: Array, edges: Array) -> Array:
-    """Each value's bin between `edges`, `(variable, bins + 1)`. Values outside and gaps get the next number."""
+    """Each value's bin between `edges`, `(variable, bins + 1)`. Gaps and values outside get one more."""
     size = edges.shape[1] - 1
     numbers = np.zeros(records.shape, np.int8)
     for edge in edges.T[1:-1]:
@@ -74,12 +74,12 @@ def bin_numbers(records: Array, edges: Array) -> Array:
     return np.where(inside, numbers, np.int8(size))
 
 
-def quantile_edges(data: Array, bins: int) -> Array:
-    """Edges that share the data evenly. They fall between values, so that rounded data are split fairly."""
+def quantile_edges(data: Array, shares: Array) -> Array:
+    """The data's ends and quantiles. These fall between values, so that rounded data are split fairly."""
     edges = []
     for own in data[:, 0]:
         ordered = np.sort(own[np.isfinite(own)])
-        inner = ordered[np.arange(1, bins) * len(ordered) // bins]
+        inner = ordered[(shares * len(ordered)).astype(int)]
         below = ordered[np.maximum(np.searchsorted(ordered, inner) - 1, 0)]
         edges.append([ordered[0], *(inner + below) / 2, ordered[-1]])
     return np.array(edges)

@@ -2,45 +2,69 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from ergodrift.models.parts import Array
+from ergodrift.validation.angles import Angle
 from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
 from ergodrift.validation.record import Record
-from ergodrift.validation.replicas import Observer, as_records
+from ergodrift.validation.replicas import Observer
 
 _DATA_VALUES = 2**21
-_SETS = 3
+_SETS, _WINDOW = 3, 4
 
 
 class Paths:
     """Records with the same gaps, each centred on its own mean as the data are."""
 
-    def __init__(self, values: Array, reach: int) -> None:
-        self.values, self.reach = values, reach
+    def __init__(self, values: Array, reach: int, angles: dict[int, Angle]) -> None:
+        self.values, self.reach, self.angles = values, reach, angles
         self.present = np.isfinite(values[0, 0])
         self.count = np.array(float(self.present.sum()))
-        self.mean = np.where(self.present, values, 0).sum(axis=-1, keepdims=True) / self.count
-        centred = np.where(self.present, values - self.mean, 0)
-        self.variance = (centred * centred).sum(axis=-1, keepdims=True) / self.count + 1e-300
-        self.scores = (centred / np.sqrt(self.variance)).astype(np.float32)
         self.size = fft.next_fast_len(len(self.present) + reach, real=True)
+        self.mean, self.variance, scores = self._standardised(values)
+        self.scores = scores.astype(np.float32)
+        signs = self._signs()
+        self.power = self._power(signs * self.scores)
+        for k, angle in angles.items():
+            mean, _, vectors = self._standardised(angle.vector(values[k]))
+            self.mean[k], self.variance[k] = angle.moments(mean)
+            self.power[k] = self._power(signs * vectors.real) + self._power(signs * vectors.imag)
 
-    @cached_property
-    def power(self) -> Array:
-        return np.abs(fft.rfft(self.scores, self.size)) ** 2
+    def _standardised(self, values: NDArray[Any]) -> tuple[NDArray[Any], Array, NDArray[Any]]:
+        mean = np.where(self.present, values, 0).sum(axis=-1, keepdims=True) / self.count
+        centred = np.where(self.present, values - mean, 0)
+        variance = np.vecdot(centred, centred).real[..., None] / self.count + 1e-300
+        return mean, variance, centred / np.sqrt(variance)
+
+    def _signs(self) -> Array:
+        """A random sign for each track. This uncorrelates a replica's, which are cut from one path."""
+        rows, breaks = np.flatnonzero(self.present), np.zeros(len(self.present), int)
+        breaks[rows[1:][np.diff(rows) > self.reach]] = 1
+        signs = np.random.default_rng(0).choice(
+            np.array([-1, 1], np.float32), (self.values.shape[1], breaks.sum() + 1)
+        )
+        return signs[:, np.cumsum(breaks)] if breaks.any() else signs
+
+    def _power(self, values: NDArray[Any]) -> Array:
+        return np.abs(fft.rfft(values, self.size)) ** 2
 
     @cached_property
     def pairs(self) -> Array:
         """How many pairs of samples each lag has."""
-        return np.rint(fft.irfft(np.abs(fft.rfft(self.present, self.size)) ** 2, self.size)[: self.reach + 1])
+        return np.rint(fft.irfft(self._power(self.present), self.size)[: self.reach + 1])
 
-    def moments(self) -> Tally:
-        """The mean, the logarithm of the variance, and the skewness."""
+    def moments(self, around: Array) -> Tally:
+        """The mean, the logarithm of the variance, and the skewness. An angle's mean lies near `around`."""
+        mean = self.mean.copy()
+        for k, angle in self.angles.items():
+            mean[k] = angle.wrapped(mean[k], around[k])
         skewness = (self.scores * self.scores * self.scores).sum(axis=-1, keepdims=True) / self.count
-        return Tally.of(np.concatenate([self.mean, np.log(self.variance), skewness], axis=-1), self.count)
+        return Tally.of(np.concatenate([mean, np.log(self.variance), skewness], axis=-1), self.count)
 
     def histogram(self, edges: Array) -> Tally:
         """The density between evenly spaced edges."""
@@ -50,9 +74,10 @@ class Paths:
         return Tally.of(binned(bins, size) / (width * self.count), self.count)
 
     def distribution(self, levels: Array) -> Tally:
-        """The share of the time spent below each level."""
-        below = [np.count_nonzero(self.values < level[:, None, None], axis=-1) for level in levels.T]
-        return Tally.of(np.stack(below, axis=-1) / self.count, self.count)
+        """The share of the time spent below each level, and then between levels, which shows peaks better."""
+        below = np.stack([_trues(self.values < level[:, None, None]) for level in levels.T], axis=-1)
+        between = below[..., _WINDOW:] - below[..., :-_WINDOW]
+        return Tally.of(np.concatenate([below, between], axis=-1) / self.count, self.count)
 
     def autocorrelation(self) -> Tally:
         products = fft.irfft(self.power, self.size)[..., : self.reach + 1]
@@ -96,27 +121,29 @@ def long_run_comparisons(observer: Observer, record: Record) -> tuple[dict[str, 
     reach = max(1, min(max(6 * record.fading // stride, 12), record.longest // (4 * stride)))
     interval = stride * observer.series.step
     lattice = record.lattice(stride, reach, _DATA_VALUES // observer.dimension)
-    data = Paths(observer.wrapped(as_records(lattice)), reach)
-    length = min(len(lattice), observer.longest_replica)
+    data = Paths(lattice, reach, record.angles)
+    length = min(lattice.shape[-1], observer.longest_replica)
     simulated = observer.replicas(length, stride, 2 * reach, least=16 * reach)
     low, high = record.extent[..., None, None]
     outside = float(((simulated < low) | (simulated > high)).any(axis=0).mean())
     simulated[..., ~data.present[: simulated.shape[-1]]] = np.nan
-    replicas = Paths(simulated, reach)
+    replicas = Paths(simulated, reach, record.angles)
 
     def both(at: Array, measure: Callable[..., Tally], *arguments: Array | float) -> Comparison:
         return compare(at, measure(data, *arguments), measure(replicas, *arguments))
 
     edges = _histogram_edges(data.values, int(np.clip(1.5 * data.count ** (1 / 3), 8, 48)))
-    levels = quantile_edges(data.values, 20)[:, 1:-1]
-    sets = quantile_edges(data.values, _SETS)
+    levels = quantile_edges(data.values, np.arange(1, 20) / 20)[:, 1:-1]
+    sets = quantile_edges(data.values, np.arange(1, _SETS) / _SETS)
     sets[:, [0, -1]] = -np.inf, np.inf
     lags = np.unique(np.rint(np.geomspace(1, max(1, reach / 2), 9)).astype(int))
     bands = _bands(simulated.shape[-1])
     comparisons = {
-        "moments": both(np.arange(3.0), Paths.moments),
+        "moments": both(np.arange(3.0), Paths.moments, record.moments[0]),
         "histogram": both((edges[:, 1:] + edges[:, :-1]) / 2, Paths.histogram, edges),
-        "distribution": both(levels, Paths.distribution, levels),
+        "distribution": both(
+            np.hstack([levels, levels[:, _WINDOW // 2 : -_WINDOW // 2]]), Paths.distribution, levels
+        ),
         "correlation": both(interval * np.arange(reach + 1), Paths.autocorrelation),
         "power": both(np.sqrt(bands[1:] * bands[:-1]) / interval, Paths.spectrum, bands, interval),
         "persistence": both(np.tile(interval * lags, _SETS), Paths.persistence, sets, lags),

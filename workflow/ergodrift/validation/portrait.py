@@ -32,7 +32,7 @@ def portrait(model: Dynamics, states: Array, extent: Array) -> xr.Dataset:
 
 
 def _line(model: Dynamics, box: Array) -> xr.Dataset:
-    x = np.linspace(*box[:, 0], 401)
+    x = np.linspace(box[0, 0], box[1, 0], 401)
     drift = model.drift.evaluate(x[:, None])[:, 0]
     potential = -np.append(0, np.cumsum(np.diff(x) * (drift[1:] + drift[:-1]) / 2))
     zeros = np.array(
@@ -53,7 +53,7 @@ def _line(model: Dynamics, box: Array) -> xr.Dataset:
 
 
 def _plane(model: Dynamics, box: Array, states: Array) -> xr.Dataset:
-    across, up = np.linspace(*box, 41).T
+    across, up = np.linspace(box[0], box[1], 41).T
     points = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
     shape, dimensions = (len(up), len(across), 2), ("up", "across", "row")
     sizes = np.einsum("nii->ni", model.diffusion(points))

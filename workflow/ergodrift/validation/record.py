@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
+from ergodrift.validation.angles import Angle
 
 Integers = NDArray[np.int64]
 _APART = 2**32  # Between two tracks: further than any lag.
@@ -17,9 +18,10 @@ _APART = 2**32  # Between two tracks: further than any lag.
 class Record:
     values: Array  # (n, d)
     ticks: Integers  # (n,), increasing
+    angles: dict[int, Angle]
 
     @classmethod
-    def of(cls, series: Series) -> "Record":
+    def of(cls, series: Series, angles: dict[int, Angle]) -> "Record":
         lengths = np.array([len(segment) for segment in series.segments])
         first, last = (np.array([times[end] for times in series.times]) for end in (0, -1))
         gaps = np.rint((first[1:] - last[:-1]) / series.step)
@@ -27,22 +29,39 @@ class Record:
         steps = np.ones(lengths.sum(), np.int64)
         steps[np.cumsum(lengths[:-1])] = np.where((gaps >= 2) & (gaps < _APART), gaps, _APART)
         steps[0] = 0
-        values = series.segments[0] if len(lengths) == 1 else np.concatenate(series.segments)
-        return cls(values, np.cumsum(steps, out=steps))
+        values = series.segments[0] if len(lengths) == 1 and not angles else np.concatenate(series.segments)
+        for k, angle in angles.items():
+            values[:, k] = angle.wrapped(values[:, k])
+        return cls(values, np.cumsum(steps, out=steps), angles)
 
     def __len__(self) -> int:
         return len(self.ticks)
 
     @cached_property
     def moments(self) -> Array:
-        """The mean, variance and skewness, of shape `(3, d)`."""
+        """The mean, variance and skewness, of shape `(3, d)`. An angle's first two are circular."""
         mean = np.array([column.mean() for column in self.values.T])
         powers = np.zeros((2, len(mean)))
         for block in np.array_split(self.values, len(self) // 2**16 + 1):
             squares = (centred := block - mean) ** 2
             powers += squares.sum(axis=0), (squares * centred).sum(axis=0)
         second, third = powers / len(self)
-        return np.array([mean, second, third / second**1.5])
+        moments = np.array([mean, second, third / second**1.5])
+        for k, angle in self.angles.items():
+            moments[:2, k] = angle.moments(self._centre[k])
+        return moments
+
+    @cached_property
+    def _centre(self) -> Array:
+        blocks = np.array_split(self.values, len(self) // 2**16 + 1)
+        return np.sum([self._points(block).sum(axis=0) for block in blocks], axis=0) / len(self)
+
+    def _points(self, rows: Array) -> Array:
+        """The values, with each angle as a unit vector in the complex plane."""
+        points = rows.astype(complex) if self.angles else rows
+        for k, angle in self.angles.items():
+            points[:, k] = angle.vector(rows[:, k])
+        return points
 
     @cached_property
     def extent(self) -> Array:
@@ -60,8 +79,11 @@ class Record:
         found = self.ticks[later] == wanted
         if not found.any():
             return np.full(self.values.shape[1], np.nan)
-        a, b = self.values[::stride][found] - self.moments[0], self.values[later[found]] - self.moments[0]
-        return (a * b).sum(axis=0) / np.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0) + 1e-300)
+        a, b = (
+            self._points(rows) - self._centre
+            for rows in (self.values[::stride][found], self.values[later[found]])
+        )
+        return np.vecdot(a.T, b.T).real / (np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0) + 1e-300)
 
     @cached_property
     def longest(self) -> int:
@@ -71,7 +93,7 @@ class Record:
 
     @cached_property
     def fading(self) -> int:
-        """The lag at which the slowest autocorrelation has fallen by a factor e, or half the longest track."""
+        """The lag at which the slowest autocorrelation has fallen e-fold, or half the longest track."""
         # Measured from lag 1, where white measurement noise has already gone.
         level = np.maximum(self.autocorrelation(1, 2**14) / np.e, 0.1)
         faded = np.zeros(len(level), bool)
@@ -82,7 +104,7 @@ class Record:
         return int(lag)
 
     def lattice(self, stride: int, reach: int, size: int) -> Array:
-        """Every `stride`-th sample as `(time, d)`, with NaN in the gaps, which are cut to `reach` rows.
+        """Every `stride`-th sample as `(variable, 1, time)`. Gaps are NaN, and are cut to `reach` rows.
 
         More than `size` rows are reduced to long blocks from all along the record.
         """
@@ -93,6 +115,6 @@ class Record:
             rows = rows[np.cumsum(steps) // block % -(-total // size) == 0]
             steps = np.minimum(np.diff(self.ticks[rows] // stride, prepend=0), reach + 1)
         places = np.cumsum(steps) - steps[0]
-        lattice = np.full((places[-1] + 1, self.values.shape[1]), np.nan)
-        lattice[places] = self.values[rows]
+        lattice = np.full((self.values.shape[1], 1, places[-1] + 1), np.nan)
+        lattice[:, 0, places] = self.values[rows].T
         return lattice

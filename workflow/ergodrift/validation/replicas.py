@@ -8,6 +8,7 @@ from ergodrift.engine.ensemble import Ensemble
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
+from ergodrift.validation.angles import Angle, angles
 from ergodrift.validation.states import starts
 
 # All replicas together hold about this many values, and take about this many nanoseconds to simulate.
@@ -28,6 +29,10 @@ class Observer:
         return len(self.series.variables)
 
     @property
+    def angles(self) -> dict[int, Angle]:
+        return angles(self.model, self.dimension)
+
+    @property
     def noise(self) -> Array:
         """The standard deviation of the measurement error."""
         return np.array(self.model.notes.get("measurement_noise") or [0] * self.dimension, dtype=float)
@@ -42,7 +47,7 @@ class Observer:
         return max(2048, _VALUES // (_FEWEST * self.dimension))
 
     def replicas(self, length: int, stride: int, burn_in: int, least: int = 0) -> Array:
-        """Records of `length` rows, `stride` samples apart, that begin `burn_in` rows after a state of the data.
+        """Records of `length` rows, `stride` samples apart, from `burn_in` rows after states of the data.
 
         A costly model gets shorter records, though none below `least` rows.
         """
@@ -58,18 +63,13 @@ class Observer:
         records = np.ascontiguousarray(np.moveaxis(paths, -1, 0))
         if self.noise.any():
             records += self.noise[:, None, None] * np.random.default_rng(seed).standard_normal(records.shape)
-        return self.wrapped(records)
-
-    def wrapped(self, records: Array, steps: bool = False) -> Array:
-        """In place: angles into their range or, for `steps`, the short way round."""
-        for own, name in zip(records, self.series.variables, strict=True):
-            if period := self.model.periods.get(name):
-                width = period[1] - period[0]
-                low = -width / 2 if steps else period[0]
-                own[...] = low + (own - low) % width
+        for k, angle in self.angles.items():
+            records[k] = angle.wrapped(records[k])
         return records
 
-
-def as_records(lattice: Array) -> Array:
-    """The data, `(time, variable)`, as a single record."""
-    return np.ascontiguousarray(lattice.T)[:, None]
+    def steps(self, records: Array) -> Array:
+        """From each sample to the next. Angles take the short way round."""
+        steps = np.diff(records)
+        for k, angle in self.angles.items():
+            steps[k] = angle.wrapped(steps[k], around=0)
+        return steps

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from ergodrift.models.parts import Array
 from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
 from ergodrift.validation.record import Record
-from ergodrift.validation.replicas import Observer, as_records
+from ergodrift.validation.replicas import Observer
 
 _DATA_VALUES, _RESIDUAL_VALUES = 2**21, 2**17
 _LAGS = 10
@@ -18,19 +19,21 @@ def single_step_comparisons(observer: Observer, record: Record, stationary: bool
     stride, dimension = observer.shortest_stride, observer.dimension
     interval, rows = stride * observer.series.step, len(record) // stride
     reach = max(1, min(_LAGS, record.longest // (4 * stride)))
-    data = observer.wrapped(as_records(record.lattice(stride, 1, _DATA_VALUES // dimension)))
+    data = record.lattice(stride, 1, _DATA_VALUES // dimension)
     # Without an invariant law, only short paths from the data's own states stay like the data.
     length = max(4 * _LAGS, min(rows if stationary else rows // 16, observer.longest_replica // 4))
     burn_in = min(4 * record.fading // stride, 4096) + 16 if stationary else min(16, rows // 64)
     replicas = observer.replicas(length, stride, burn_in, least=256)
 
-    edges = quantile_edges(data, int(np.clip(rows ** (1 / 3) / 2, 3, 16)))
+    # Bins of even width on a bell curve, out to where the last one still holds enough steps.
+    tail = ndtri(np.clip(50 / rows, 0.003, 1 / 3))
+    edges = quantile_edges(data, ndtr(np.linspace(tail, -tail, int(np.clip(rows ** (1 / 3) / 2, 2, 15)))))
     places, first, second = _step_moments(observer, data, edges, interval)
     _, *expected = _step_moments(observer, replicas, edges, interval)
 
     # Residuals evaluate the model at every sample, so they get fewer.
     few = _RESIDUAL_VALUES // dimension
-    own = _residuals(observer, observer.wrapped(as_records(record.lattice(stride, reach, few))), interval)
+    own = _residuals(observer, record.lattice(stride, reach, few), interval)
     theirs = _residuals(observer, replicas[..., : max(4 * _LAGS, few // 2 // replicas.shape[1])], interval)
     lags = np.arange(1, reach + 1)
     shape = compare(np.array([3.0, 4.0]), _shape(own), _shape(theirs))
@@ -51,7 +54,7 @@ def _step_moments(
     observer: Observer, records: Array, edges: Array, interval: float
 ) -> tuple[Array, Tally, Tally]:
     """Where each bin's samples lie, and their means of Δx/Δt and of Δx²/Δt."""
-    size, steps = edges.shape[1] - 1, observer.wrapped(np.diff(records), steps=True)
+    size, steps = edges.shape[1] - 1, observer.steps(records)
     bins = np.where(np.isnan(steps), size, bin_numbers(records[..., :-1], edges))
     counts = binned(bins, size)
     with np.errstate(invalid="ignore"):
@@ -67,7 +70,7 @@ def _residuals(observer: Observer, records: Array, interval: float) -> Array:
     residuals of a right model, but they colour those of its replicas alike.
     """
     model, dimension = observer.model, observer.dimension
-    steps = observer.wrapped(np.diff(records), steps=True)
+    steps = observer.steps(records)
     present = np.isfinite(steps[0])
     states = np.tile(model.start, (present.sum(), 1))
     states[:, :dimension] = records[..., :-1][:, present].T

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -41,7 +42,7 @@ def plates(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
 
 
 def _line(assessment: xr.Dataset, view: Panels) -> Plate:
-    figure, (drift, diffusion, potential) = panels(3)
+    figure, (drift, diffusion, potential) = _grid(3, 3, 2.2)
     x, rate = assessment["state"].values, f"per {label(view.time_unit)}"
     for axes, name, text in (drift, "drift", "drift b"), (diffusion, "diffusion", "diffusion σσᵀ"):
         own = f"{name}_curve"
@@ -62,9 +63,9 @@ def _line(assessment: xr.Dataset, view: Panels) -> Plate:
     tidy(potential)
     _legend(figure)
     caption = (
-        "The drift b, the diffusion σσᵀ, and the potential U with b = −U′, over the range of the data. Marks are the "
-        f"data's mean Δx/Δt and Δx²/Δt. {_BAND} Marks and band leave the line where the step is coarse or the "
-        "measurements are noisy."
+        "The drift b, the diffusion σσᵀ, and the potential U with b = −U′, over the range of the data. "
+        f"Marks are the data's mean Δx/Δt and Δx²/Δt. {_BAND} Marks and band leave the line where the step "
+        "is coarse or the measurements are noisy."
     )
     return Plate("model", figure, caption)
 
@@ -87,7 +88,9 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
         axes.set(xlabel=names[0], ylabel=names[1], xlim=across[[0, -1]], ylim=up[[0, -1]])
         tidy(axes)
     dots = "the data" if assessment.sizes["variable"] == 2 else "states that the model visits"
-    caption = f"Where the drift alone would carry the state. Grey dots are {dots}; far from them the flow is a guess."
+    caption = (
+        f"Where the drift alone would carry the state. Grey dots are {dots}. Far from them it is a guess."
+    )
     return Plate(
         "model",
         figure,
@@ -97,7 +100,7 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
 
 def _checks(assessment: xr.Dataset, view: Panels, with_steps: bool) -> Plate:
     names = [name for name in assessment["check"].values if with_steps or name not in ("drift", "diffusion")]
-    figure, all_axes = panels(len(names), 2 if len(names) == 4 else 3, height=1.9)
+    figure, all_axes = _grid(len(names), 2 if len(names) == 4 else 3, 2.0)
     for name, axes in zip(names, all_axes, strict=True):
         getattr(view, name)(axes)
     _legend(figure)
@@ -108,7 +111,7 @@ def _checks(assessment: xr.Dataset, view: Panels, with_steps: bool) -> Plate:
 
 
 def _overview(views: list[Panels], name: str) -> Plate:
-    figure, all_axes = panels(len(views), 4, height=1.5)
+    figure, all_axes = _grid(len(views), min(4, len(views)), 1.6)
     for view, axes in zip(views, all_axes, strict=True):
         getattr(view, name)(axes)
         axes.set_title(
@@ -120,12 +123,12 @@ def _overview(views: list[Panels], name: str) -> Plate:
 
 
 def _record(assessment: xr.Dataset, views: list[Panels]) -> Plate:
-    figure = Figure(figsize=(PAGE_WIDTH, 0.45 + 1.05 * len(views)))
-    all_axes: list[Axes] = list(figure.subplots(len(views), sharex=True, squeeze=False)[:, 0])
+    figure, all_axes = _grid(len(views), 1, 1.4, legend=False)
     for view, axes in zip(views, all_axes, strict=True):
         low, high = (assessment[f"trace_{end}"].values[view.index] for end in ("low", "high"))
         axes.fill_between(assessment["elapsed"].values, low, high, color=TRUTH, linewidth=0.4)
         axes.set(ylabel=view.label, xmargin=0)
+        tidy(axes)
     all_axes[-1].set_xlabel(f"time from the first sample ({label(views[0].time_unit)})")
     caption = "The record as it was modelled, with gaps closed and tracks end to end."
     return Plate(
@@ -135,9 +138,23 @@ def _record(assessment: xr.Dataset, views: list[Panels]) -> Plate:
     )
 
 
+def _grid(count: int, columns: int, height: float, legend: bool = True) -> tuple[Figure, list[Axes]]:
+    """Panels with fixed margins, because solving for a layout would double the time to draw them."""
+    rows = -(-count // columns)
+    size = np.array([PAGE_WIDTH, rows * height + 0.25 * legend])
+    cell = np.array([PAGE_WIDTH / columns, height])
+    before, after = np.array([0.62, 0.42]), np.array([0.1, 0.24])
+    figure = Figure(figsize=tuple(size))
+    figure.set_layout_engine("none")
+    corners = [cell * (k % columns, rows - 1 - k // columns) + before for k in range(count)]
+    return figure, [
+        figure.add_axes((*(corner / size), *((cell - before - after) / size))) for corner in corners
+    ]
+
+
 def _legend(figure: Figure) -> None:
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         if not axes.get_legend():
             entries |= {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=len(entries))
+    figure.legend(list(entries.values()), list(entries), loc="upper center", ncols=len(entries))

@@ -1,4 +1,4 @@
-"""The panels of a fit's figures. Data are black marks, the model's records a band, and the model itself a line."""
+"""The panels of a fit's figures. Data are marks, the model's records a band, and the model itself a line."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

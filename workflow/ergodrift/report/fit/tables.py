@@ -26,7 +26,8 @@ def spreads(summary: Summary) -> dict[str, float]:
 def statistics_table(summary: Summary) -> list[dict[str, str]]:
     """The model's value beside the plain time average, for each statistic."""
     averages, scales, table = summary["time_averages"], spreads(summary), []
-    for average, own in zip(averages, summary["statistics"] or [{}] * len(averages), strict=True):
+    modelled: list[dict[str, Any]] = summary["statistics"] or [{}] * len(averages)
+    for average, own in zip(averages, modelled, strict=True):
         name, lag = average["statistic"], average["lag"]
         scale = {"mean": scales[average["variable"]], "variance": 0, "skewness": 1}.get(name, 0.1)
 
@@ -81,7 +82,8 @@ def describe_dynamics(summary: Summary) -> list[str]:
     scale = next(iter(spreads(summary).values()))
     if points := model["fixed_points"]:
         listed = [
-            f"{located(point['at'], scale)} ({'stable' if point['stable'] else 'unstable'}, slope {number(point['slope'])})"
+            f"{located(point['at'], scale)} "
+            f"({'un' * (not point['stable'])}stable, slope {number(point['slope'])})"
             for point in points[:7]
         ]
         sentences.append(f"The drift is zero at {', '.join(listed)}{', …' * (len(points) > 7)}.")

@@ -22,14 +22,18 @@ class Wording(NamedTuple):
     percent: bool = False
 
     def show(self, gap: float) -> str:
-        return f"{gap:.0%}" if self.percent and np.isfinite(gap) else number(gap, 3 if gap >= 10 else 2)
+        return (
+            f"{gap:.{int(gap < 0.1)}%}"
+            if self.percent and np.isfinite(gap)
+            else number(gap, 3 if gap >= 10 else 2)
+        )
 
 
 WORDING = {
     "density": Wording(
         "Density",
         "Does the model spend its time where the data do?",
-        "share of time below a level",
+        "share of time in a range",
         "The model spends its time at other values than the data do: the shares differ by {gap}.",
         percent=True,
     ),
@@ -51,7 +55,7 @@ WORDING = {
         "Spectrum",
         "Does it vary as much on each time scale?",
         "excess of the larger power",
-        "The spectra differ by {gap} near frequency {at}. A cycle, memory or measurement noise can cause this.",
+        "The spectra differ by {gap} near frequency {at}. A cycle, memory or measurement noise can cause it.",
         percent=True,
     ),
     "chapman_kolmogorov": Wording(
@@ -65,7 +69,8 @@ WORDING = {
         "Drift",
         "Is the mean step right at each value?",
         "share of the typical drift",
-        "The drift is wrong near {at}: the mean step per unit time is {model} in the model, and {data} in the data.",
+        "The drift is wrong near {at}: the mean step per unit time is {model} in the model, and {data} in "
+        "the data.",
         percent=True,
     ),
     "diffusion": Wording(
@@ -79,15 +84,15 @@ WORDING = {
         "White residuals",
         "Is nothing predictable left over?",
         "correlation",
-        "The residuals are not white: their correlation at lag {at} is {data}, where the model gives {model}. "
-        "Measurement noise or a missing variable can cause this, and either distorts the drift.",
+        "The residuals are not white: their correlation at lag {at} is {data}, where the model gives "
+        "{model}. Measurement noise or a missing variable can cause this, and either distorts the drift.",
     ),
     "normality": Wording(
         "Gaussian residuals",
         "Is the noise free of jumps and outliers?",
         "excess kurtosis, or 3 × skewness",
-        "The noise is not Gaussian: the residuals have excess kurtosis {kurtosis} and skewness {skewness}. Jumps, "
-        "outliers or bursts can cause this, and the model then misjudges sudden large changes.",
+        "The noise is not Gaussian: the residuals have excess kurtosis {kurtosis} and skewness "
+        "{skewness}. Jumps, outliers or bursts can cause this. The model will misjudge sudden large changes.",
     ),
 }
 
@@ -122,7 +127,7 @@ def verdict(assessment: xr.Dataset) -> Verdict:
         )
     elif failed:
         grade = "flawed"
-        headline = f"The model does not reproduce the data: it fails {len(failed)} of {count} checks. Use it with care."
+        headline = f"The model does not fully reproduce the data: it fails {len(failed)} of {count} checks."
     elif cautions:
         grade, headline = "uncertain", "The model passes every check, but this record leaves it uncertain."
     else:
@@ -152,7 +157,8 @@ def _cautions(assessment: xr.Dataset) -> list[str]:
     if (covered := facts["correlation_times_covered"]) < SHORT_RECORD:
         effect = "The drift is poorly known"
         if facts["stationary"]:
-            effect = f"Its variance is uncertain by up to {np.expm1(2 * assessment['moments_spread'].values[:, 1].max()):.0%}"
+            error = np.expm1(1.96 * assessment["moments_spread"].values[:, 1].max())
+            effect = f"A variance from it can be off by {error:.0%}"
         cautions.append(
             f"The record is short: it covers about {covered:.0f} correlation times. {effect}, and the checks "
             "can find only gross faults."
