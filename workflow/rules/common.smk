@@ -20,7 +20,9 @@ def folder(rule_name):
 
 
 def figures(rule_name):
-    return report(folder(rule_name), patterns=["{figure}.png"], category="Figures", caption="../report/figure.rst")
+    return report(
+        folder(rule_name), patterns=["{figure}.png"], category="Figures", caption="../report/figure.rst"
+    )
 
 
 def upstream(rule_name):

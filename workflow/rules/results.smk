@@ -125,8 +125,6 @@ rule report:
 
 
 rule publish:
-    """Copy this config's results out of the cache."""
-    localrule: True
     input:
         [ancient(path) for path in study.published],
     output:
@@ -136,6 +134,8 @@ rule publish:
         f"{OUT}logs/publish.log",
     benchmark:
         f"{OUT}logs/publish.tsv"
+    """Copy this config's results out of the cache."""
+    localrule: True
     conda:
         ENVIRONMENT
     message:

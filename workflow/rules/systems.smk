@@ -52,11 +52,11 @@ rule simulate:
 
 
 rule subsample:
-    """Drop the burn-in and form the labels."""
+    """Select the training samples."""
     input:
         upstream("subsample"),
     output:
-        samples("subsample"),
+        artifact("subsample"),
     log:
         f"{OUT}logs/subsample/{{name}}.log",
     benchmark:

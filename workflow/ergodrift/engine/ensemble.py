@@ -94,7 +94,7 @@ class Ensemble:
     @property
     def cost(self) -> int:
         """The work of one step of one path, in units of about a nanosecond."""
-        return len(self._state) + len(self._program.numbers) // 64
+        return len(self._state) + self._program.work // 128
 
     def skip(self, steps: int) -> None:
         """Advance without recording."""

@@ -1,5 +1,6 @@
 """Writes the source of the kernel that steps one or more models on the same noise."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
@@ -47,6 +48,7 @@ _DRAWS = {
 }
 # More sources than this are drawn in a loop, so that the generator is compiled once.
 _UNROLLED_SOURCES = 4
+_SLOW = re.compile("exp|log|power|cbrt|sqrt|a?(sin|cos|tan)")
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Program:
     loops: NDArray[np.int64]
     scratch_rows: int
     channels: int
+    # About how many operations a step takes.
+    work: int
 
 
 def write_program(models: Sequence[Dynamics], step: float, observables: Field | None) -> Program:
@@ -89,6 +93,9 @@ def write_program(models: Sequence[Dynamics], step: float, observables: Field | 
         np.cumsum([len(trace.numbers), *map(len, writer.tables)], dtype=np.int64),
         max(trace.scratch_rows, sources + 3),
         len(seen),
+        sum(
+            (node.features or 1) * (24 if _SLOW.match(node.template) else 1) for node in trace.nodes.values()
+        ),
     )
 
 

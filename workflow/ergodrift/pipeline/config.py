@@ -56,6 +56,12 @@ def _whole(value: Any) -> Any:
 
 Name = Annotated[str, AfterValidator(_file_name)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Sizes = Annotated[
+    list[Annotated[Count, Field(le=MAX_SAMPLES)]],
+    Field(min_length=1, max_length=100),
+    BeforeValidator(_as_list),
+    AfterValidator(lambda sizes: sorted(set(sizes))),
+]
 Range = tuple[float | None, float | None]
 
 
@@ -82,6 +88,8 @@ class System(BaseModel):
     """[lower, upper] for variables that must stay in a range, with null for an open side."""
     observables: dict[Name, str] = {}
     """Further expressions whose statistics are wanted, by name."""
+    samples: Sizes | None = None
+    """This system's own sample sizes, in place of the study's."""
     burn_in: NonNegativeFloat | None = None
     """The time dropped before sampling. By default the transient plus ten correlation times."""
     stride: Count | None = None
@@ -193,13 +201,8 @@ class Study(BaseModel):
     data: dict[Name, Data] = {}
     """Measured series, which enter at the subsample stage."""
     learners: dict[Name, AnyLearner] = {}
-    """Each is applied to every system and series. By default spectral and relu, or auto if there are data only."""
-    samples: Annotated[
-        list[Annotated[Count, Field(le=MAX_SAMPLES)]],
-        Field(min_length=1, max_length=100),
-        BeforeValidator(_as_list),
-        AfterValidator(lambda sizes: sorted(set(sizes))),
-    ] = [10_000, 31_623, 100_000]
+    """Each learns every system and series. By default spectral and relu, or auto if there are only data."""
+    samples: Sizes = [10_000, 31_623, 100_000]
     """The sample sizes N for each system. Each is a prefix of the largest."""
     replicates: Annotated[Count, Field(le=MAX_REPLICATES)] = 32
     """Independent data sets for each system and sample size."""
@@ -209,7 +212,7 @@ class Study(BaseModel):
         BeforeValidator(_as_list),
         AfterValidator(lambda lags: sorted(set(lags))),
     ] = []
-    """Lags of the correlations, in each system's or series' time unit. By default about one correlation time."""
+    """Lags of the correlations, in each system's or series' time unit. By default one correlation time."""
     longrun: LongRun = LongRun()
     device: Literal["cpu", "cuda"] = "cpu"
     """Where simulations and long runs are done."""
@@ -235,8 +238,8 @@ class Study(BaseModel):
     def _parts_fit_together(self) -> Self:
         if not (self.systems or self.data or self.experiments):
             raise InputError("there is nothing to do. Add systems, data or experiments.")
-        if "sweep" in self.experiments and (not self.systems or len(self.samples) < 2 or self.replicates < 2):
-            raise InputError("experiments.sweep: slopes need systems, two sample sizes and two replicates.")
+        if "sweep" in self.experiments and (not self.systems or self.replicates < 2):
+            raise InputError("experiments.sweep: slopes need systems, and two or more replicates.")
         for section, names in (
             ("systems and data", [*self.systems, *self.data]),
             ("learners", [*self.learners]),
@@ -247,7 +250,7 @@ class Study(BaseModel):
         for name, system in self.systems.items():
             for label, learner in self.active_learners.items():
                 with InputError.at(f"learners.{label}, on systems.{name} with the smallest of samples"):
-                    learner.check(system.equation["variables"], self.samples[0])
+                    learner.check(system.equation["variables"], (system.samples or self.samples)[0])
         block: Any
         for name, block in self.experiments.items():
             if name != "sweep":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 MEGABYTE = 2**20
 # Python, NumPy, xarray and a compilation.
 BASE_MEMORY = 450 * MEGABYTE
-_VALUES_PER_SAMPLE_JOB, _VALUES_PER_LEARN_JOB = 2**24, 2**26
+_VALUES_PER_SAMPLE_JOB, _VALUES_PER_LEARN_JOB = 2**25, 2**26
 
 
 class Cost(NamedTuple):
@@ -32,11 +32,6 @@ def survey(dimension: int) -> Cost:
 def simulate(replicates: int, samples: int, dimension: int, stride: int | None) -> Cost:
     size = 8 * replicates * samples * dimension
     return Cost(3 + 3e-9 * max(8, replicates) * samples * dimension * (stride or 32), 2 * size + 1e8, size)
-
-
-def subsample(replicates: int, samples: int, dimension: int) -> Cost:
-    size = 8 * replicates * samples * dimension
-    return Cost(1 + size / 1e8, 3 * size, size)
 
 
 def features(learner: dict[str, Any], samples: int, dimension: int) -> float:

@@ -112,9 +112,11 @@ class Plan:
     def _system(self, name: str, system: System) -> dict[str, Job]:
         """The statistics of each learner."""
         study, dimension = self.study, len(system.equation["variables"])
-        common = {"system": system.equation, "seed": study.seed}
+        # Each system draws its own noise, so that one unlucky draw does not show in all of a study's slopes.
+        common = {"system": system.equation, "seed": [study.seed, int(digest(system.equation)[:8], 16)]}
+        sizes = system.samples or study.samples
         scales = self._add("survey", name, common | {"observables": {}}, costs.survey(dimension))
-        sampled = self._samples(name, system, common, scales)
+        simulated, selected = self._samples(name, system, common, scales, sizes[-1])
         measuring = common | {"observables": system.observables}
         survey = self._add("survey", name, measuring, costs.survey(dimension + len(system.observables)))
         measuring |= {"lags": study.lags}
@@ -122,7 +124,7 @@ class Plan:
         results = {}
         for learner, settings in self.learners.items():
             models, runs = [], []
-            for samples in study.samples:
+            for samples in sizes:
                 label, width = (
                     f"{name}, {learner}, N = {samples}",
                     costs.features(settings, samples, dimension),
@@ -135,25 +137,28 @@ class Plan:
                         costs.learn(len(shard), samples, dimension, width),
                         shard,
                         _learner_module(settings),
-                        samples=_overlapping(sampled, shard),
+                        simulated=_overlapping(simulated, shard),
+                        selected=_overlapping(selected, shard),
                         survey=scales,
                     )
                     models.append(model)
                     runs += self._long_runs(model, system, measuring, width, survey=survey)
-            sizes = {"samples": study.samples, "replicates": study.replicates}
-            cost = costs.statistics(len(study.samples) * study.replicates, dimension, len(study.lags))
+            extent = {"samples": sizes, "replicates": study.replicates}
+            cost = costs.statistics(len(sizes) * study.replicates, dimension, len(study.lags))
             inputs = {"survey": survey, "reference": reference, "models": models, "runs": runs}
             results[learner] = self._add(
-                "statistics", f"{name}, {learner}", measuring | sizes, cost, None, (), **inputs
+                "statistics", f"{name}, {learner}", measuring | extent, cost, None, (), **inputs
             )
         return results
 
-    def _samples(self, name: str, system: System, common: dict[str, Any], survey: Job) -> list[Job]:
+    def _samples(
+        self, name: str, system: System, common: dict[str, Any], survey: Job, longest: int
+    ) -> tuple[list[Job], list[Job]]:
         """Samples are an endless stream, so their key names the stream, and only the file says how long it is.
 
         A larger sample size then leaves what was learned from the smaller ones valid.
         """
-        longest, dimension = self.study.samples[-1], len(system.equation["variables"])
+        dimension = len(system.equation["variables"])
         settings = common | {"burn_in": system.burn_in, "stride": system.stride, "device": self.study.device}
 
         def add(rule: str, parameters: dict[str, Any], cost: Cost, shard: range, **inputs: Any) -> Job:
@@ -161,12 +166,12 @@ class Plan:
             output = job.output.replace(job.key, f"{job.key}.n{longest}")
             return self.jobs.setdefault(output, replace(job, output=output, details={"samples": longest}))
 
-        sampled = []
+        simulated, selected = [], []
         for shard in self._shards(costs.shard_sizes(longest, dimension)[0]):
-            size = len(shard), longest, dimension
-            simulated = add("simulate", settings, costs.simulate(*size, system.stride), shard, survey=survey)
-            sampled.append(add("subsample", {}, costs.subsample(*size), shard, simulated=simulated))
-        return sampled
+            cost = costs.simulate(len(shard), longest, dimension, system.stride)
+            simulated.append(add("simulate", settings, cost, shard, survey=survey))
+            selected.append(add("subsample", {}, Cost(), shard, simulated=simulated[-1]))
+        return simulated, selected
 
     def _long_runs(
         self, model: Job, system: System, measuring: dict[str, Any], width: float, **inputs: Any

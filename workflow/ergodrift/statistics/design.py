@@ -24,7 +24,7 @@ class Design:
     delays: Array
     centres: Array
     edges: Array  # (c, bins + 1)
-    interval: float  # between two states that are summed
+    interval: float  # the longest time between two states that are summed
 
     @classmethod
     def from_survey(
@@ -36,7 +36,6 @@ class Design:
         low, high = np.quantile(survey.states, [0.0005, 0.9995], axis=0)
         margin = np.where(high > low, 0.15 * (high - low), 0.5)
         edges = np.linspace(low - margin, high + margin, bins + 1, axis=1)
-        # States closer than this tell little that is new.
         interval = survey.correlation_times.min() / 2
         curve = np.arange(count + 1) * gap * step
         return cls(step, np.array(lags, dtype=float), curve, survey.states.mean(axis=0), edges, interval)
@@ -59,11 +58,12 @@ class Design:
         distinct, places = np.unique(self._triples, axis=0, return_inverse=True)
         return distinct, places.ravel()
 
-    def meter(self, models: int = 1) -> Meter:
-        """The same measurements on each of several coupled models."""
+    def meter(self, models: int, cost: int) -> Meter:
+        """The same measurements on each of several coupled models, whose joint step takes `cost`."""
         triples, channels = self._distinct[0], len(self.centres)
         spacing = int(np.gcd.reduce(triples[:, 2]))
-        interval = max(1, int(self.interval / self.step))
+        # Sum as often as keeps the sums a small part of the work, and never less often than `interval`.
+        interval = max(1, min(int(self.interval / self.step), models * len(triples) // (2 * cost)))
         spacing = _commensurate(min(interval, spacing), spacing)
         shifts = [[k * channels, k * channels, 0] for k in range(models)]
         products = np.concatenate([triples // [1, 1, spacing] + shift for shift in shifts])

@@ -51,7 +51,7 @@ class LongRun:
         **options: Any,
     ) -> None:
         self.ensemble = Ensemble(models, design.step, paths, seed, **options)
-        meter = design.meter(len(models))
+        meter = design.meter(len(models), self.ensemble.cost)
         self._steps_per_sample, self._groups, self._journal = meter.spacing * meter.every, groups, journal
         self.ensemble.skip(int(np.ceil(burn_in / design.step)))
         self._watch = self.ensemble.watch(meter)

@@ -1,36 +1,29 @@
 """Learns drift and diffusion from each replicate, and measures them against the truth."""
 
-from pathlib import Path
-
 import numpy as np
 import xarray as xr
 
 from ergodrift.learn import learner_class
 from ergodrift.learn.accuracy import drift_error, epsilon
 from ergodrift.learn.audit import audit
-from ergodrift.learn.samples import Samples
 from ergodrift.models import storage
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.pipeline import artifacts, outputs
-from ergodrift.pipeline.job import Job, shard_of
-from ergodrift.pipeline.stages import survey
+from ergodrift.pipeline import outputs
+from ergodrift.pipeline.job import Job
+from ergodrift.pipeline.stages import subsample, survey
 
 
 def run(job: Job) -> None:
-    (truth, step), settings = survey.system(job), job.parameters
+    (truth, _), settings = survey.system(job), job.parameters
     held_out = survey.load(job).states
     learner = learner_class(settings["learner"]["method"])(**settings["learner"])
 
     def learn(replicate: int) -> Dynamics:
-        path = next(path for path in job.inputs["samples"] if replicate in shard_of(Path(path)))
-        with artifacts.open_artifact(path) as shard:
-            own = shard.sel(replicate=replicate).isel(sample=slice(settings["samples"]))
-            states, labels = own["state"].values + own["origin"].values, own["label"].values.astype(float)
-        samples = Samples(truth.variables, states, labels, step)
-        model = learner.fit(samples, np.random.default_rng([settings["seed"], 2, replicate]))
+        samples = subsample.samples(job, replicate, settings["samples"])
+        model = learner.fit(samples, np.random.default_rng([*settings["seed"], 2, replicate]))
         model.notes["epsilon"] = epsilon(model, truth, held_out)
         model.notes["drift_error"] = drift_error(model, truth, held_out)
-        model.notes["audit"] = audit(model, states, truth, model.notes["epsilon"])
+        model.notes["audit"] = audit(model, samples.states, truth, model.notes["epsilon"])
         return model
 
     outputs.write_replicates(job, learn, lambda models: _labelled(list(models)), storage.from_dataset)

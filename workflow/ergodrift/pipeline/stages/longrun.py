@@ -38,7 +38,7 @@ def run(job: Job) -> None:
             layout,
             found.burn_in,
             paths,
-            (settings["seed"], 3, settings["samples"], replicate),
+            (*settings["seed"], 3, settings["samples"], replicate),
             GROUPS // parts,
             outputs.FileJournal(job, replicate),
             first_path=part * paths,
@@ -48,8 +48,8 @@ def run(job: Job) -> None:
         )
         if settings["duration"]:
             return long_run.extend_to(settings["duration"])
-        duration = max(20 * found.correlation_time, data_duration / 4)
-        longest = max(16 * duration, _LONGEST * data_duration)
+        duration = max(100 * found.correlation_time, data_duration / 4)
+        longest = max(8 * duration, _LONGEST * data_duration)
         while True:
             sums = long_run.extend_to(duration)
             # A resumed run is past the checks that it has already failed.
@@ -60,7 +60,7 @@ def run(job: Job) -> None:
             duration = min(2 * duration, longest)
 
     def pack(results: Sequence[Sums]) -> xr.Dataset:
-        stacked, meter = vars(Sums.combine(np.stack, results)), layout.meter(2)
+        stacked, meter = vars(Sums.combine(np.stack, results)), layout.meter(2, cost=1)
         stacked["histogram"] = stacked["histogram"].astype(np.min_scalar_type(int(stacked["count"].max())))
         names = [
             f"{side} {name}"

@@ -18,7 +18,7 @@ from ergodrift.statistics.results import HEADLINE, LAYOUT, to_dataset
 def run(job: Job) -> None:
     (truth, step), found = survey.system(job), survey.load(job)
     layout, observables = longrun.design(job, found), job.parameters["observables"]
-    seed, field = (job.parameters["seed"], 4), truth.observables(observables)
+    seed, field = (*job.parameters["seed"], 4), truth.observables(observables)
     long_run = LongRun(
         [truth], layout, found.burn_in, DEFAULT_PATHS["cpu"], seed, observables=field, threads=1
     )

@@ -18,7 +18,7 @@ def run(job: Job) -> None:
     burn_in = found.burn_in if settings["burn_in"] is None else settings["burn_in"]
     early = int(np.ceil(burn_in / (stride * step)))
     count, replicates = early + job.details["samples"], job.replicates
-    seed, device = (settings["seed"], 1), settings["device"]
+    seed, device = (*settings["seed"], 1), settings["device"]
     ensemble = Ensemble(
         [truth], step, len(replicates), seed, first_path=replicates.start, threads=1, device=device
     )
@@ -37,6 +37,4 @@ def run(job: Job) -> None:
         "increment": (dimensions, increment, {"long_name": "change over the next step"}),
     }
     coordinates = {"replicate": list(replicates), "variable": list(truth.variables)}
-    outputs.write(
-        job, xr.Dataset(data, coordinates, {"step": step, "stride": stride, "burn_in_samples": early})
-    )
+    outputs.write(job, xr.Dataset(data, coordinates, {"step": step, "stride": stride, "burn_in": burn_in}))

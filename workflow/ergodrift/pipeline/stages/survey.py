@@ -12,7 +12,7 @@ from ergodrift.statistics.survey import Survey, survey
 def run(job: Job) -> None:
     truth, step = system(job)
     observables = job.parameters["observables"]
-    found = survey(truth, step, (job.parameters["seed"], 0), truth.observables(observables))
+    found = survey(truth, step, (*job.parameters["seed"], 0), truth.observables(observables))
     data = {
         "state": (("sample", "variable"), found.states),
         "correlation_time": ("variable", found.correlation_times),
