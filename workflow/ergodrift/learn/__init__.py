@@ -10,6 +10,7 @@ LEARNERS = {
     "terms": "ergodrift.learn.terms:Terms",
     "spectral": "ergodrift.learn.spectral:Spectral",
     "relu": "ergodrift.learn.relu:RandomReLU",
+    "ball": "ergodrift.learn.ball:NormBall",
 }
 
 
