@@ -42,7 +42,7 @@ def compare(at: Array, data: Tally, replicas: Tally) -> Comparison:
     records = replicas.sums.shape[1]
     own, total = data.counts.sum(axis=1), replicas.counts.sum(axis=1)
     # A point that few replicas reach has no trustworthy spread.
-    reached = np.count_nonzero(replicas.counts, axis=1) >= records / 4
+    reached = np.count_nonzero(replicas.counts, axis=1) >= min(records / 2, 20)
     with np.errstate(all="ignore"):
         model = np.where(reached, replicas.sums.sum(axis=1) / total, np.nan)
         excess = replicas.sums - model[:, None] * replicas.counts

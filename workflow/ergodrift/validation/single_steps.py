@@ -64,7 +64,7 @@ def _step_moments(
 
 
 def _residuals(observer: Observer, records: Array, interval: float) -> Array:
-    """Steps less the drift, over the noise's size there, then scaled to variance 1 in each record.
+    """Steps less the drift, over the noise's size there, then scaled to mean 0 and variance 1.
 
     Hidden variables are held at their start. That, measurement noise and coarse sampling colour the
     residuals of a right model, but they colour those of its replicas alike.
@@ -82,8 +82,8 @@ def _residuals(observer: Observer, records: Array, interval: float) -> Array:
     variance = interval * np.maximum(sizes, 0.02 * typical) + 2 * observer.noise**2
     surprise = steps[:, present].T - interval * model.drift.evaluate(states)[:, :dimension]
     steps[:, present] = (surprise / np.sqrt(np.where(typical > 0, variance, 1))).T
-    steps -= np.nanmean(steps, axis=-1, keepdims=True)
-    return steps / (np.nanstd(steps, axis=-1, keepdims=True) + 1e-300)
+    steps -= np.nanmean(steps, axis=(1, 2), keepdims=True)
+    return steps / (np.nanstd(steps, axis=(1, 2), keepdims=True) + 1e-300)
 
 
 def _tally(values: list[Array]) -> Tally:
@@ -96,9 +96,9 @@ def _products(residuals: Array, lags: Array) -> Tally:
 
 
 def _shape(residuals: Array) -> Tally:
-    """The skewness and the excess kurtosis."""
+    """The skewness and the excess kurtosis, as Hermite polynomials so that a record's variance drops out."""
     squares = residuals * residuals
-    return _tally([squares * residuals, squares * squares - 3])
+    return _tally([residuals * (squares - 3), squares * (squares - 6) + 3])
 
 
 def _histogram(residuals: Array) -> Tally:

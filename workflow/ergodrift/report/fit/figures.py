@@ -13,11 +13,11 @@ from ergodrift.models.noise import ConstantNoise
 from ergodrift.report.fit.panels import ENDS, MODEL, Panels, curve, label, tidy
 from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels
 
-# Beyond this many variables only the worst are drawn in full, and an overview shows the first few.
+# Beyond this many variables only the worst is drawn in full, and an overview shows the first few.
 _IN_FULL, _IN_OVERVIEW = 2, 12
 _BAND = (
-    "The band holds 95% of the model's records, observed as the data were, so a right model leaves "
-    "a mark outside now and then."
+    "The band holds 95% of the model's records, observed as the data were, around their dashed mean. "
+    "A right model leaves a mark outside now and then."
 )
 
 
@@ -33,7 +33,7 @@ def plates(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
     elif model.dimension == 2:
         yield _plane(model, assessment)
     trouble = np.nan_to_num((assessment["check_gap"] / assessment["check_allowed"]).values).max(axis=0)
-    for k in sorted(np.argsort(-trouble)[:_IN_FULL]):
+    for k in range(len(views)) if len(views) <= _IN_FULL else [trouble.argmax()]:
         yield _checks(assessment, views[k], with_steps=model.dimension > 1)
     if len(views) > _IN_FULL and assessment.attrs["stationary"]:
         for name in "density", "autocorrelation":
@@ -72,11 +72,18 @@ def _line(assessment: xr.Dataset, view: Panels) -> Plate:
 
 def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
     varies = not isinstance(model.noise, ConstantNoise)
-    figure, all_axes = panels(3, height=2.1) if varies else panels(1, height=3.0)
+    figure, all_axes = panels(3, height=2.1) if varies else _grid(1, 1, 3.8, legend=False)
     across, up, field = (assessment[name].values for name in ("across", "up", "drift_field"))
     all_axes[0].plot(*assessment["visited"].values.T, ".", color=GUIDE, markersize=1.5, alpha=0.5, zorder=0)
     all_axes[0].streamplot(
-        across, up, field[..., 0], field[..., 1], density=0.7, color=MODEL, linewidth=0.7, arrowsize=0.7
+        across,
+        up,
+        field[..., 0],
+        field[..., 1],
+        density=0.7 if varies else (1.2, 0.7),
+        color=MODEL,
+        linewidth=0.7,
+        arrowsize=0.7,
     )
     all_axes[0].set_title("Drift", loc="left")
     names = [label(name, model.notes["units"].get(name)) for name in model.variables]
@@ -100,13 +107,13 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
 
 def _checks(assessment: xr.Dataset, view: Panels, with_steps: bool) -> Plate:
     names = [name for name in assessment["check"].values if with_steps or name not in ("drift", "diffusion")]
-    figure, all_axes = _grid(len(names), 2 if len(names) == 4 else 3, 2.0)
+    figure, all_axes = _grid(len(names), 2 if len(names) in (2, 4) else 3, 2.0)
     for name, axes in zip(names, all_axes, strict=True):
         getattr(view, name)(axes)
     _legend(figure)
     caption = f"The checks for {view.name}. {_BAND}"
     if assessment.sizes["variable"] > _IN_FULL:
-        caption += f" The {_IN_FULL} variables that come nearest to failing are drawn."
+        caption += " Of all the variables, this one fits worst."
     return Plate(f"checks-{view.index + 1}", figure, caption)
 
 

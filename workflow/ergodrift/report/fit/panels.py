@@ -59,9 +59,9 @@ class Panels:
 
     def chapman_kolmogorov(self, axes: Axes) -> None:
         points = np.arange(self.assessment.sizes["persistence_point"]).reshape(3, -1)
-        for own, name, marker in zip(points, ("low", "middle", "high"), "vo^", strict=True):
-            self._compared(axes, "persistence", lambda y: np.clip(y, 0, 1), own, marker)
-            axes.lines[-1].set_label(f"{name} third")
+        for k, (name, marker) in enumerate({"low": "v", "middle": "o", "high": "^"}.items()):
+            self._compared(axes, "persistence", lambda y: np.clip(y, 0, 1), points[k], f"C{k}")
+            axes.lines[-1].set(label=f"{name} third", marker=marker, markersize=3, color=f"C{k}")
         axes.legend(handles=axes.lines[1::2], handletextpad=0.1, labelspacing=0.2)
         self._finish(axes, "chapman_kolmogorov", self._lag, "chance to be there again")
 
@@ -117,7 +117,7 @@ class Panels:
         name: str,
         shown: Callable[[Array], Array] = np.asarray,
         points: Array | slice = slice(None),
-        marker: str = "o",
+        colour: str = MODEL,
     ) -> None:
         at, data, model, spread = (
             self._values(f"{name}_{part}")[points] for part in ("at", "data", "model", "spread")
@@ -125,19 +125,11 @@ class Panels:
         known = np.isfinite(at + model + spread)
         ends = (shown(model + side * spread)[known] for side in (-1.96, 1.96))
         axes.fill_between(
-            at[known], *ends, color=MODEL, alpha=0.25, linewidth=0, label="model's records, 95%"
+            at[known], *ends, color=colour, alpha=0.25, linewidth=0, label="model's records, 95%"
         )
-        axes.plot(at[known], shown(model)[known], color=MODEL, linewidth=0.6, linestyle=(0, (3, 2)))
+        axes.plot(at[known], shown(model)[known], color=colour, linewidth=0.6, linestyle=(0, (3, 2)))
         every = len(at) // 49 + 1
-        axes.plot(
-            at[::every],
-            shown(data)[::every],
-            marker,
-            color=TRUTH,
-            markersize=2.2 if marker == "o" else 3,
-            label="data",
-            zorder=3,
-        )
+        axes.plot(at[::every], shown(data)[::every], "o", color=TRUTH, markersize=2.2, label="data", zorder=3)
 
     def _own(self, axes: Axes, name: str, along: str) -> None:
         if name in self.assessment:

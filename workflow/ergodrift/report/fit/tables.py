@@ -80,7 +80,9 @@ def describe_dynamics(summary: Summary) -> list[str]:
     """The model's time scales and noise, in a few sentences."""
     model, unit, sentences = summary["model"], summary["time_unit"], []
     scale = next(iter(spreads(summary).values()))
-    if points := model["fixed_points"]:
+    # The slopes of a record that does not settle are mostly chance.
+    points = model["fixed_points"] if summary["stationary"] else []
+    if points:
         listed = [
             f"{located(point['at'], scale)} "
             f"({'un' * (not point['stable'])}stable, slope {number(point['slope'])})"
@@ -90,12 +92,10 @@ def describe_dynamics(summary: Summary) -> list[str]:
     elif points is None:
         modes = [
             number(mode["decay_rate"])
-            + (f" (oscillating, period {number(mode['period'])})" if mode["period"] else "")
+            + (f" (oscillating with period {number(mode['period'])})" if mode["period"] else "")
             for mode in model["modes"][:3]
         ]
-        sentences.append(
-            f"The slowest modes of the nearest linear drift decay at {', '.join(modes)} per {unit}."
-        )
+        sentences.append(f"The nearest linear drift has the slowest decay rates {', '.join(modes)}.")
     diffusion = model["diffusion"]
     sizes = [row[k] for k, row in enumerate(diffusion["mean"])]
     mean = "" if diffusion["constant"] else " on average over the data"

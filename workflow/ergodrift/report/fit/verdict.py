@@ -160,8 +160,8 @@ def _cautions(assessment: xr.Dataset) -> list[str]:
             error = np.expm1(1.96 * assessment["moments_spread"].values[:, 1].max())
             effect = f"A variance from it can be off by {error:.0%}"
         cautions.append(
-            f"The record is short: it covers about {covered:.0f} correlation times. {effect}, and the checks "
-            "can find only gross faults."
+            f"The record is short for this system: it covers about {covered:.0f} correlation times. "
+            f"{effect}, and the checks can find only gross faults."
         )
     if (outside := facts.get("mass_outside", 0)) > _MUCH_OUTSIDE:
         cautions.append(
