@@ -46,11 +46,13 @@ def fit(
     decimal: Annotated[str | None, _reading("MARK", "The decimal mark of a text file.")] = None,
     sheet: Annotated[str | None, _reading("SHEET", "The sheet of a workbook.")] = None,
     learner: Annotated[
-        str, _learning("--learner", "NAME", "auto, linear, terms, spectral or relu.")
+        str, _learning("--learner", "NAME", "auto, linear, terms, spectral, relu or ball.")
     ] = "auto",
     bounds: Annotated[
         list[str] | None,
-        _learning("--bounds", "NAME=LOW:HIGH", "Limits that the model keeps, as in x=0: . Repeatable."),
+        _learning(
+            "--bounds", "NAME=LOW:HIGH", "Limits that the model keeps: x=0:1, or x=0: for no upper one."
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None,

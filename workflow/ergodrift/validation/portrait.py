@@ -14,7 +14,8 @@ def portrait(model: Dynamics, states: Array, extent: Array) -> xr.Dataset:
     """`extent` is the range of the observed variables. `row` and `column` include the hidden ones."""
     centre, scale = states.mean(axis=0), np.where(states.std(axis=0) > 0, states.std(axis=0), 1)
     drift = model.drift.evaluate(states)
-    slopes = np.linalg.lstsq((states - centre) / scale, drift - drift.mean(axis=0))[0].T / scale
+    slopes = np.linalg.lstsq((states - centre) / scale, drift - drift.mean(axis=0))[0].T
+    slopes = np.where(np.abs(slopes) > 1e-9 * drift.std(axis=0)[:, None], slopes / scale, 0)
     matrices = {
         "drift_matrix": (slopes, "the linear drift nearest to the model's"),
         "diffusion_matrix": (model.diffusion(states).mean(axis=0), f"mean of {DIFFUSION}"),

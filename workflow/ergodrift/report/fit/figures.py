@@ -71,8 +71,12 @@ def _line(assessment: xr.Dataset, view: Panels) -> Plate:
 
 
 def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
-    varies = not isinstance(model.noise, ConstantNoise)
-    figure, all_axes = panels(3, height=2.1) if varies else _grid(1, 1, 3.8, legend=False)
+    sizes = assessment["diffusion_field"].values
+    varying = (
+        [] if isinstance(model.noise, ConstantNoise) else np.flatnonzero(sizes.any(axis=(0, 1))).tolist()
+    )
+    varies = bool(varying)
+    figure, all_axes = panels(1 + len(varying), height=2.4) if varies else _grid(1, 1, 3.8, legend=False)
     across, up, field = (assessment[name].values for name in ("across", "up", "drift_field"))
     all_axes[0].plot(*assessment["visited"].values.T, ".", color=GUIDE, markersize=1.5, alpha=0.5, zorder=0)
     all_axes[0].streamplot(
@@ -87,9 +91,8 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
     )
     all_axes[0].set_title("Drift", loc="left")
     names = [label(name, model.notes["units"].get(name)) for name in model.variables]
-    for k, axes in enumerate(all_axes[1:]):
-        sizes = assessment["diffusion_field"].values[..., k]
-        figure.colorbar(axes.pcolormesh(across, up, sizes, vmin=0, rasterized=True))
+    for k, axes in zip(varying, all_axes[1:], strict=True):
+        figure.colorbar(axes.pcolormesh(across, up, sizes[..., k], vmin=0, rasterized=True))
         axes.set_title(f"σσᵀ of {label(model.variables[k])}", loc="left")
     for axes in all_axes:
         axes.set(xlabel=names[0], ylabel=names[1], xlim=across[[0, -1]], ylim=up[[0, -1]])

@@ -95,7 +95,7 @@ def describe_dynamics(summary: Summary) -> list[str]:
             + (f" (oscillating with period {number(mode['period'])})" if mode["period"] else "")
             for mode in model["modes"][:3]
         ]
-        sentences.append(f"The nearest linear drift has the slowest decay rates {', '.join(modes)}.")
+        sentences.append(f"Slowest decay rates of the nearest linear drift: {', '.join(modes)}.")
     diffusion = model["diffusion"]
     sizes = [row[k] for k, row in enumerate(diffusion["mean"])]
     mean = "" if diffusion["constant"] else " on average over the data"
