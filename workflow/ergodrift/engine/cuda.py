@@ -1,13 +1,14 @@
 """Drives a kernel on an NVIDIA GPU, with one thread for each path."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Any
 
 import numba
 import numpy as np
+from numba import cuda
 
 from ergodrift.engine.linking import library, link
 from ergodrift.errors import InputError
@@ -28,22 +29,25 @@ class CUDA:
     work_per_call = 2**33
 
     def __init__(self, source: str, paths: int) -> None:
-        self.cuda = _driver()
+        if not cuda.is_available():
+            raise InputError("device: cuda found no NVIDIA GPU with a working driver here. Use cpu.")
         threads = min(paths, _THREADS_PER_BLOCK)
         self.width = -(-paths // threads) * threads
         self.shape = self.width // threads, threads
-        self.kernel = _compile(source)[self.shape]
+        with warnings.catch_warnings():  # A few paths are a fair request, even if they leave the card idle.
+            warnings.filterwarnings("ignore", ".*Grid size")
+            self.kernel, self._clear = (_compile(code)[self.shape] for code in (source, _CLEAR))
 
     def zeros(self, rows: int) -> Any:
-        array = self.cuda.device_array((rows, self.width))
-        _compile(_CLEAR)[self.shape](array)
+        array = cuda.device_array((rows, self.width))
+        self._clear(array)
         return array
 
     def per_path(self, values: Array) -> Any:
         return self.shared(values)
 
     def shared(self, values: Any) -> Any:
-        return self.cuda.to_device(np.ascontiguousarray(values))
+        return cuda.to_device(np.ascontiguousarray(values))
 
     def fetch(self, array: Any) -> Array:
         return array.copy_to_host()
@@ -52,27 +56,17 @@ class CUDA:
         self.kernel(*per_path, np.uint64(first_path), *shared)
 
 
-@cache
-def _driver() -> Any:
-    if find_spec("numba_cuda") is None:
-        raise InputError(
-            'device: "cuda" needs the cuda extra. Install it with pip install ".[cuda]", or use "cpu".'
-        )
-    from numba import cuda
-
-    if not cuda.is_available():
-        raise InputError('device: "cuda" found no NVIDIA GPU with a working driver here. Use "cpu".')
-    return cuda
+def _columns() -> Any:
+    return np.uint64(cuda.grid(1))
 
 
 @cache
 def _library() -> dict[str, Any]:
-    cuda = _driver()
     on_device = cuda.jit(device=True)
-    return library(on_device, {"columns": on_device(lambda: np.uint64(cuda.grid(1)))})
+    return library(on_device, {"columns": on_device(_columns)})
 
 
 @cache
 def _compile(source: str) -> Any:
     kernel, on_disk = link(source, _library(), f"cuda {version('numba-cuda')} {numba.__version__}")
-    return _driver().jit(cache=on_disk)(kernel)
+    return cuda.jit(cache=on_disk)(kernel)

@@ -2,23 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ergodrift.engine.accumulators import POWERS
+from ergodrift.engine.devices import Device, open_device
 from ergodrift.engine.program import write_program
-from ergodrift.errors import DivergenceError, InputError, suggest
+from ergodrift.errors import DivergenceError, InputError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.progress import track
 
-if TYPE_CHECKING:
-    from ergodrift.engine.cpu import CPU
-    from ergodrift.engine.cuda import CUDA
-
-DEVICES = ("cpu", "cuda")
 # Beyond this a fourth moment overflows, and no meaningful state gets near it.
 _DIVERGED = 1e60
 _CHUNK = 64
@@ -82,7 +78,7 @@ class Ensemble:
         self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
         states = np.broadcast_to(models[0].start if start is None else start, (paths, models[0].dimension))
         self._state = np.tile(states.T.astype(float), (len(models), 1))
-        self._device = _open(device, self._program.source, paths, len(self._state), threads)
+        self._device = open_device(device, self._program.source, paths, len(self._state), threads)
         self._coefficients = [self._device.shared(a) for a in (self._program.numbers, self._program.loops)]
         self._scratch = self._device.zeros(self._program.scratch_rows)
         self._state = self._padded(self._state)
@@ -223,7 +219,7 @@ class Watch:
 class _Buffers:
     """A meter on a device, with a ring that holds at least the last `records` records."""
 
-    def __init__(self, device: "CPU | CUDA", meter: Meter, records: int) -> None:
+    def __init__(self, device: Device, meter: Meter, records: int) -> None:
         self.device, self.meter = device, meter
         self.length = 1 << (records - 1).bit_length()
         self.chunk = max(1, _CHUNK // meter.every) * meter.every
@@ -236,16 +232,3 @@ class _Buffers:
 
     def records(self) -> Array:
         return self.device.fetch(self.ring).reshape(len(self.meter.centres), self.length + 1, -1).T
-
-
-def _open(device: str, source: str, paths: int, variables: int, threads: int | None) -> "CPU | CUDA":
-    # Numba takes a while to import, and many commands never simulate.
-    if device == "cpu":
-        from ergodrift.engine.cpu import CPU
-
-        return CPU(source, paths, variables, threads)
-    if device == "cuda":
-        from ergodrift.engine.cuda import CUDA
-
-        return CUDA(source, paths)
-    raise InputError(f"device: unknown device {device!r}. {suggest(device, DEVICES)}")

@@ -167,7 +167,9 @@ class _Writer:
         self.tables.append(np.column_stack(tables).ravel())
         return [
             *before,
-            f"for feature in range((item(loops, {index + 1}) - item(loops, {index})) // {width}):",
-            f"    row = item(loops, {index}) + feature * {width}",
+            # On a GPU, Numba's `range` spends as many instructions on its counters as this loop on its work.
+            f"feature, row, last = 0, item(loops, {index}), item(loops, {index + 1})",
+            "while row < last:",
             *(f"    {line}" for line in body),
+            f"    feature, row = feature + 1, row + {width}",
         ]

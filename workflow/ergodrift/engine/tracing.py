@@ -88,8 +88,8 @@ class Trace:
         call = f"{_SHORT_NAMES.get(name, name)}({', '.join(['{}'] * len(inputs))})"
         return self.node(_TEMPLATES.get(name, call), *inputs)
 
-    def dot(self, pairs: Iterable[tuple[Node, Node]]) -> Node:
-        products = [self.apply("multiply", a, b) for a, b in pairs]
+    def dot(self, pairs: Iterable[tuple[Node, Node]], *first: Node) -> Node:
+        products = [*first, *(self.apply("multiply", a, b) for a, b in pairs)]
         return reduce(lambda a, b: self.apply("add", a, b), products) if products else self.node("zero")
 
     def contract(self, feature: Node, weights: Array) -> list[Node]:
@@ -163,5 +163,8 @@ class Traced(NDArrayOperatorsMixin):
 
 
 @project.register(Traced)
-def _project(x: Any, matrix: Array) -> Any:
-    return Traced(x.trace, [x.trace.dot(zip(x.columns, map(x.trace.per_feature, matrix), strict=True))])
+def _project(x: Any, matrix: Array, offsets: Array | None = None) -> Any:
+    first = [] if offsets is None else [x.trace.per_feature(offsets)]
+    return Traced(
+        x.trace, [x.trace.dot(zip(x.columns, map(x.trace.per_feature, matrix), strict=True), *first)]
+    )

@@ -10,12 +10,15 @@ from ergodrift.models.parts import Array, Field, axes
 
 
 @singledispatch
-def project(x: Array, matrix: Array) -> Array:
-    """`x @ matrix`, one column per feature. The engine loops over these columns and unrolls all others.
+def project(x: Array, matrix: Array, offsets: Array | None = None) -> Array:
+    """`x @ matrix + offsets`, a column per feature. The engine loops over these and unrolls all others.
 
     The result supports elementwise work, and must end in `@ weights`.
     """
-    return x @ matrix
+    if offsets is not None:  # One product is quicker than a product and a broadcast sum.
+        x, matrix = np.hstack([x, np.ones((len(x), 1))]), np.vstack([matrix, offsets])
+    # BLAS is slow at outer products.
+    return x * matrix if len(matrix) == 1 else x @ matrix
 
 
 class ReLU(Field):
@@ -25,7 +28,7 @@ class ReLU(Field):
     offsets: Array = axes("feature")
 
     def __call__(self, x: Array) -> Array:
-        return np.maximum(project(x, self.directions.T) + self.offsets, 0.0)
+        return np.maximum(project(x, self.directions.T, self.offsets), 0.0)
 
 
 def _matern32(squared: Array) -> Array:
