@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.features import KernelSections
+from ergodrift.models.parts import Array
 from ergodrift.theory.bounds import spectral_samples_needed
 from ergodrift.theory.experiment import Claim, OnSystem, at_least, near, require_variables
 from ergodrift.theory.family import chain_grid
@@ -15,7 +16,7 @@ from ergodrift.theory.slopes import slope
 
 # A Matérn kernel of smoothness ν has r = 2ν + 1 on the line (Widom, 1963).
 EXPONENTS = {"matern32": 4, "matern52": 6}
-_COUNT, _ROUNDING = 64, 1e-14
+_COUNT, _NODES, _REACH, _ROUNDING = 64, 768, 10, 1e-14
 
 
 class Eigenvalues(OnSystem):
@@ -28,9 +29,8 @@ class Eigenvalues(OnSystem):
         require_variables(systems, [self.system], 1)
 
     def measure(self, systems: dict[str, Dynamics], seed: int) -> xr.Dataset:
-        grid = chain_grid(systems[self.system], cells=768)
-        centred = grid.nodes - grid.weights @ grid.nodes
-        z, root = centred / np.sqrt(grid.weights @ centred**2), np.sqrt(np.maximum(grid.weights, 0))
+        z, weights = _even_nodes(systems[self.system])
+        root = np.sqrt(weights)
         kernels, values = ["gaussian", *EXPONENTS], []
         for name in kernels:
             operator = root[:, None] * KernelSections(z, (name,), self.bandwidth)(z) * root
@@ -62,3 +62,14 @@ class Eigenvalues(OnSystem):
             *claims,
             at_least("gaussian kernel: growth of r as the index doubles, so (54) fails", 1.5, steepening),
         ]
+
+
+def _even_nodes(dynamics: Dynamics) -> tuple[Array, Array]:
+    """The invariant law on even nodes, in standard deviations. The solver's nodes crowd at an edge."""
+    grid = chain_grid(dynamics)
+    x = grid.nodes[:, 0] - grid.weights @ grid.nodes
+    x = x / np.sqrt(grid.weights @ x**2)
+    z = np.linspace(max(x[0], -_REACH), min(x[-1], _REACH), _NODES)
+    log_density = np.log(np.maximum(grid.weights, 1e-300) / np.gradient(grid.nodes[:, 0]))
+    density = np.exp(np.interp(z, x, log_density))
+    return z[:, None], density / density.sum()

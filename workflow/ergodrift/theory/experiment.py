@@ -123,6 +123,7 @@ class OnSystems(Experiment):
 
 def require_variables(systems: dict[str, Dynamics], names: list[str], most: int) -> None:
     for name in names:
+        _refuse_angles(systems, name)
         if (count := systems[name].dimension) > most:
             raise InputError(
                 f"system {name!r} has {count} variables, and this experiment solves on a grid that takes at "
@@ -131,9 +132,18 @@ def require_variables(systems: dict[str, Dynamics], names: list[str], most: int)
 
 
 def require_additive(systems: dict[str, Dynamics], name: str) -> None:
+    _refuse_angles(systems, name)
     noise = systems[name].noise
     if not isinstance(noise, ConstantNoise) or not noise.matrix.any() or systems[name].bounds:
         raise InputError(
             f"system {name!r} has bounds, no noise, or noise that depends on the state, and this experiment "
             "checks results for additive noise (9). Choose such a system, or leave the experiment out."
+        )
+
+
+def _refuse_angles(systems: dict[str, Dynamics], name: str) -> None:
+    if systems[name].periods:
+        raise InputError(
+            f"system {name!r} has a periodic variable, which the papers do not cover. Choose another system, "
+            "or leave the experiment out."
         )

@@ -69,10 +69,10 @@ class Family:
         return (grid.weights - self.base.weights) @ self.observables
 
 
-def chain_grid(dynamics: Dynamics, cells: int | None = None) -> Discretisation:
+def chain_grid(dynamics: Dynamics) -> Discretisation:
     """The Euler–Maruyama chain at the system's own step."""
     chosen = choose_axes(dynamics, dynamics.step)
-    finer = tuple(axis.resized(max(axis.cells, cells or _CELLS[len(chosen)])) for axis in chosen)
+    finer = tuple(axis.resized(max(axis.cells, _CELLS[len(chosen)])) for axis in chosen)
     grid = discretise(dynamics, finer, dynamics.step)
     require_survival(dynamics, grid)
     return grid

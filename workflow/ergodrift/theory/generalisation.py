@@ -67,10 +67,15 @@ class Generalisation(OnSystem):
         for study, sizes in (_SpectralStudy, self.modes), (_NetworkStudy, self.features):
             fits = study(population, sizes[-1], seed, self.replicates)
             middle = Cell(_middle(sizes), _middle(self.samples), population.step)
-            for field, values in zip(Cell._fields, (sizes, self.samples, steps), strict=True):
-                along = fits.size_name if field == "size" else field
-                parts = [fits.measure(middle._replace(**{field: value})) for value in values]
-                dataset[f"{fits.name}_by_{field}"] = xr.concat(parts, along).assign_coords({along: values})
+            sweeps = {
+                "size": (fits.size_name, [middle._replace(size=size) for size in sizes]),
+                "samples": ("samples", [middle._replace(samples=count) for count in self.samples]),
+                "step": ("step", [middle._replace(step=step) for step in steps]),
+            }
+            for field, (along, cells) in sweeps.items():
+                parts = xr.concat([fits.measure(cell) for cell in cells], along)
+                values = [getattr(cell, field) for cell in cells]
+                dataset[f"{fits.name}_by_{field}"] = parts.assign_coords({along: values})
         return dataset
 
     def claims(self, measured: xr.Dataset) -> list[Claim]:

@@ -1,7 +1,5 @@
 """The papers' estimators, taken literally, have no invariant law. They exist in this module only."""
 
-from itertools import product
-
 import numpy as np
 import pydantic
 import xarray as xr
@@ -14,6 +12,7 @@ from ergodrift.learn.spectral import Spectral
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field, axes
+from ergodrift.statistics.exact import exact_statistics
 from ergodrift.statistics.grid.axis import Axis
 from ergodrift.statistics.grid.discretisation import discretise
 from ergodrift.statistics.grid.domain import choose_axes
@@ -36,7 +35,7 @@ from ergodrift.theory.population import Population
 
 LEARNERS = {"kernel": "Gaussian kernel (49)", "network": "truncated network (65)"}
 FORMS = ("literal", "guarded")
-_BOXES = np.geomspace(2, 1e5, 15)  # Half-widths, in standard deviations of the true law.
+_BOXES = np.geomspace(2, 1e8, 14)  # Half-widths, in standard deviations of the true law.
 _SHOWN = np.linspace(-6, 6, 241)
 
 
@@ -57,9 +56,9 @@ class LostLaw(OnSystem):
 
     samples: Sweep[SampleSize] = pydantic.Field(default=[1000, 10_000, 100_000])
     """The sample sizes N."""
-    replicates: Replicates = 32
+    replicates: Replicates = 64
     """The number of fits at each size."""
-    modes: ModeCount = 12
+    modes: ModeCount = 8
     """The number of the Gaussian kernel's eigenfunctions."""
     features: Width = 64
     """The width of the network."""
@@ -73,43 +72,38 @@ class LostLaw(OnSystem):
         grid = chain_grid(truth)
         squares = (grid.nodes[:, 0] - grid.weights @ grid.nodes) ** 2
         variance, x = grid.weights @ squares, population.centre + population.spread * _SHOWN[:, None]
+        # The variance of a plain time average of the squares, times its duration.
+        scatter = 2 * grid.weights @ ((squares - variance) * grid.poisson(squares))
+
+        def trial(learner: Learner, r: int) -> xr.Dataset:
+            pairs = []
+            for count in self.samples:
+                samples = population.draw(count, np.random.default_rng([seed, r, count]))
+                literal = literal_fit(learner, samples, np.random.default_rng([seed, r]))
+                pairs.append((literal, learner.fit(samples, np.random.default_rng([seed, r]))))
+            has_law, shown = [[_has_law(model) for model in pair] for pair in pairs], pairs[len(pairs) // 2]
+            best = (
+                exact_statistics(pairs[-1][1], step=truth.step).variance.item() if has_law[-1][1] else np.inf
+            )
+            moments = np.array([[_boxed(model, population, box) for box in _BOXES] for model in shown])
+            return xr.Dataset(
+                {
+                    "has_law": (("samples", "form"), np.array(has_law, dtype=float)),
+                    "variance_error": (best - variance)
+                    / np.sqrt(scatter / (self.samples[-1] * population.step)),
+                    "boxed_moment": (("form", "box"), moments / variance),
+                    "field": (("form", "x"), [model.drift(x)[:, 0] for model in shown]),
+                }
+            )
+
         learners = Spectral(kernel="gaussian", modes=self.modes), RandomReLU(features=self.features)
-
-        shape = len(learners), len(FORMS), len(self.samples), self.replicates
-        error, has_law = np.empty(shape[:1] + shape[2:]), np.empty(shape)
-        boxed, fields = np.empty((*shape[:2], self.replicates, len(_BOXES))), np.empty((*shape[:2], len(x)))
-        for (j, count), r, (i, learner) in product(
-            enumerate(self.samples), range(shape[3]), enumerate(learners)
-        ):
-            samples = population.draw(count, np.random.default_rng([seed, r, j + 1]))
-            literal = literal_fit(learner, samples, np.random.default_rng([seed, r]))
-            guarded = learner.fit(samples, np.random.default_rng([seed, r]))
-            has_law[i, :, j, r] = _has_law(literal), _has_law(guarded)
-            error[i, j, r] = _variance_in_box(guarded, population, 30, population.step) / variance - 1
-            if j == 0:
-                for k, model in enumerate((literal, guarded)):
-                    boxed[i, k, r] = [_variance_in_box(model, population, box) / variance for box in _BOXES]
-                    fields[i, k] = model.drift(x)[:, 0]
-
-        # The standard error of a plain time average over Nδ, from the Poisson equation.
-        spread = 2 * grid.weights @ ((squares - variance) * grid.poisson(squares)) / variance**2
-        return xr.Dataset(
-            {
-                "has_law": (("learner", "form", "samples", "replicate"), has_law),
-                "variance_error": (("learner", "samples", "replicate"), error),
-                "standard_error": ("samples", np.sqrt(spread / (np.array(self.samples) * population.step))),
-                "boxed_variance": (("learner", "form", "replicate", "box"), boxed),
-                "field": (("learner", "form", "x"), fields),
-                "true_field": ("x", truth.drift(x)[:, 0]),
-            },
-            {
-                "learner": list(LEARNERS),
-                "form": list(FORMS),
-                "samples": self.samples,
-                "box": _BOXES,
-                "x": x[:, 0],
-            },
-            {"variable": truth.variables[0]},
+        trials = [
+            xr.concat([trial(each, r) for r in range(self.replicates)], "replicate") for each in learners
+        ]
+        labels = {"learner": list(LEARNERS), "form": list(FORMS), "samples": self.samples, "box": _BOXES}
+        measured = xr.concat(trials, "learner").assign_coords(labels).assign_coords(x=x[:, 0])
+        return measured.assign(true_field=("x", truth.drift(x)[:, 0])).assign_attrs(
+            variable=truth.variables[0]
         )
 
     def claims(self, measured: xr.Dataset) -> list[Claim]:
@@ -117,7 +111,7 @@ class LostLaw(OnSystem):
         for learner, name in LEARNERS.items():
             own = measured.sel(learner=learner)
             share = own.has_law.mean(["samples", "replicate"])
-            typical = (abs(own.variance_error).median("replicate") / own.standard_error)[-1]
+            typical = abs(own.variance_error).median()
             claims += [
                 at_most(
                     f"{name}, literal: share of fits with an invariant law", 0, share.sel(form="literal")
@@ -126,6 +120,7 @@ class LostLaw(OnSystem):
                     f"{name}, guarded: share of fits with an invariant law", 1, share.sel(form="guarded"), 0
                 ),
                 # The median of |ξ| is 0.67, and that of R draws has a standard error of 0.8/√R.
+                # The limit leaves room for half as much again, from the fit's bias.
                 between(
                     f"{name}, guarded: median error of the variance, in standard errors of a time average",
                     0.67,
@@ -154,11 +149,9 @@ def _has_law(model: Dynamics) -> bool:
     return True
 
 
-def _variance_in_box(model: Dynamics, population: Population, box: float, step: float | None = None) -> float:
-    """The variance between reflecting walls, `box` standard deviations either side of the true mean."""
+def _boxed(model: Dynamics, population: Population, box: float) -> float:
+    """The mean squared distance from the true mean, with walls `box` standard deviations from it."""
     centre, spread = float(population.centre[0]), float(population.spread[0])
-    axis = Axis(
-        centre - box * spread, centre + box * spread, 256 if step else 512, centre, spread, walls=(True, True)
-    )
-    grid = discretise(model, (axis,), step)
-    return float(grid.weights @ (grid.nodes[:, 0] - grid.weights @ grid.nodes) ** 2)
+    axis = Axis(centre - box * spread, centre + box * spread, 512, centre, spread, walls=(True, True))
+    grid = discretise(model, (axis,))
+    return float(grid.weights @ (axis.nodes - centre) ** 2)

@@ -33,7 +33,7 @@ class OneStep(Perturbing, OnSystems):
         shown = both.isel(node=int(np.abs(family.z[:, 0] - 1).argmin()))
         return shown.assign(
             **chain.constants._asdict(),
-            time=("moment", chain.steps * family.base.step),
+            time=("moment", chain.times),
             margin=(both.bound / both.error).min(),
             invariant_margin=(both.invariant_bound / both.invariant_error).min(),
         )
@@ -54,7 +54,8 @@ class ErgodicChain:
         self.grid, self.lyapunov = grid, 1 + z**2
         self.observables = np.column_stack([self.lyapunov, 2 * z])
         rate = min(Modes(grid, self.observables).gap * grid.step, 0.5)
-        self.steps = np.round(np.geomspace(1, 8 / rate, _TIMES))  # Up to eight relaxation times.
+        self.steps = np.round(np.geomspace(1, 14 / rate, _TIMES))  # Up to 14 relaxation times.
+        self.times = self.steps * grid.step
         self.true, self.means = self._evolved(grid), grid.weights @ self.observables
         rho = np.exp(-rate)
         fading = np.concatenate([self.observables[None], self.true]) - self.means

@@ -16,13 +16,14 @@ from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field, axes
+from ergodrift.theory.bounds import risk_exponent
 from ergodrift.theory.experiment import (
     Claim,
     OnSystem,
     Replicates,
     SampleSize,
     Sweep,
-    between,
+    at_most,
     near,
     require_additive,
 )
@@ -30,6 +31,7 @@ from ergodrift.theory.population import Population
 from ergodrift.theory.slopes import slope, slope_error
 
 STATIONARY, FAR = "stationary", "far start"
+_BALL = NormBall()
 
 
 class Fading(Field):
@@ -67,15 +69,14 @@ class Settling(OnSystem):
         population, exponents = Population(systems[self.system], seed), sorted(set(self.settling))
         starts = population.states[:: len(population.states) // self.replicates][: self.replicates]
         far = np.tile(population.centre + self.distance * population.spread, (self.replicates, 1))
-        cases = {STATIONARY: (None, starts), FAR: (None, far)} | {
-            f"b = {b:g}": (b, starts) for b in exponents
-        }
-        errors, biases = zip(*(self._case(population, *case, seed) for case in cases.values()), strict=True)
+        cases = {STATIONARY: self._case(population, None, starts, seed)}
+        cases[FAR] = self._case(population, None, far, seed)
+        cases |= {f"b = {b:g}": self._case(population, b, starts, seed) for b in exponents}
+        errors, biases = zip(*cases.values(), strict=True)
         return xr.Dataset(
             {
                 "error": (("case", "replicate", "samples"), np.array(errors)),
                 "bias": (("case", "samples"), np.array(biases)),
-                "exponent": ("case", [np.inf, np.inf, *exponents]),
             },
             {"case": list(cases), "samples": self.samples},
         )
@@ -118,16 +119,9 @@ class Settling(OnSystem):
         # The forcing adds the square of its mean so far, which falls like m⁻²ᵇ for b < 1.
         predicted = slope(means.sel(control, drop=True) + measured.bias, "samples")
         spread = float(noise.sel(control))
-        # A ball of radius R costs between 1/m and R^0.4·m^−0.8 when r = ½, and R(m) grows like m^0.148.
-        claims = [
-            between(
-                "stationary path: slope of the ball learner's error (29) in m",
-                -1,
-                rates.sel(control),
-                -1 - spread,
-                -0.74 + spread,
-            )
-        ]
+        promised = -risk_exponent(_BALL.smoothness, _BALL.capacity) / (1 + _BALL.capacity)
+        text = "stationary path: slope of the ball learner's error in m (Nie–Wang, Theorem 1)"
+        claims = [at_most(text, promised, rates.sel(control))]
         for case in measured.case.values[1:]:
             name = case if case == FAR else f"forcing with {case}"
             text = f"{name}: slope of the error (29) in m, against stationary error plus squared mean forcing"

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import xarray as xr
 
 from ergodrift.report.experiments.lines import band, counted, finish, series
-from ergodrift.report.style import TRUTH, Plate, panels
+from ergodrift.report.style import GUIDE, TRUTH, Plate, panels
 
 CAPTION = (
     "The squared L² error of the learned drift, split as in (53), for the guarded Gaussian-kernel learner "
     "(top) and ReLU network (bottom). Points are means over fits, within 10–90% bands. While one of M, N "
     "and δ varies, the others keep M = {modes} modes or {features} features, N = {samples:,} and the "
-    "longest δ. Approximation error falls with M; estimation error follows M·Tr σσᵀ/(Nδ), or lies below it "
-    "when some features are redundant. The papers' bounds on it, at 95%, hold by a wide margin: the noise "
-    "term of Prop. 4.1 and (55) alone (top), and Prop. 5.2 (bottom)."
+    "longest δ. Approximation error falls faster than the 1/M of Prop. 5.1; estimation error follows M·Tr "
+    "σσᵀ/(Nδ), or lies below it when some features are redundant. The papers' bounds on it, at 95%, hold by "
+    "a wide margin: the noise term of Prop. 4.1 and (55) alone (top), and Prop. 5.2 (bottom)."
 )
 LABELS = {"modes": "modes M", "features": "features M", "samples": "samples N", "step": "step δ"}
 
@@ -34,9 +34,11 @@ def plates(dataset: xr.Dataset) -> Iterator[Plate]:
                 panel.sharey(axes[3 * row])
                 panel.autoscale()
             else:
+                rate = 4 * float(means.approximation[0] * means[along][0]) / means[along]
+                series(panel, rate, 0, "rate 1/M", color=GUIDE, marker=None, linestyle="-.", linewidth=0.9)
                 counted(panel, means[along])
             finish(panel, title, LABELS[along], "" if column else "squared L² error", legend=False)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     middles = {
         name: int(dataset[name][dataset.sizes[name] // 2]) for name in ("modes", "features", "samples")
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import xarray as xr
 
 from ergodrift.report.experiments.lines import band, counted, finish
@@ -20,6 +21,9 @@ KINDS = {"measured": "measured", "audit": "audit's bound", "paper": "paper's bou
 
 def plates(dataset: xr.Dataset) -> Iterator[Plate]:
     figure, (spectral, network, ridged, errors, tails) = panels(5)
+    layout = figure.add_gridspec(2, 6)
+    for panel, place in zip(figure.axes, np.split(np.arange(12), [2, 4, 6, 9]), strict=True):
+        panel.set_subplotspec(layout[place[0] : place[-1] + 1])
     for panel, values, title, label in (
         (spectral, dataset.spectral, "Spectral", "modes M"),
         (network, dataset.network, "Network, no ridge", "features M"),

@@ -24,11 +24,12 @@ def plates(dataset: xr.Dataset) -> Iterator[Plate]:
     for panel, target in (rough, "rough"), (smooth, "smooth"):
         for k, risk in enumerate(dataset.risk.sel(target=target).mean("replicate")):
             series(panel, risk, k, f"b = {names[k]}", markerfacecolor="none", linewidth=0.9)
-        finish(panel, f"{target.capitalize()} target", "samples m", "excess risk", legend=panel is smooth)
+        finish(panel, f"{target.capitalize()} target", "samples m", "excess risk", legend=False)
+    figure.legend(*smooth.get_legend_handles_labels(), loc="outside lower center", ncols=6)
     rates.plot(names, dataset.theorem_rate, "--", color=TRUTH, label="Theorem 1")
     for target, face in ("rough", GUIDE), ("smooth", "white"):
         rates.plot(
             names, dataset.rate.sel(target=target), "o-", color=GUIDE, markerfacecolor=face, label=target
         )
-    finish(rates, "Rates", "b (∞: identical sampling)", "slope in m")
+    finish(rates, "Rates", "b (∞: identical sampling)", "slope in m", loc="center right")
     yield Plate("norm_ball", figure, CAPTION)

@@ -25,12 +25,15 @@ def plates(dataset: xr.Dataset) -> Iterator[Plate]:
         gammas.axhline(1 - float(own.alpha), linestyle=":", color=TRUTH, linewidth=0.9, label="1 − α")
         finish(gammas, plain(name), "ε", "one-step error", legend=row == 0, loc="lower right")
         for panel, prefix, label in (finite, "", "gap between chains"), (invariant, "invariant_", "error"):
-            for k, j in enumerate((0, len(own.epsilon) // 2)):
+            for k, j in enumerate((len(own.epsilon) // 4, len(own.epsilon) // 2)):
                 at = own.isel(epsilon=j)
                 panel.loglog(
                     at.time, at[f"{prefix}error"], color=f"C{k}", label=f"ε = {float(at.epsilon):.2g}"
                 )
                 panel.loglog(at.time, at[f"{prefix}bound"], "--", color=f"C{k}")
             panel.plot([], [], "--", color=TRUTH, label="bounds")
-            finish(panel, plain(name), "time", label, legend=row == 0 and panel is invariant)
+            panel.set_xscale("log" if panel is finite else "linear")
+            finish(
+                panel, plain(name), "time", label, legend=row == 0 and panel is invariant, loc="upper right"
+            )
     yield Plate("one_step", figure, CAPTION)

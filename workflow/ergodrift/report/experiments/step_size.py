@@ -31,5 +31,6 @@ def plates(dataset: xr.Dataset) -> Iterator[Plate]:
         finish(strong, plain(name), "step δ", "mean squared path error", legend=row == 0)
         for k, j in enumerate((0, len(own.step) // 2, -1)):
             series(floor, own.error[j], k, f"δ = {float(own.step[j]):.3g}")
-        finish(floor, plain(name), "ε", "error against the SDE")
+        floor.set_ylim(top=max(floor.get_ylim()[1], 10 * float(own.bias.max())))  # Room for the legend.
+        finish(floor, plain(name), "ε", "error against the SDE", loc="upper left")
     yield Plate("step_size", figure, CAPTION)
