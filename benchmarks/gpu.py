@@ -20,7 +20,8 @@ AGREEMENT = 0.01
 @cuda.jit
 def _multiply_adds(out, count):
     a = b = c = d = out[cuda.grid(1)]
-    for _ in range(count):
+    while count:
+        count -= 1
         a, b, c, d = a * 0.999 + 0.1, b * 0.998 + 0.2, c * 0.997 + 0.3, d * 0.996 + 0.4
     out[cuda.grid(1)] = a + b + c + d
 
@@ -35,7 +36,7 @@ def peak_flops() -> float:
 def compare(name: str, work: Workload, sizes: list[int], steps: int, peak: float) -> list[list]:
     """Every method's time includes its set-up. Ours runs longer, so that all take a similar time."""
     runs = [
-        ("ergodrift", "", paths, 32 * steps, ours(work, paths, 32 * steps, device="cuda")) for paths in sizes
+        ("ergodrift", "", paths, 64 * steps, ours(work, paths, 64 * steps, device="cuda")) for paths in sizes
     ]
     for (form, drift), paths in product(work.drifts.items(), sizes):
         runs.append(("diffrax", form, paths, steps, jax_peers.euler(work, drift, paths, steps)))
@@ -67,8 +68,8 @@ def compare(name: str, work: Workload, sizes: list[int], steps: int, peak: float
 
 if __name__ == "__main__":
     peak = peak_flops()
-    rows = compare("x − x³", cubic(), [2**18, 2**20, 2**22], 2048, peak)
-    rows += compare("256 ReLU features", relu(), [2**16, 2**18, 2**20], 128, peak)
+    rows = compare("x − x³", cubic(), [2**19, 2**22, 2**24], 1024, peak)
+    rows += compare("256 ReLU features", relu(), [2**19, 2**22], 64, peak)
     print(f"\n{cuda.get_current_device().name}: measured peak {peak / 1e12:.1f} TFLOP/s\n")
     header = ["Drift", "Method", "Steps a second", "Paths", "Share of peak", "Our speed-up", "Best variant"]
     print(tabulate(rows, header, "github", disable_numparse=True))

@@ -33,7 +33,10 @@ MODELS = {
     "langevin": lambda: system("langevin"),
     "lorenz96": lambda: system("lorenz96"),
     "functions": lambda: from_expressions(
-        ["x"], ["-x + sin(x) + atan(x) - log(2 + cos(x)) + exp(-x**2)"], [["(1 + x**2)**0.3"]], step=0.05
+        ["x"],
+        ["-x + sin(x) + atan(x) - log(2 + cos(x)) + exp(-x**2) - sinh(abs(x))*sign(x)/9"],
+        [["(1 + x**2)**0.3"]],
+        step=0.05,
     ),
     "bounded": lambda: from_expressions(["x"], ["1 - x"], [["sqrt(x)"]], step=0.05, bounds={"x": (0, 2)}),
     "relu": lambda: learned(system("rotating_well"), "relu", features=64),
@@ -78,6 +81,19 @@ def test_short_paths_match_the_cpu_to_rounding(name):
         model.simulate(50 * model.dynamics.step, paths=300, seed=4, device=d) for d in ("cpu", "cuda")
     )
     np.testing.assert_allclose(gpu, cpu, rtol=0, atol=1e-9)
+
+
+@on_gpu
+@pytest.mark.parametrize("name", ["functions", "bounded", "relu", "spectral"])
+def test_several_paths_in_a_thread_give_the_cpu_s_sums(name):
+    model = MODELS[name]()
+    edges = np.tile(np.linspace(-3, 3, 7), (model.dimension, 1))
+    meter = Meter(np.zeros(model.dimension), 1, 1, np.array([[0, 0, 3]]), edges)
+    cpu, gpu = (
+        Ensemble([model], 0.05, 2**17 + 3, device=d).watch(meter).measure(40, 5) for d in ("cpu", "cuda")
+    )
+    for field, sums in vars(cpu).items():
+        np.testing.assert_allclose(getattr(gpu, field), sums, rtol=1e-9, atol=1e-6)
 
 
 @on_gpu

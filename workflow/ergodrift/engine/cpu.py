@@ -9,8 +9,9 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.registry import cpu_target
+from numba.extending import register_jitable
 
-from ergodrift.engine import lanes, primitives
+from ergodrift.engine import lanes
 from ergodrift.engine.linking import library, link
 from ergodrift.models.parts import Array
 
@@ -23,6 +24,8 @@ class CPU:
 
     # Path-steps per call: short enough to show progress and to stop on Ctrl-C.
     work_per_call = 2**25
+    # Records between two additions to the sums: few enough to be still in the cache.
+    chunk = 64
 
     def __init__(self, source: str, paths: int, variables: int, threads: int | None) -> None:
         # Several registers per value hide the latency of arithmetic, as long as the state still fits in them.
@@ -80,13 +83,17 @@ def _doubles_per_register() -> int:
 
 @cache
 def _library() -> dict[str, Any]:
-    vector_forms = {name: value for name, value in vars(primitives).items() if name != "item"}
-    inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return library(inline, vector_forms)
+    return library(numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS), vectors=True)
 
 
 @cache
 def _compile(source: str, width: int) -> Any:
-    names = _library() | {"columns": lanes.columns_of(width)}
+    names = _library() | {"columns_from": lanes.columns_of(width), "first_column": _first_column}
     kernel, on_disk = link(source, names, f"{_processor()} {width} {numba.__version__}")
     return numba.njit(nogil=True, cache=on_disk, **_OPTIONS)(kernel)
+
+
+@register_jitable
+def _first_column() -> int:
+    """Each call has a block's arrays to itself."""
+    return 0

@@ -1,4 +1,4 @@
-"""Drives a kernel on an NVIDIA GPU, with one thread for each path."""
+"""Drives a kernel on an NVIDIA GPU, with a thread for each path, or for each few."""
 
 import warnings
 from collections.abc import Sequence
@@ -10,15 +10,17 @@ import numba
 import numpy as np
 from numba import cuda
 
+from ergodrift.engine import lanes
 from ergodrift.engine.linking import library, link
 from ergodrift.errors import InputError
 from ergodrift.models.parts import Array
 
 _THREADS_PER_BLOCK = 128
+_PATHS_TO_FILL_A_CARD = 2**17
 _CLEAR = """\
 def kernel(array):
     for row in range(len(array)):
-        store(array, row, columns(), 0.0)
+        store(array, row, columns_from(first_column()), 0.0)
 """
 
 
@@ -26,17 +28,22 @@ class CUDA:
     """Per-path arrays are `(row, path)`, so that neighbouring threads read neighbouring addresses."""
 
     blocks = 1
-    work_per_call = 2**33
+    work_per_call = 2**35
+    chunk = 16
 
-    def __init__(self, source: str, paths: int) -> None:
+    def __init__(self, source: str, paths: int, variables: int) -> None:
         if not cuda.is_available():
             raise InputError("device: cuda found no NVIDIA GPU with a working driver here. Use cpu.")
+        # Several paths in a thread share its loads of the weights and its loop counters.
+        per_thread = (
+            1 if paths < _PATHS_TO_FILL_A_CARD else 4 if variables <= 4 else 2 if variables <= 12 else 1
+        )
         threads = min(paths, _THREADS_PER_BLOCK)
-        self.width = -(-paths // threads) * threads
-        self.shape = self.width // threads, threads
+        self.shape = -(-paths // (threads * per_thread)), threads
+        self.width = self.shape[0] * threads * per_thread
         with warnings.catch_warnings():  # A few paths are a fair request, even if they leave the card idle.
             warnings.filterwarnings("ignore", ".*Grid size")
-            self.kernel, self._clear = (_compile(code)[self.shape] for code in (source, _CLEAR))
+            self.kernel, self._clear = (_compile(code, per_thread)[self.shape] for code in (source, _CLEAR))
 
     def zeros(self, rows: int) -> Any:
         array = cuda.device_array((rows, self.width))
@@ -56,17 +63,18 @@ class CUDA:
         self.kernel(*per_path, np.uint64(first_path), *shared)
 
 
-def _columns() -> Any:
-    return np.uint64(cuda.grid(1))
+@cache
+def _library(vectors: bool) -> dict[str, Any]:
+    return library(cuda.jit(device=True), vectors)
 
 
 @cache
-def _library() -> dict[str, Any]:
-    on_device = cuda.jit(device=True)
-    return library(on_device, {"columns": on_device(_columns)})
+def _compile(source: str, width: int) -> Any:
+    def first_column() -> int:
+        return cuda.grid(1) * width
 
-
-@cache
-def _compile(source: str) -> Any:
-    kernel, on_disk = link(source, _library(), f"cuda {version('numba-cuda')} {numba.__version__}")
+    names = _library(width > 1) | {"first_column": cuda.jit(device=True)(first_column)}
+    if width > 1:
+        names["columns_from"] = lanes.columns_of(width)
+    kernel, on_disk = link(source, names, f"cuda {width} {version('numba-cuda')} {numba.__version__}")
     return cuda.jit(cache=on_disk)(kernel)

@@ -27,7 +27,7 @@ def open_device(name: str, source: str, paths: int, variables: int, threads: int
     if name == "cuda":
         from ergodrift.engine.cuda import CUDA
 
-        return CUDA(source, paths)
+        return CUDA(source, paths, variables)
     from ergodrift.engine.cpu import CPU
 
     return CPU(source, paths, variables, threads)

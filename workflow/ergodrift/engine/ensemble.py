@@ -17,7 +17,6 @@ from ergodrift.progress import track
 
 # Beyond this a fourth moment overflows, and no meaningful state gets near it.
 _DIVERGED = 1e60
-_CHUNK = 64
 _RING_BYTES = 2**25
 _MAX_PAST_BYTES = 4e9
 
@@ -170,7 +169,7 @@ class Watch:
     def __init__(self, ensemble: Ensemble, meter: Meter) -> None:
         self._ensemble, self._meter = ensemble, meter
         past = int(meter.products[:, 2].max(initial=0))
-        records = past + max(_CHUNK, meter.every)
+        records = past + max(ensemble._device.chunk, meter.every)
         if 8 * records * ensemble.channels * ensemble.paths > _MAX_PAST_BYTES:
             raise InputError(
                 f"lags: {past:,} past records of {ensemble.paths:,} paths need more than 4 GB. "
@@ -196,7 +195,7 @@ class Watch:
         )
 
     def snapshot(self) -> dict[str, Array]:
-        """All that `restore` needs to go on from here, on any device."""
+        """All that `restore` needs to go on from here."""
         ensemble = self._ensemble
         rows = np.concatenate([ensemble._state, ensemble._device.fetch(self._buffers.ring)])
         return {"rows": rows[:, : ensemble.paths], "clock": np.array([ensemble.steps_taken, self._record])}
@@ -222,7 +221,7 @@ class _Buffers:
     def __init__(self, device: Device, meter: Meter, records: int) -> None:
         self.device, self.meter = device, meter
         self.length = 1 << (records - 1).bit_length()
-        self.chunk = max(1, _CHUNK // meter.every) * meter.every
+        self.chunk = max(1, device.chunk // meter.every) * meter.every
         self.ring = device.zeros(len(meter.centres) * (self.length + 1))
         self.bins, scales = 0, np.zeros(0)
         if meter.edges is not None:

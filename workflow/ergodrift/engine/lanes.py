@@ -18,6 +18,7 @@ from numba.extending import intrinsic, models, register_model
 from ergodrift.engine import primitives
 
 _INDEX = ir.IntType(32)
+_ALIGNMENT = 16
 _ELEMENTS = {types.float64: ir.DoubleType(), types.uint64: ir.IntType(64), types.boolean: ir.IntType(1)}
 
 
@@ -38,14 +39,17 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def columns_of(width: int) -> Any:
-    """The primitive `columns()`: the numbers 0 … width − 1, which fix the width of all that follows."""
+    """The primitive `columns_from(first)`: `width` columns in a row, which fix the width of all that follows."""
     lanes = Lanes(types.uint64, width)
 
     @intrinsic
-    def columns(typing_context: Any) -> Any:
-        return lanes(), lambda *_: ir.Constant(lanes.vector, list(range(width)))
+    def columns_from(typing_context: Any, first: Any) -> Any:
+        def emit(context: Any, builder: Any, given: Any, values: Any) -> Any:
+            return builder.add(_broadcast(builder, values[0], lanes.vector), lanes.vector(list(range(width))))
 
-    return columns
+        return lanes(types.int64), emit
+
+    return columns_from
 
 
 def _define(function: Any, emit: Callable[..., Any], typed: Callable[..., Any]) -> None:
@@ -64,7 +68,7 @@ def _define(function: Any, emit: Callable[..., Any], typed: Callable[..., Any]) 
         arguments = []
         for value, have, want in zip(values, given.args, wanted, strict=True):
             if isinstance(want, types.Array):
-                value = context.make_array(have)(context, builder, value).data
+                value = context.make_array(have)(context, builder, value)
             elif isinstance(want, Lanes) and not isinstance(have, Lanes):
                 value = _broadcast(builder, context.cast(builder, value, have, want.element), want.vector)
             arguments.append(value)
@@ -93,9 +97,9 @@ def _llvm(name: str) -> Callable[..., Any]:
 
 def _lane_by_lane(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
-        result = values[0]
+        result, prefix = values[0], "__nv_" * builder.module.triple.startswith("nvptx")
         for lane in map(_INDEX, range(result.type.count)):
-            scalar = _call(builder, name, [builder.extract_element(value, lane) for value in values])
+            scalar = _call(builder, prefix + name, [builder.extract_element(value, lane) for value in values])
             result = builder.insert_element(result, scalar, lane)
         return result
 
@@ -110,6 +114,11 @@ def _instruction(of_floats: str, of_integers: str = "", *first: str) -> Callable
     return emit
 
 
+def _absolute(builder: Any, x: Any) -> Any:
+    bits = Lanes(types.uint64, x.type.count).vector
+    return builder.bitcast(builder.and_(builder.bitcast(x, bits), bits([2**63 - 1] * bits.count)), x.type)
+
+
 def _reinterpret(element: types.Type) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return (
         lambda builder, x: builder.bitcast(x, Lanes(element, x.type.count).vector),
@@ -117,19 +126,21 @@ def _reinterpret(element: types.Type) -> tuple[Callable[..., Any], Callable[...,
     )
 
 
-def _row(builder: Any, data: Any, row: Any, column: Any) -> Any:
-    """The address of a whole row. A block of paths has arrays of its own, exactly as wide as a vector."""
-    width = column.type.count
-    address = builder.gep(data, [builder.mul(row, row.type(width))])
-    return builder.bitcast(address, ir.VectorType(ir.DoubleType(), width).as_pointer())
+def _address(builder: Any, array: Any, row: Any, column: Any, lane: int = 0) -> Any:
+    start = builder.mul(row, builder.extract_value(array.shape, 1))
+    return builder.gep(array.data, [builder.add(start, builder.extract_element(column, _INDEX(lane)))])
 
 
-def _tally(builder: Any, data: Any, rows: Any, column: Any) -> None:
-    width = rows.type.count
-    rows = builder.fptosi(rows, ir.VectorType(_INDEX, width))
-    for lane in map(_INDEX, range(width)):
-        index = builder.add(builder.mul(builder.extract_element(rows, lane), _INDEX(width)), lane)
-        address = builder.gep(data, [index])
+def _row(builder: Any, array: Any, row: Any, column: Any) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), column.type.count)
+    return builder.bitcast(_address(builder, array, row, column), vector.as_pointer())
+
+
+def _tally(builder: Any, array: Any, rows: Any, column: Any) -> None:
+    rows = builder.fptosi(rows, ir.VectorType(_INDEX, rows.type.count))
+    for lane in range(rows.type.count):
+        row = builder.zext(builder.extract_element(rows, _INDEX(lane)), ir.IntType(64))
+        address = _address(builder, array, row, column, lane)
         builder.store(builder.fadd(builder.load(address), ir.DoubleType()(1)), address)
 
 
@@ -150,13 +161,14 @@ _ELEMENTWISE = {
     operator.sub: _instruction("fsub", "sub"),
     operator.mul: _instruction("fmul", "mul"),
     operator.truediv: _instruction("fdiv"),
-    operator.neg: _instruction("fneg"),
+    # The GPU compiler has neither fneg nor a vector fabs.
+    operator.neg: lambda builder, x: builder.fsub(x.type([-0.0] * x.type.count), x),
     operator.and_: _instruction("", "and_"),
     operator.or_: _instruction("", "or_"),
     operator.xor: _instruction("", "xor"),
     operator.lshift: _instruction("", "shl"),
     operator.rshift: _instruction("", "lshr"),
-    abs: _llvm("fabs"),
+    abs: _absolute,
     primitives.fma: _llvm("fmuladd"),
     primitives.sqrt: _llvm("sqrt"),
     **{function: _lane_by_lane(name) for name, function in primitives.LIBM.items()},
@@ -175,12 +187,12 @@ _define(
 )
 _define(
     primitives.load,
-    lambda builder, *place: builder.load(_row(builder, *place), align=8),
+    lambda builder, *place: builder.load(_row(builder, *place), align=_ALIGNMENT),
     lambda v, *place: (_floats(v), *place),
 )
 _define(
     primitives.store,
-    lambda builder, *place: builder.store(place[3], _row(builder, *place[:3]), align=8),
+    lambda builder, *place: builder.store(place[3], _row(builder, *place[:3]), align=_ALIGNMENT),
     lambda v, *place: (types.none, *place[:3], _floats(v)),
 )
 _define(primitives.tally, _tally, lambda _, *place: (types.none, *place))

@@ -17,16 +17,16 @@ from ergodrift.engine import accumulators, elementary, primitives, random
 Compiler = Callable[[Callable[..., Any]], Any]
 
 
-def library(compile_function: Compiler, own: dict[str, Any]) -> dict[str, Any]:
-    """The shared step code, compiled to call itself and a device's `own` versions of the primitives."""
-    names: dict[str, Any] = dict(primitives.LIBM)
+def library(compile_function: Compiler, vectors: bool) -> dict[str, Any]:
+    """The shared step code, compiled to call itself. With `vectors`, the primitives are left to `lanes`."""
+    names: dict[str, Any] = {"__name__": __name__, **primitives.LIBM}
     for module in primitives, elementary, random, accumulators:
         for name, value in vars(module).items():
-            if not isinstance(value, FunctionType):
-                names.setdefault(name, value)
-            elif value.__module__ == module.__name__ and name not in own:
+            defined_here = isinstance(value, FunctionType) and value.__module__ == module.__name__
+            if defined_here and not (vectors and module is primitives and name != "item"):
                 names[name] = compile_function(FunctionType(value.__code__, names))
-    names.update(own, __name__=__name__)
+            else:
+                names.setdefault(name, value)
     return names
 
 

@@ -1,6 +1,6 @@
 """The operations that step code is written in, defined here for a single path.
 
-A GPU thread runs these definitions. On a CPU, `lanes` gives each one a vector form.
+`lanes` gives each one a vector form, for several paths at once.
 Per-path data are `(row, column)` arrays with a column for each path.
 """
 
@@ -23,6 +23,10 @@ LIBM = {
     "atan": math.atan,
     "atan2": math.atan2,
 }
+
+
+def columns_from(first: int) -> Value:
+    return np.uint64(first)
 
 
 def fma(a: Value, b: Value, c: Value) -> Value:

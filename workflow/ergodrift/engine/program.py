@@ -18,7 +18,7 @@ from ergodrift.models.parts import Array, Field
 _KERNEL = """\
 def kernel(state, ring, sums, scratch, first_path, numbers, loops, centres, products, scales,
            key, step, first, stop, gaps, length, chunk, every, bins):
-    column = columns()
+    column = columns_from(first_column())
     path, zero = column + first_path, spread(0.0, column)
     z0 = z1 = z2 = z3 = zero
     drawn, summed = -1, first

@@ -12,13 +12,15 @@ _OWN_SHARE = 1e-4
 
 
 class VaryingNoise(Noise):
-    """σ = diag(√variances) · mixing, where `mixing` has rows of length one, or of zero for no noise."""
+    """σ = diag(√variances) · mixing, where `mixing` has rows of length one."""
 
     variances: Field
     floor: Array = axes("output")
     mixing: Noise
     # (variable, bound, slope): the variance is at most slope·(x − bound), so that it vanishes at the bound.
     vanishing: tuple[tuple[int, float, float], ...] = ()
+    # This many leading variables have no noise, and the other attributes describe the rest.
+    silent: int = 0
 
     @property
     def sources(self) -> int:
@@ -29,7 +31,8 @@ class VaryingNoise(Noise):
         columns = [variances[:, k : k + 1] for k in range(len(self.floor))]
         for k, bound, slope in self.vanishing:
             columns[k] = np.minimum(columns[k], np.maximum((x[:, k : k + 1] - bound) * slope, 0.0))
-        return np.sqrt(np.hstack(columns)) * self.mixing(x, draws)
+        noise = np.sqrt(np.hstack(columns)) * self.mixing(x, draws)
+        return np.hstack([np.zeros_like(x[:, : self.silent]), noise]) if self.silent else noise
 
 
 class VaryingCorrelation(Noise):
