@@ -1,5 +1,7 @@
 """The checks pass right models and fail wrong ones, whatever was done to observe the data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -144,3 +146,17 @@ def test_ready_statistics_and_their_intervals_reach_the_summary_and_survive_netc
 def test_many_tracks_much_shorter_than_the_correlation_time_pass():
     tracks = [ou(8, 0.1, seed=seed) for seed in range(600)]
     assert not failures(assess(true_ou(), series_of(tracks, 0.1), (), 0))
+
+
+def test_irregular_steps_are_observed_as_they_are():
+    rng = np.random.default_rng(0)
+    steps = rng.exponential(0.4, 30_000)
+    data = np.sqrt(0.5 * -np.expm1(-2 * steps)) * rng.standard_normal(len(steps))
+    for k in range(1, len(data)):
+        data[k] += np.exp(-steps[k]) * data[k - 1]
+    as_even = series_of(data, 0.4)
+    assessment = assess(true_ou(), replace(as_even, times=[steps.cumsum()], regular=False), [1.0], 0)
+    assert not failures(assessment)
+    # About 7,000 pairs lie near the lag. By sample number it would be 0.43.
+    assert assessment["average_autocorrelation"].item() == pytest.approx(np.exp(-1), abs=0.035)
+    assert "normality" in failures(assess(true_ou(), as_even, [1.0], 0))

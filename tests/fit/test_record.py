@@ -28,7 +28,7 @@ def test_the_lattice_pairs_exactly_the_samples_that_lie_a_lag_apart(lengths, str
     rng = np.random.default_rng(seed)
     # A value is its own sample number, and tracks lie far apart.
     tracks = [np.where(rng.random(n) < 0.1, np.nan, 1000.0 * k + np.arange(n)) for k, n in enumerate(lengths)]
-    lattice = Record.of(series_of(tracks, 1, columns=[1]), {}).lattice(stride, reach, 10**6)[0, 0]
+    lattice = Record.of(series_of(tracks, 1, columns=[1]), {}).lattice(stride, reach, 10**6).values[0, 0]
     kept = set(lattice[np.isfinite(lattice)])
     for lag in range(1, reach + 1):
         apart = lattice[lag:] - lattice[:-lag]
@@ -38,6 +38,6 @@ def test_the_lattice_pairs_exactly_the_samples_that_lie_a_lag_apart(lengths, str
 
 
 def test_a_long_record_is_sampled_all_along():
-    lattice = Record.of(series_of(np.arange(100_000.0), 1, columns=[1]), {}).lattice(1, 4, 5000)[0, 0]
+    lattice = Record.of(series_of(np.arange(100_000.0), 1, columns=[1]), {}).lattice(1, 4, 5000).values[0, 0]
     assert len(lattice) < 5500
     assert np.nanmean(lattice) == pytest.approx(50_000, rel=0.1)

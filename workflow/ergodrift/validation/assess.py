@@ -42,6 +42,7 @@ def assess(
     ]
     attributes: dict[str, Any] = {
         "stationary": int(stationary),
+        "regular": int(series.regular),
         "rows": len(record),
         "segments": len(series.segments),
         "correlation_time": record.fading * series.step,

@@ -121,9 +121,9 @@ def long_run_comparisons(observer: Observer, record: Record) -> tuple[dict[str, 
     reach = max(1, min(max(6 * record.fading // stride, 12), record.longest // (4 * stride)))
     interval = stride * observer.series.step
     lattice = record.lattice(stride, reach, _DATA_VALUES // observer.dimension)
-    data = Paths(lattice, reach, record.angles)
-    length = min(lattice.shape[-1], observer.longest_replica)
-    simulated = observer.replicas(length, stride, 2 * reach, least=16 * reach)
+    data = Paths(lattice.values, reach, record.angles)
+    length = min(len(data.present), observer.longest_replica)
+    simulated = observer.replicas(lattice, length, stride, 2 * reach, least=16 * reach).values
     low, high = record.extent[..., None, None]
     outside = float(((simulated < low) | (simulated > high)).any(axis=0).mean())
     simulated[..., ~data.present[: simulated.shape[-1]]] = np.nan

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +15,19 @@ Integers = NDArray[np.int64]
 _APART = 2**32  # Between two tracks: further than any lag.
 
 
+class Lattice(NamedTuple):
+    values: Array  # (variable, 1, time), with NaN in the gaps
+    # Where the steps are irregular: the time from the row before, over its mean.
+    durations: Array | None
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     values: Array  # (n, d)
     ticks: Integers  # (n,), increasing
     angles: dict[int, Angle]
+    # Where the steps are irregular: each sample's time, in mean steps, with the same breaks as `ticks`.
+    clock: Array | None
 
     @classmethod
     def of(cls, series: Series, angles: dict[int, Angle]) -> "Record":
@@ -32,7 +41,11 @@ class Record:
         values = series.segments[0] if len(lengths) == 1 and not angles else np.concatenate(series.segments)
         for k, angle in angles.items():
             values[:, k] = angle.wrapped(values[:, k])
-        return cls(values, np.cumsum(steps, out=steps), angles)
+        clock = None
+        if not series.regular:
+            durations = np.diff(np.concatenate(series.times), prepend=0) / series.step
+            clock = np.cumsum(np.where(steps == 1, durations, steps))
+        return cls(values, np.cumsum(steps, out=steps), angles, clock)
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -70,13 +83,15 @@ class Record:
 
     def autocorrelation(self, lag: float, pairs: int = 2**21) -> Array:
         """At `lag` samples, interpolated between whole lags. NaN if no two samples are that far apart."""
-        if abs(lag - round(lag)) > 1e-6 * lag:
+        if self.clock is None and abs(lag - round(lag)) > 1e-6 * lag:
             below, above = (self.autocorrelation(int(lag) + k, pairs) for k in (0, 1))
             return below + (lag % 1) * (above - below)
         stride = len(self) * self.values.shape[1] // pairs + 1
-        wanted = self.ticks[::stride] + min(round(lag), _APART - 1)
-        later = np.minimum(np.searchsorted(self.ticks, wanted), len(self) - 1)
-        found = self.ticks[later] == wanted
+        # Irregular samples pair up if they are nearly the lag apart.
+        clock, slack = (self.ticks, 0) if self.clock is None else (self.clock, min(lag, 1) / 8)
+        wanted = clock[::stride] + min(round(lag) if self.clock is None else lag, _APART // 2)
+        later = np.minimum(np.searchsorted(clock, wanted - slack), len(self) - 1)
+        found = np.abs(clock[later] - wanted) <= slack
         if not found.any():
             return np.full(self.values.shape[1], np.nan)
         a, b = (
@@ -103,8 +118,8 @@ class Record:
                 break
         return int(lag)
 
-    def lattice(self, stride: int, reach: int, size: int) -> Array:
-        """Every `stride`-th sample as `(variable, 1, time)`. Gaps are NaN, and are cut to `reach` rows.
+    def lattice(self, stride: int, reach: int, size: int) -> Lattice:
+        """Every `stride`-th sample, with gaps cut to `reach` rows.
 
         More than `size` rows are reduced to long blocks from all along the record.
         """
@@ -117,4 +132,8 @@ class Record:
         places = np.cumsum(steps) - steps[0]
         lattice = np.full((self.values.shape[1], 1, places[-1] + 1), np.nan)
         lattice[:, 0, places] = self.values[rows].T
-        return lattice
+        if self.clock is None:
+            return Lattice(lattice, None)
+        durations = np.ones(lattice.shape[-1])
+        durations[places[1:]] = np.where(steps[1:] == 1, np.diff(self.clock[rows]) / stride, 1)
+        return Lattice(lattice, durations)

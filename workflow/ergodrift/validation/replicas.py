@@ -9,11 +9,14 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
 from ergodrift.validation.angles import Angle, angles
+from ergodrift.validation.record import Lattice
 from ergodrift.validation.states import starts
 
 # All replicas together hold about this many values, and take about this many nanoseconds to simulate.
 _VALUES, _WORK = 2**20, 3e8
 _FEWEST, _MOST = 32, 400
+# Irregular times are rounded to this many parts of their mean step.
+_PARTS = 16
 
 
 @dataclass(frozen=True)
@@ -46,26 +49,32 @@ class Observer:
     def longest_replica(self) -> int:
         return max(2048, _VALUES // (_FEWEST * self.dimension))
 
-    def replicas(self, length: int, stride: int, burn_in: int, least: int = 0) -> Array:
+    def replicas(self, data: Lattice, length: int, stride: int, burn_in: int, least: int) -> Lattice:
         """Records of `length` rows, `stride` samples apart, from `burn_in` rows after states of the data.
 
-        A costly model gets shorter records, though none below `least` rows.
+        Their steps are those of `data`. A costly model gets shorter records, though none below `least` rows.
         """
-        interval = stride * self.series.step
-        steps = max(1, int(np.ceil(interval / (self.model.step or self.series.step) - 1e-6)))
+        interval, parts = stride * self.series.step, 1 if data.durations is None else _PARTS
+        steps = max(1, int(np.ceil(interval / parts / (self.model.step or self.series.step) - 1e-6)))
         count = int(np.clip(_VALUES // (length * self.dimension), _FEWEST, _MOST))
         seed = self.seed, stride, burn_in
         first = starts(self.model, self.series, count)
-        ensemble = Ensemble([self.model], interval / steps, count, seed, start=first, threads=1)
-        length = min(length, max(least, int(_WORK / (count * steps * ensemble.cost))))
-        ensemble.skip(burn_in * steps)
-        paths = ensemble.record(length, (steps, steps))[..., : self.dimension]
-        records = np.ascontiguousarray(np.moveaxis(paths, -1, 0))
+        ensemble = Ensemble([self.model], interval / (parts * steps), count, seed, start=first, threads=1)
+        length = min(length, max(least, int(_WORK / (count * parts * steps * ensemble.cost))))
+        ensemble.skip(burn_in * parts * steps)
+        if data.durations is None:
+            paths, durations = ensemble.record(length, (steps, steps)), None
+        else:
+            gaps = np.maximum(np.rint(parts * np.resize(data.durations, length)), 1).astype(int)
+            pieces = [np.cumsum(piece) for piece in np.array_split(gaps, parts) if len(piece)]
+            taken = [ensemble.record(int(rows[-1]), (steps, steps))[:, rows - 1] for rows in pieces]
+            paths, durations = np.concatenate(taken, axis=1), gaps / parts
+        records = np.ascontiguousarray(np.moveaxis(paths[..., : self.dimension], -1, 0))
         if self.noise.any():
             records += self.noise[:, None, None] * np.random.default_rng(seed).standard_normal(records.shape)
         for k, angle in self.angles.items():
             records[k] = angle.wrapped(records[k])
-        return records
+        return Lattice(records, durations)
 
     def steps(self, records: Array) -> Array:
         """From each sample to the next. Angles take the short way round."""

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 
 from ergodrift.models.parts import Array
 from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
-from ergodrift.validation.record import Record
+from ergodrift.validation.record import Lattice, Record
 from ergodrift.validation.replicas import Observer
 
 _DATA_VALUES, _RESIDUAL_VALUES = 2**21, 2**17
@@ -23,18 +23,21 @@ def single_step_comparisons(observer: Observer, record: Record, stationary: bool
     # Without an invariant law, only short paths from the data's own states stay like the data.
     length = max(4 * _LAGS, min(rows if stationary else rows // 16, observer.longest_replica // 4))
     burn_in = min(4 * record.fading // stride, 4096) + 16 if stationary else min(16, rows // 64)
-    replicas = observer.replicas(length, stride, burn_in, least=256)
+    replicas = observer.replicas(data, length, stride, burn_in, least=256)
 
     # Bins of even width on a bell curve, out to where the last one still holds enough steps.
     tail = ndtri(np.clip(50 / rows, 0.003, 1 / 3))
-    edges = quantile_edges(data, ndtr(np.linspace(tail, -tail, int(np.clip(rows ** (1 / 3) / 2, 2, 15)))))
-    places, first, second = _step_moments(observer, data, edges, interval)
-    _, *expected = _step_moments(observer, replicas, edges, interval)
+    edges = quantile_edges(
+        data.values, ndtr(np.linspace(tail, -tail, int(np.clip(rows ** (1 / 3) / 2, 2, 15))))
+    )
+    places, first, second = _step_moments(observer, data.values, edges, interval)
+    _, *expected = _step_moments(observer, replicas.values, edges, interval)
 
     # Residuals evaluate the model at every sample, so they get fewer.
     few = _RESIDUAL_VALUES // dimension
     own = _residuals(observer, record.lattice(stride, reach, few), interval)
-    theirs = _residuals(observer, replicas[..., : max(4 * _LAGS, few // 2 // replicas.shape[1])], interval)
+    rows = max(4 * _LAGS, few // 2 // replicas.values.shape[1])
+    theirs = _residuals(observer, replicas._replace(values=replicas.values[..., :rows]), interval)
     lags = np.arange(1, reach + 1)
     shape = compare(np.array([3.0, 4.0]), _shape(own), _shape(theirs))
     diffusion = compare(places, second, expected[1])
@@ -63,15 +66,17 @@ def _step_moments(
     return places, first, second
 
 
-def _residuals(observer: Observer, records: Array, interval: float) -> Array:
+def _residuals(observer: Observer, lattice: Lattice, interval: float) -> Array:
     """Steps less the drift, over the noise's size there, then scaled to mean 0 and variance 1.
 
     Hidden variables are held at their start. That, measurement noise and coarse sampling colour the
     residuals of a right model, but they colour those of its replicas alike.
     """
-    model, dimension = observer.model, observer.dimension
+    model, dimension, records = observer.model, observer.dimension, lattice.values
     steps = observer.steps(records)
     present = np.isfinite(steps[0])
+    durations = 1 if lattice.durations is None else np.maximum(lattice.durations[1 : records.shape[-1]], 1e-6)
+    times = np.broadcast_to(interval * durations, present.shape)[present][:, None]
     states = np.tile(model.start, (present.sum(), 1))
     states[:, :dimension] = records[..., :-1][:, present].T
     np.clip(states, *model.limits, out=states)
@@ -79,8 +84,8 @@ def _residuals(observer: Observer, records: Array, interval: float) -> Array:
     sizes = np.concatenate([(model.noise.sigma(block)[:, :dimension] ** 2).sum(axis=2) for block in blocks])
     # The floor keeps steps finite where the noise vanishes, as it does at a bound or for a position.
     typical = np.diag(model.diffusion(model.start[None])[0])[:dimension]
-    variance = interval * np.maximum(sizes, 0.02 * typical) + 2 * observer.noise**2
-    surprise = steps[:, present].T - interval * model.drift.evaluate(states)[:, :dimension]
+    variance = times * np.maximum(sizes, 0.02 * typical) + 2 * observer.noise**2
+    surprise = steps[:, present].T - times * model.drift.evaluate(states)[:, :dimension]
     steps[:, present] = (surprise / np.sqrt(np.where(typical > 0, variance, 1))).T
     steps -= np.nanmean(steps, axis=(1, 2), keepdims=True)
     return steps / (np.nanstd(steps, axis=(1, 2), keepdims=True) + 1e-300)

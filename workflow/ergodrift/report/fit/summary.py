@@ -48,6 +48,7 @@ def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
                 for name in ("least", "greatest", "total_variance")
                 if name in assessment
             },
+            "regular": bool(facts["regular"]),
             "reading": notes["reading"],
         },
         "model": _model(model, assessment),
@@ -108,7 +109,8 @@ def _model_value(assessment: xr.Dataset, name: str, index: tuple[int, ...]) -> R
 def _time_average(assessment: xr.Dataset, name: str, index: tuple[int, ...]) -> Row:
     """With the range that 95% of the model's records give, when observed as the data were."""
     row = {"value": assessment[f"average_{name}"].values[index], "expected_low": None, "expected_high": None}
-    if not assessment.attrs["stationary"]:
+    # The records' autocorrelations are by sample, which is no lag in time where the steps are irregular.
+    if not (assessment.attrs["stationary"] and (name in _MOMENTS or assessment.attrs["regular"])):
         return row
     source = "moments" if name in _MOMENTS else "correlation"
     at, centre, spread = (

@@ -64,7 +64,8 @@ def checks_table(summary: Summary) -> list[dict[str, Any]]:
 
 def describe_data(summary: Summary) -> str:
     unit, segments = summary["time_unit"], summary["record"]["segments"]
-    step = "with no time given" if unit == "sample" else f"at a step of {summary['dt']:.6g} ({unit})"
+    kind = "step" if summary["record"]["regular"] else "mean step"
+    step = "with no time given" if unit == "sample" else f"at a {kind} of {summary['dt']:.6g} ({unit})"
     pieces = f" in {segments:,} segments" * (segments > 1)
     return f"{summary['increments']:,} steps{pieces}, {step}. Rates are per {unit}."
 
