@@ -26,6 +26,8 @@ class Series:
     periods: dict[str, tuple[float, float]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # False if the samples are unevenly spaced. `times` then gives each step, and `step` is their mean.
+    regular: bool = True
 
     @property
     def increments(self) -> int:

@@ -1,34 +1,36 @@
 """The `auto` learner."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from ergodrift.learn.auto.options import Options
-from ergodrift.learn.learner import Regression
+from ergodrift.errors import InputError
+from ergodrift.learn.auto.options import MAX_VARIABLES, Options
 from ergodrift.learn.samples import Samples
-from ergodrift.learn.spectral import Spectral
-from ergodrift.learn.stationarity import doubt
 from ergodrift.models.dynamics import Dynamics
 
 
 class Auto(Options):
-    """Chooses the model from the data."""
+    """Chooses the form of the drift and the noise, and corrects for the way the data were measured."""
 
     method: Literal["auto"] = "auto"
 
-    def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
-        return Spectral().regress(samples, rng)
+    def size(self, dimension: int) -> int:
+        return 2 * dimension + 2
+
+    def check(self, variables: Sequence[str], samples: int) -> None:
+        if len(variables) > MAX_VARIABLES:
+            raise InputError(
+                f"there are {len(variables)} variables, and the auto learner takes at most {MAX_VARIABLES}. "
+                "Choose some columns, or the linear learner."
+            )
+        super().check(variables, samples)
 
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
-        model = super().fit(samples, rng)
-        reason = doubt(samples.series) if samples.series else None
-        model.notes.update(
-            description="A kernel drift with constant noise.",
-            family="kernel",
-            stationary=reason is None,
-            warnings=[reason] if reason else [],
-            corrections=[],
-            observed=model.dimension,
-        )
-        return model
+        """For a measured series, the SDE in continuous time. For separate pairs, their Euler-Maruyama chain."""
+        # SciPy takes a while to import, and checking a config needs only the options.
+        from ergodrift.learn.auto.procedure import learn
+
+        self.check(samples.variables, len(samples))
+        return learn(samples, self, rng)

@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from ergodrift.learn.learner import Learner
 
+MAX_VARIABLES = 20
+
 
 class Options(Learner):
     family: Literal["auto", "affine", "polynomial", "kernel"] = "auto"

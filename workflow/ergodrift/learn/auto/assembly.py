@@ -1,0 +1,171 @@
+"""Turns an estimate into a model in the user's units, with its equations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ergodrift.learn.auto.coarse import exact_linear
+from ergodrift.learn.auto.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.equations import Polynomial, Writer
+from ergodrift.learn.auto.estimate import Estimate
+from ergodrift.learn.auto.hidden import Hidden
+from ergodrift.learn.auto.posterior import modes
+from ergodrift.learn.auto.space import Space
+from ergodrift.learn.auto.tails import fine_step, guarded
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fields import Affine, Standardised
+from ergodrift.models.noise import ConstantNoise, Noise
+from ergodrift.models.parts import Array
+from ergodrift.models.uncertainty import Uncertain, UncertainNoise, one_and_states
+from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
+
+# Noise that falls below this share of its mean at a bound is taken to vanish there, within this distance.
+_VANISHES, _WITHIN = 0.1, 0.02
+
+
+def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Dynamics:
+    steps, limits = estimate.steps, estimate.settings.limits
+    names = (*observed, *_hidden_names(observed, "v")[: steps.positions])
+    limits = tuple(
+        np.append(side, [sign * np.inf] * steps.positions) for side, sign in zip(limits, (-1, 1), strict=True)
+    )
+    now, drift_modes, noise_modes = _corrected(estimate)
+    space, padding = now.drift_space, (steps.positions, 0)
+    weights = np.hstack([_velocities(space, steps.positions), now.drift])
+    affine = estimate.family in ("constant", "affine")
+    value = _affine(space, weights) if affine else space.field(weights)
+    drift = Uncertain(value, space.basis, np.pad(drift_modes, ((0, 0), (0, 0), padding)), 0)
+    diffusion = np.pad(now.diffusion, padding)
+    white = (now.sample - space.centre) / space.scale
+    model = Dynamics(
+        names,
+        guarded(drift, diffusion, space, steps, limits),
+        _noise(now, noise_modes, len(drift_modes), steps.positions, limits),
+        np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits),
+    )
+    family = "affine" if affine else estimate.family
+    model.notes["family"] = family
+    if family != "kernel":
+        model.notes["equations"] = _equations(estimate, now, names)
+    step = steps.step if steps.chain else fine_step(model, now.sample, space.scale, steps.step)
+    return replace(model, step=step)
+
+
+def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Dynamics:
+    (matrix, diffusion, _), mean = hidden.system, hidden.mean
+    names = (*observed, *_hidden_names(observed, "v" if hidden.kind == "second-order" else "eta"))
+    offsets = -hidden.mean_modes @ matrix.T
+    changes = np.concatenate([offsets[:, None], hidden.matrix_modes.mT * hidden.scale[:, None]], axis=1)
+    features = Standardised(one_and_states(len(names)), mean, hidden.scale)
+    drift = Uncertain(Affine(matrix, -matrix @ mean), features, changes)
+    noise = UncertainNoise(ConstantNoise.from_diffusion(diffusion).matrix, hidden.diffusion_modes)
+    model = Dynamics(names, drift, noise, mean, notes={"family": "affine"})
+
+    writer = Writer.about(names, mean, hidden.scale, np.zeros(len(names)), False)
+    spreads, nothing = np.sqrt(np.diag(diffusion)), [0] * len(names)
+    correlations: dict[tuple[int, int], Polynomial | None] = {
+        (i, j): [(diffusion[i, j] / (spreads[i] * spreads[j]), nothing)]
+        for i, j in zip(*pairs(len(names)), strict=True)
+        if diffusion[i, j]
+    }
+    variances: list[Polynomial | None] = [[(spread**2, nothing)] for spread in spreads]
+    model.notes["equations"] = writer.system(
+        [writer.affine(row, mean) for row in matrix], variances, correlations
+    )
+    return replace(model, step=fine_step(model, mean[None], hidden.scale, step))
+
+
+def _hidden_names(observed: Sequence[str], prefix: str) -> list[str]:
+    while any(f"{prefix}_{name}" in observed for name in observed):
+        prefix += "_"
+    return [f"{prefix}_{name}" for name in observed]
+
+
+def _corrected(estimate: Estimate) -> tuple[Coefficients, Array, Array]:
+    """The coefficients of the signal in continuous time, and the modes of the drift and of the noise."""
+    now, count = estimate.coefficients.signal(), len(estimate.drift)
+    correlations = np.eye(len(estimate.noise) - count)
+    drift_modes = modes(estimate.drift, now.sample, now.correlation)
+    noise_modes = modes(estimate.noise, now.sample, block_diag(now.correlation**2, correlations))
+    if now.error.any():
+        drift_modes = now.drift_space.blur(np.sqrt(now.error)) @ drift_modes
+        noise_modes = now.noise_space.blur(np.sqrt(now.error)) @ noise_modes
+    if estimate.has_closed_form:
+        scale = now.drift_space.scale
+        matrix = _affine(now.drift_space, now.drift).matrix * scale / scale[:, None]
+        step = estimate.steps.step * estimate.steps.stride
+        gain, slope, diffusion = exact_linear(matrix, now.diffusion / np.outer(scale, scale), step)
+        root = ConstantNoise.from_diffusion(diffusion * np.outer(scale, scale)).matrix
+        spreads = np.sqrt(np.maximum(np.diag(diffusion := root @ root.T), now.least))
+        constant = np.eye(len(now.noise_space))[:, :1]
+        noise_modes[..., :count] *= spreads**2 / now.typical
+        drift_modes = drift_modes @ (slope * scale[:, None] / scale).T
+        now = replace(
+            now,
+            drift=now.drift @ (gain * scale[:, None] / scale).T,
+            variances=constant * spreads**2,
+            correlations=constant * (diffusion / np.outer(spreads, spreads))[pairs(count)],
+        )
+    return now, drift_modes, noise_modes
+
+
+def _velocities(space: Space, positions: int) -> Array:
+    """The weights of the positions' drifts, which are the velocities."""
+    terms, orders = space.terms(space.centre), space.orders[space.sparse]
+    linear = [np.flatnonzero((orders == unit).all(axis=1))[0] for unit in np.eye(2 * positions)[positions:]]
+    own = slice(positions, 2 * positions)
+    return terms[:, :1] * space.centre[own] + terms[:, linear] * space.scale[own]
+
+
+def _affine(space: Space, weights: Array) -> Affine:
+    middle, half = (space.basis.upper + space.basis.lower) / 2, (space.basis.upper - space.basis.lower) / 2
+    linear = space.orders.sum(axis=1) == 1
+    matrix = weights[linear].T @ space.orders[linear] / half
+    return Affine(matrix, weights[0] - matrix @ middle)
+
+
+def _noise(now: Coefficients, changes: Array, first: int, positions: int, limits: Sequence[Array]) -> Noise:
+    space, count = now.noise_space, len(now.error)
+    if now.is_constant:
+        means, (rows, columns) = space.table(now.sample).mean(axis=1) @ changes, pairs(count)
+        relative, spreads = means[:, :count] / (2 * now.typical), np.sqrt(now.typical)
+        shifts = now.diffusion * (relative[:, :, None] + relative[:, None, :])
+        for i, j in (rows, columns), (columns, rows):
+            shifts[:, i, j] += means[:, count:] * spreads[i] * spreads[j]
+        root = np.pad(ConstantNoise.from_diffusion(now.diffusion).matrix, (positions, 0))
+        return UncertainNoise(root, np.pad(shifts, ((0, 0), (positions, 0), (positions, 0))), first)
+    mixing = now.mixing()
+    if isinstance(mixing, VaryingCorrelation):
+        mixing = replace(mixing, pairs=Uncertain(mixing.pairs, space.basis, changes[..., count:], first))
+    variances = Uncertain(space.field(now.variances), space.basis, changes[..., :count], first)
+    return VaryingNoise(variances, now.floor, mixing, () if positions else _vanishing(now, limits), positions)
+
+
+def _vanishing(now: Coefficients, limits: Sequence[Array]) -> tuple[tuple[int, float, float], ...]:
+    found = []
+    for bounds, inward in zip(limits, (1, -1), strict=True):
+        for k in np.flatnonzero(np.isfinite(bounds)):
+            edge = now.sample[np.argsort(inward * now.sample[:, k])[:32]]
+            edge[:, k] = bounds[k]
+            if now.variances_at(edge)[:, k].mean() < _VANISHES * now.typical[k]:
+                slope = inward * now.typical[k] / (_WITHIN * now.noise_space.scale[k])
+                found.append((int(k), float(bounds[k]), float(slope)))
+    return tuple(found)
+
+
+def _equations(estimate: Estimate, now: Coefficients, names: Sequence[str]) -> dict[str, list[str]]:
+    space, positions, count = now.drift_space, estimate.steps.positions, len(now.error)
+    centre = space.centre if estimate.symmetry is None else estimate.symmetry
+    writer = Writer.about(names, centre, space.scale, estimate.steps.periods, estimate.symmetry is not None)
+    drifts = [writer.affine(unit, 0 * centre) for unit in np.eye(len(names))[positions : 2 * positions]]
+    drifts += [writer.expanded(space, column) for column in now.drift.T]
+    noises = [
+        None if choice.family == "kernel" else writer.expanded(now.noise_space, column)
+        for choice, column in zip(estimate.noise, np.hstack([now.variances, now.correlations]).T, strict=True)
+    ]
+    indices = [(positions + i, positions + j) for i, j in zip(*pairs(count), strict=True)]
+    return writer.system(
+        drifts, [[]] * positions + noises[:count], dict(zip(indices, noises[count:], strict=True))
+    )

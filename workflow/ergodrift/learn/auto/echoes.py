@@ -1,0 +1,64 @@
+"""What the past still says about a step once the present is known. In a Markov series, nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ergodrift.learn.auto.estimate import Estimate
+from ergodrift.learn.auto.labels import without_trends
+from ergodrift.models.parts import Array
+
+_BANDS = 7
+# An echo counts if it is significant, and large enough to matter: it changes σσᵀ by twice its size.
+_MEMORY_SCORE, _MEMORY_SIZE = 4.0, 0.06
+# Measurement noise is easy to correct, so a far smaller echo is worth it.
+_NOISE_SCORE, _NOISE_SIZE = 3.3, 0.005
+_SMOOTH = 0.3
+
+
+@dataclass(frozen=True)
+class Echoes:
+    """(band, variable): the covariance of a residual with the move 1, 2–3, 4–7, … steps before it."""
+
+    sizes: Array  # Against σσᵀ times the step.
+    scores: Array  # In standard errors.
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> "Echoes":
+        steps, now = estimate.steps.pilot(), estimate.coefficients
+        stride, anchors = steps.stride, steps.rows - steps.lag * steps.stride
+        starts = steps.edges[np.searchsorted(steps.edges, anchors, "right") - 1]
+        bands = int(np.clip(np.log2(len(steps) / (50 * stride)), 1, _BANDS))
+        past = [
+            steps.values[np.maximum(anchors - (2**k - 1) * stride, starts), steps.driven]
+            for k in range(bands + 1)
+        ]
+        spread = np.sqrt(
+            np.maximum(now.variances_at(steps.at(-steps.lag)), now.typical / 10) * steps.durations()
+        )
+        states = steps.values[anchors]
+        columns = np.hstack([now.residuals(steps), *(past[k] - past[k + 1] for k in range(bands))])
+        columns = without_trends(now.drift_space, states, columns, now.drift_at(states))
+        columns = columns.reshape(len(steps), bands + 1, -1) / spread[:, None]
+        products = columns[:, :1] * columns[:, 1:]
+        # Overlapping steps are summed in blocks, which are as good as independent.
+        length = 1 if stride == 1 and not steps.lag else min(8 * stride, len(steps) // 8 + 1)
+        sums = np.add.reduceat(products, np.arange(0, len(steps), length))
+        scores = sums.sum(axis=0) / np.sqrt(len(sums) * sums.var(axis=0) + 1e-300)
+        return cls(products.mean(axis=0), scores)
+
+    @property
+    def memory(self) -> float:
+        """The largest echo that counts, or zero."""
+        counts = (np.abs(self.scores) > _MEMORY_SCORE) & (np.abs(self.sizes) > _MEMORY_SIZE)
+        return float(np.abs(self.sizes[counts]).max(initial=0))
+
+    @property
+    def rebounds(self) -> bool:
+        """Whether steps tend to undo the one before, as under measurement noise."""
+        return bool(((self.scores[0] < -_NOISE_SCORE) & (self.sizes[0] < -_NOISE_SIZE)).any())
+
+    @property
+    def smooth(self) -> bool:
+        """Whether every variable tends to go on as it went."""
+        return bool(((self.scores[0] > _MEMORY_SCORE) & (self.sizes[0] > _SMOOTH)).all())

@@ -1,0 +1,147 @@
+"""Sparse models as equations in the user's names and units, in plain text and in LaTeX."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ergodrift.learn.auto.space import Space
+from ergodrift.models.parts import Array
+
+# Powers are of the variable itself if its zero is within this many standard deviations of the data's mean.
+_NEAR = 5.0
+# Three digits are printed, so a term below this share of the largest would be lost in their rounding.
+_NEGLIGIBLE = 5e-4
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_ESCAPES = str.maketrans(
+    {sign: "\\" + sign for sign in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+)
+
+
+class Written(NamedTuple):
+    text: str
+    latex: str
+
+
+# A coefficient, and each variable's power or, for an angle, the order of its harmonic.
+Polynomial = list[tuple[float, Sequence[int]]]
+
+
+@dataclass(frozen=True)
+class Writer:
+    names: Sequence[str]
+    origin: Array  # Powers are of x − origin.
+    scale: Array
+    periods: Array
+
+    @classmethod
+    def about(
+        cls, names: Sequence[str], centre: Array, scale: Array, periods: Array, exact: bool
+    ) -> "Writer":
+        """With `exact`, the model is sparse about `centre` alone, so that is the origin."""
+        shifted = exact | (periods > 0) | (np.abs(centre) > _NEAR * scale)
+        return cls(names, np.where(shifted, centre, 0.0), scale, periods)
+
+    def expanded(self, space: Space, weights: Array) -> Polynomial:
+        orders = space.orders[space.sparse]
+        sizes = np.linalg.solve(space.terms(self.origin)[space.sparse], weights[space.sparse])
+        units = np.where(self.periods > 0, 1, space.scale**orders).prod(axis=1)
+        return list(zip(sizes / units, orders.tolist(), strict=True))
+
+    def affine(self, row: Array, mean: Array) -> Polynomial:
+        """row · (x − mean)."""
+        orders = np.eye(len(row) + 1, dtype=int)[:, 1:].tolist()
+        return list(zip([row @ (self.origin - mean), *row], orders, strict=True))
+
+    def system(
+        self,
+        drifts: Sequence[Polynomial],
+        variances: Sequence[Polynomial | None],
+        pairs: dict[tuple[int, int], Polynomial | None],
+    ) -> dict[str, list[str]]:
+        """A variance or correlation is None if it has no short formula, and empty if it is zero."""
+        lines, noises = [], []
+        for k, (drift, variance) in enumerate(zip(drifts, variances, strict=True)):
+            x, b = self._name(k), self._sum(drift)
+            lines.append(
+                Written(f"d{x.text} = ({b.text}) dt", rf"\mathrm{{d}}{x.latex} = ({b.latex})\,\mathrm{{d}}t")
+            )
+            if variance is None or self._kept(variance):
+                sigma = Written(f"σ_{x.text}", rf"\sigma_{{{x.latex}}}")
+                text, latex = lines.pop()
+                lines.append(
+                    Written(
+                        f"{text} + {sigma.text} dW_{x.text}",
+                        rf"{latex} + {sigma.latex}\,\mathrm{{d}}W_{{{x.latex}}}",
+                    )
+                )
+                noises.append(self._variance(sigma, variance))
+        for (i, j), correlation in pairs.items():
+            if correlation is None or self._kept(correlation):
+                a, b, value = self._name(j), self._name(i), self._sum(correlation)
+                latex = rf"\mathrm{{corr}}(\mathrm{{d}}W_{{{a.latex}}}, \mathrm{{d}}W_{{{b.latex}}}) = {value.latex}"
+                noises.append(Written(f"corr(dW_{a.text}, dW_{b.text}) = {value.text}", latex))
+        return {
+            "text": [line.text for line in lines + noises],
+            "latex": [line.latex for line in lines + noises],
+        }
+
+    def _variance(self, sigma: Written, variance: Polynomial | None) -> Written:
+        value = self._sum(variance)
+        text, latex = f"{sigma.text}² = {value.text}", f"{sigma.latex}^2 = {value.latex}"
+        if variance is None or any(any(orders) for _, orders in self._kept(variance)):
+            return Written(f"{text}  (on the diagonal of σσᵀ)", latex)
+        root = _number(np.sqrt(max(self._kept(variance)[0][0], 0)))
+        return Written(
+            f"{sigma.text} = {root.text},  {text}  (on the diagonal of σσᵀ)",
+            rf"{sigma.latex} = {root.latex},\quad {latex}",
+        )
+
+    def _kept(self, polynomial: Polynomial) -> Polynomial:
+        reach = np.where(self.periods > 0, 1, self.scale)
+        sizes = [abs(size) * (reach ** np.array(orders)).prod() for size, orders in polynomial]
+        least = _NEGLIGIBLE * max(sizes, default=0)
+        return [term for term, size in zip(polynomial, sizes, strict=True) if size > least]
+
+    def _sum(self, polynomial: Polynomial | None) -> Written:
+        if polynomial is None:
+            return Written("a smooth function of the state", r"\text{a smooth function of the state}")
+        text = latex = ""
+        for size, orders in self._kept(polynomial):
+            factors = [self._factor(k, order) for k, order in enumerate(orders) if order]
+            if not factors or size not in (1, -1):
+                factors.insert(0, _number(abs(size)))
+            text += (" − " if size < 0 else " + ") + " ".join(factor.text for factor in factors)
+            latex += (" - " if size < 0 else " + ") + r"\,".join(factor.latex for factor in factors)
+        return Written(*(line[1].strip("+") + line[3:] if line else "0" for line in (text, latex)))
+
+    def _factor(self, k: int, order: int) -> Written:
+        x = self._name(k)
+        if abs(origin := self.origin[k]) > _NEGLIGIBLE * self.scale[k]:
+            shift = _number(abs(origin), max(1, int(np.log10(abs(origin) / self.scale[k]) + 4.5)))
+            signs = ("−", "-") if origin > 0 else ("+", "+")
+            x = Written(f"({x.text} {signs[0]} {shift.text})", f"({x.latex} {signs[1]} {shift.latex})")
+        if not self.periods[k]:
+            power = str(order)
+            return (
+                x
+                if order == 1
+                else Written(x.text + power.translate(_SUPERSCRIPTS), f"{x.latex}^{{{power}}}")
+            )
+        name, pace = "sin" if order % 2 else "cos", f"{(order + 1) // 2 * 2 * np.pi / self.periods[k]:.5g}"
+        if pace != "1":
+            return Written(f"{name}({pace} {x.text})", rf"\{name}({pace}\,{x.latex})")
+        return Written(f"{name} {x.text}", rf"\{name} {x.latex}")
+
+    def _name(self, k: int) -> Written:
+        name = self.names[k]
+        plain = len(name) == 1 and name.isascii() and name.isalpha()
+        return Written(name, name if plain else rf"\text{{{name.translate(_ESCAPES)}}}")
+
+
+def _number(value: float, digits: int = 3) -> Written:
+    text = f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"
+    mantissa, _, exponent = text.partition("e")
+    return Written(text, rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else text)

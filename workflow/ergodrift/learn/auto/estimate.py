@@ -1,0 +1,175 @@
+"""Drift and noise in turn, each weighted by the other, until neither changes."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ergodrift.learn.auto.coarse import COARSE, Rehearsal, coarseness
+from ergodrift.learn.auto.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.kernels import Kernels, catalogue
+from ergodrift.learn.auto.labels import drift_likelihoods, noise_likelihoods
+from ergodrift.learn.auto.options import Options
+from ergodrift.learn.auto.selection import FAMILIES, Choice, Problem, choose
+from ergodrift.learn.auto.space import Space
+from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.symmetry import symmetrised
+from ergodrift.models.parts import Array
+
+# By dimension: the highest order in one variable, and the most products of several.
+_DRIFT_SIZES = {1: (64, 0), 2: (40, 91), 3: (32, 120), 4: (28, 126), 10: (20, 286), 20: (10, 231)}
+_NOISE_SIZES = {1: (24, 0), 2: (16, 28), 4: (12, 35), 10: (6, 66), 20: (3, 21)}
+_MOST_WITH_VARYING_CORRELATION = 4
+_MOST_ROUNDS = 7
+# A round that changes the variances, or a corrected drift, by less than these shares is the last.
+_SETTLED_NOISE, _SETTLED_DRIFT = 0.05, 0.01
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    limits: tuple[Array, Array]
+    error: Array | None  # The variance of the measurement noise, if the user gave it.
+    seed: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    steps: Steps
+    settings: Settings
+    coefficients: Coefficients
+    kernels: tuple[list[Kernels], list[Kernels]]
+    drift: list[Choice] = field(default_factory=list)
+    noise: list[Choice] = field(default_factory=list)  # The variances, then the correlations.
+    rehearsed: bool = False
+    settled: bool = False
+    symmetry: Array | None = None
+
+    @classmethod
+    def first(cls, steps: Steps, settings: Settings) -> "Estimate":
+        """One round, from no drift and constant noise. It is enough to tell what kind of record this is."""
+        spaces = [
+            Space.around(steps, *sizes[min(d for d in sizes if d >= steps.dimension)])
+            for sizes in (_DRIFT_SIZES, _NOISE_SIZES)
+        ]
+        kernels = catalogue(spaces[0]), catalogue(spaces[1])
+        return cls(steps, settings, _without_drift(steps, *spaces), kernels).improved(steps.pilot())
+
+    @cached_property
+    def coarseness(self) -> float:
+        return coarseness(self.coefficients, self.steps) if self.drift else 0.0
+
+    @property
+    def is_coarse(self) -> bool:
+        if not self.drift or self.steps.chain or self.steps.positions:
+            return False
+        sampling = self.settings.options.sampling
+        return sampling == "coarse" or (sampling == "auto" and (self.rehearsed or self.coarseness > COARSE))
+
+    @property
+    def family(self) -> str:
+        return max((choice.family for choice in self.drift), key=FAMILIES.index)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.family in ("constant", "affine") and self.coefficients.is_constant
+
+    @property
+    def has_closed_form(self) -> bool:
+        """Whether coarse sampling is undone by a formula at the end, and not by rehearsals."""
+        return self.is_coarse and self.is_linear and self.steps.times is None and not self.rehearsed
+
+    def finished(self) -> "Estimate":
+        estimate, pilot = self, self.steps.pilot()
+        for _ in range(_MOST_ROUNDS - 1):
+            if not estimate.settled:
+                estimate = estimate.improved(pilot)
+        if len(pilot) < len(self.steps):
+            estimate = estimate.improved(self.steps)
+        if self.settings.options.family == "kernel" or np.isfinite(self.settings.limits).any():
+            return estimate
+        choices, centre = symmetrised(estimate.drift + estimate.noise, len(estimate.drift))
+        return replace(
+            estimate._with(choices[: len(self.drift)], choices[len(self.drift) :]), symmetry=centre
+        )
+
+    def improved(self, steps: Steps) -> "Estimate":
+        """One more round."""
+        before, options, rehearsal = self.coefficients, self.settings.options, self._rehearsal()
+        rate = self.coarseness / steps.durations().mean() if steps.times is not None else 0.0
+        simplest = "affine" if self.has_closed_form else "constant"
+        families = {"auto": (simplest, "kernel"), "polynomial": (simplest, "polynomial")}.get(
+            options.family, (options.family, options.family)
+        )
+        space, terms = before.drift_space, before.drift_space.terms(before.drift_space.centre)
+        drift = [
+            choose(Problem(space, likelihood, self.kernels[0], families, steps.positions + k), terms)
+            for k, likelihood in enumerate(drift_likelihoods(before, steps, rehearsal, rate))
+        ]
+        halfway = replace(self._with(drift, self.noise), rehearsed=rehearsal is not None)
+        noise, error = halfway._noise(steps, rehearsal and halfway._rehearsal())
+        after = halfway._with(drift, noise, error)
+        return replace(after, settled=after._is_close_to(self))
+
+    def _noise(self, steps: Steps, rehearsal: Rehearsal | None) -> tuple[list[Choice], Array]:
+        found, space = noise_likelihoods(self.coefficients, steps, rehearsal), self.coefficients.noise_space
+        families = {"auto": ("constant", "kernel"), "constant": ("constant",) * 2, "state": ("kernel",) * 2}[
+            self.settings.options.diffusion
+        ]
+        varying = families[1] == "kernel" and steps.dimension <= _MOST_WITH_VARYING_CORRELATION
+        problems = [Problem(space, own, self.kernels[1], families) for own in found.variances] + [
+            Problem(
+                space, replace(own, size=0.3), self.kernels[1], ("constant", FAMILIES[-varying]), offset=False
+            )
+            for own in found.correlations
+        ]
+        terms, given = space.terms(space.centre), self.settings.error
+        error = given if given is not None and steps.noisy else found.error
+        return [choose(problem, terms) for problem in problems], error
+
+    def _rehearsal(self) -> Rehearsal | None:
+        if not self.is_coarse or self.has_closed_form:
+            return None
+        return Rehearsal(
+            self.coefficients.signal(), self.coarseness, self.settings.limits, self.settings.seed
+        )
+
+    def _with(self, drift: list[Choice], noise: list[Choice], error: Array | None = None) -> "Estimate":
+        new = replace(self.coefficients, drift=np.column_stack([choice.weights for choice in drift]))
+        if noise:
+            weights = np.column_stack([choice.weights for choice in noise])
+            new = replace(new, variances=weights[:, : len(drift)], correlations=weights[:, len(drift) :])
+        new = new if error is None else replace(new, error=error)
+        return replace(self, coefficients=new, drift=drift, noise=noise)
+
+    def _is_close_to(self, earlier: "Estimate") -> bool:
+        new, old = self.coefficients, earlier.coefficients
+        variances = [own.variances_at(new.sample) + 0.02 * own.typical for own in (new, old)]
+        if np.sqrt(np.mean(np.log(variances[0] / variances[1]) ** 2, axis=0)).max() > _SETTLED_NOISE:
+            return False
+        if not earlier.drift:
+            return not (self.is_coarse or self.steps.noisy)
+        drifts = new.drift_at(new.sample), old.drift_at(new.sample)
+        change, size = (np.linalg.norm(values, axis=0) for values in (drifts[0] - drifts[1], drifts[0]))
+        same_method = self.is_coarse == earlier.is_coarse and self.has_closed_form == earlier.has_closed_form
+        return same_method and bool(not self.rehearsed or (change <= _SETTLED_DRIFT * size).all())
+
+
+def _without_drift(steps: Steps, drift_space: Space, noise_space: Space) -> Coefficients:
+    pilot = steps.pilot()
+    moves, duration = (pilot.at(1) - pilot.at(0))[:, steps.driven], pilot.durations().mean()
+    square, count = np.mean(moves**2, axis=0), moves.shape[1]
+    shared = (
+        np.mean(moves * (pilot.at(2) - pilot.at(1))[:, steps.driven], axis=0) if steps.lag else 0 * square
+    )
+    least = square / duration * (2 / np.sqrt(len(pilot)) if steps.noisy else 1e-9)
+    variances = np.zeros((len(noise_space), count))
+    variances[0] = np.maximum((square + 2 * shared) / duration, least)
+    drift, correlations = (
+        np.zeros((len(drift_space), count)),
+        np.zeros((len(noise_space), len(pairs(count)[0]))),
+    )
+    error = np.maximum(-shared, 0) * steps.noisy
+    return Coefficients(
+        drift_space, noise_space, drift, variances, correlations, error, steps.sample(), least
+    )

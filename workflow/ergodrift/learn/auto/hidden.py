@@ -1,0 +1,206 @@
+"""Linear models with hidden variables, fitted to the record's autocovariances.
+
+Those of a linear SDE are known exactly at any lag, so no step is too coarse, and a model that is only
+nearly right is still fitted to what it will be used for. The work is in standard deviations and samples.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import logm
+from scipy.optimize import least_squares
+
+from ergodrift.learn.auto.steps import Indices, Steps
+from ergodrift.models.parts import Array
+
+MOST_OBSERVED = 4
+_FADED, _LAG_RATIO, _BLOCKS = 0.15, 1.2, 24
+# A model fits if no correlation is off by more than this, plus three standard errors.
+_MISFIT = 0.02
+_FASTEST = 10.0
+
+
+class System(NamedTuple):
+    """The drift matrix, σσᵀ, and the variances of the measurement noise."""
+
+    matrix: Array
+    diffusion: Array
+    error: Array
+
+    def covariances(self, lags: Indices) -> Array:
+        """(lag, i, j): Cov(xᵢ(lag), xⱼ(0)) as measured. It is large if the system is unstable or too fast."""
+        d = len(self.error)
+        rates, modes = np.linalg.eig(self.matrix)
+        if rates.real.max() >= 0 or np.abs(rates).max() > _FASTEST or np.abs(rates.imag).max() > np.pi:
+            return np.full((len(lags), d, d), 1e3)
+        inverse = np.linalg.pinv(modes)
+        modal = -(inverse @ self.diffusion @ inverse.conj().T) / (rates[:, None] + rates.conj())
+        found = (modes[:d] * np.exp(lags[:, None, None] * rates)) @ (modal @ modes[:d].conj().T)
+        return found.real + (lags == 0)[:, None, None] * np.diag(self.error)
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """In the user's units, with the observed variables first. The modes span the sampling uncertainty."""
+
+    kind: str
+    system: System
+    mean: Array
+    scale: Array
+    matrix_modes: Array
+    diffusion_modes: Array
+    mean_modes: Array
+    misfit: float
+    fits: bool
+
+
+def looks_gaussian(steps: Steps) -> bool:
+    sample = steps.sample()
+    z = (sample - sample.mean(axis=0)) / sample.std(axis=0)
+    return bool(
+        (np.abs(np.mean(z**3, axis=0)) < 1).all() and (np.abs(np.mean(z**4, axis=0) - 3.3) < 0.9).all()
+    )
+
+
+def fit_hidden(steps: Steps, kinds: Sequence[str], noisy: bool) -> Hidden | None:
+    """The first of `kinds`, unless a later one fits far better. None if correlations do not fade."""
+    pilot = steps.pilot(2**20)
+    states = pilot.at(0)
+    mean, scale, d = states.mean(axis=0), states.std(axis=0), steps.dimension
+    lags, blocks = _covariances(pilot, mean, scale)
+    if len(lags) < 3:
+        return None
+    data = blocks.mean(axis=0)
+    # Differences from lag zero are known best where they are small.
+    moved = np.maximum.accumulate(np.linalg.diagonal(data[0] - data), axis=0)
+    moved = np.where(lags[:, None] > 0, np.maximum(moved, 1e-12), 0.5) ** 0.25
+
+    def weighted(covariances: Array) -> Array:
+        changes = covariances - (lags > 0)[:, None, None] * covariances[0]
+        return (changes / (moved[:, :, None] * moved[:, None, :])).ravel()
+
+    best = None
+    for rank, kind in enumerate(kinds):
+        build, starts = _FORMS[kind](lags, data, noisy)
+        for start in starts:
+            result = least_squares(
+                lambda p, build=build: weighted(build(p).covariances(lags) - data), start, max_nfev=60
+            )
+            if best is None or result.cost * 4**rank < best[0] * (1 - 1e-3):
+                best = result.cost * 4**rank, kind, build, result
+    assert best is not None
+    _, kind, build, result = best
+    system, root = build(result.x), np.sqrt(len(blocks) * (len(blocks) - 1))
+    gaps = np.abs(system.covariances(lags) - data)
+    if gaps.max() > 100:
+        return None
+    # Each block of the record pulls the parameters its own way.
+    pulls = np.array([weighted(block - data) for block in blocks]) @ np.linalg.pinv(result.jac, 1e-3).T / root
+    nudged = [build(result.x + 1e-6 * pull) for pull in pulls]
+    means = np.array([block.mean(axis=0) for block in np.array_split(states, len(blocks))])
+    units = np.append(scale, scale / steps.step)
+    for_matrix, for_diffusion = units[:, None] / units / steps.step, np.outer(units, units) / steps.step
+    return Hidden(
+        kind,
+        System(system.matrix * for_matrix, system.diffusion * for_diffusion, system.error * scale**2),
+        np.append(mean, np.zeros(d)),
+        units,
+        np.array([other.matrix - system.matrix for other in nudged]) * 1e6 * for_matrix,
+        np.array([other.diffusion - system.diffusion for other in nudged]) * 1e6 * for_diffusion,
+        np.pad((means - mean) / root, ((0, 0), (0, d))),
+        float(gaps.max()),
+        bool((gaps < _MISFIT + 3 * blocks.std(axis=0) / np.sqrt(len(blocks))).all()),
+    )
+
+
+def _covariances(steps: Steps, mean: Array, scale: Array) -> tuple[Indices, Array]:
+    """Lags up to where the correlations fade, and (block, lag, i, j). No lags if they do not fade."""
+    ends = steps.edges[np.searchsorted(steps.edges, steps.rows, "right")]
+    now = (steps.at(0) - mean) / scale
+    count = int(np.clip(len(steps) // 50, 4, _BLOCKS))
+    firsts = np.linspace(0, len(steps), count + 1).astype(int)[:-1]
+    square = np.add.reduceat(now[:, :, None] * now[:, None, :], firsts) * (count / len(steps))
+    lags, blocks, sizes = [0], [square], [1.0]
+    while max(sizes[-4:]) > _FADED or len(lags) < 6:
+        lag = max(lags[-1] + 1, int(lags[-1] * _LAG_RATIO))
+        if lag > len(steps) / 5 or (inside := steps.rows + lag < ends).mean() < 0.05:
+            return (np.array(lags), np.stack(blocks, axis=1)) if sizes[-1] < 0.5 else (np.arange(0), square)
+        # C(lag) = C(0) + E[(x₊ − x)xᵀ], with the symmetric part from the squared change, which has no end effects.
+        later = (steps.values[np.where(inside, steps.rows + lag, steps.rows)] - mean) / scale
+        change = later - now
+        turning = change[:, :, None] * now[:, None, :]
+        products = (turning - turning.mT - change[:, :, None] * change[:, None, :]) / 2
+        blocks.append(square + np.add.reduceat(products, firsts) * (count / inside.sum()))
+        lags.append(lag)
+        sizes.append(np.abs(blocks[-1].mean(axis=0)).max())
+    return np.array(lags), np.stack(blocks, axis=1)
+
+
+Form = tuple[Callable[[Array], System], list[Array]]
+
+
+def _second_order(lags: Indices, data: Array, noisy: bool) -> Form:
+    """dx = v dt, dv = (−Kx − Γv) dt + σ dW. Parameters are scaled by the typical frequency."""
+    d = data.shape[1]
+    speeds = 2 * data[0] - data[1] - data[1].T
+    rate, zero = np.sqrt(np.trace(speeds) / d), np.zeros((d, d))
+
+    def build(p: Array) -> System:
+        stiffness, friction = p[: 2 * d * d].reshape(2, d, d)
+        matrix = np.block([[zero, np.eye(d)], [-(rate**2) * stiffness, -rate * friction]])
+        return System(
+            matrix, np.block([[zero, zero], [zero, rate**3 * _square(p[2 * d * d :], d)]]), np.zeros(d)
+        )
+
+    stiffness = speeds @ np.linalg.pinv(data[0]) / rate**2
+    starts = [
+        np.concatenate(
+            [stiffness.ravel(), damping * np.eye(d).ravel(), _root(2 * damping * speeds / rate**2)]
+        )
+        for damping in (0.3, 2.5)
+    ]
+    return build, starts
+
+
+def _coloured(lags: Indices, data: Array, noisy: bool) -> Form:
+    """dx = (Ax + η) dt + σ dW, where each η relaxes at its own rate."""
+    d = data.shape[1]
+    k = 1 + int(np.argmax(np.linalg.diagonal(data[1:]).min(axis=1) < 0.6))
+    slow = np.real(logm(data[k] @ np.linalg.pinv(data[0]) + 1e-9 * np.eye(d))) / lags[k]
+    rate = float(np.clip(np.abs(rates := np.linalg.eigvals(slow)).mean(), 1e-6, 1))
+    slow = (slow - max(rates.real.max() + 0.05 * rate, 0) * np.eye(d)) / rate
+    zero, edges = np.zeros((d, d)), np.cumsum([d * d, d, d * (d + 1) // 2, d * (d + 1) // 2])
+
+    def build(p: Array) -> System:
+        matrix, logs, white, coloured, error = np.split(p, edges)
+        fading = np.exp(np.clip(logs, -20, 20))
+        matrix = np.block([[rate * matrix.reshape(d, d), np.eye(d)], [zero, -rate * np.diag(fading)]])
+        hidden = rate**3 * np.outer(fading, fading) * _square(coloured, d)
+        diffusion = np.block([[rate * _square(white, d), zero], [zero, hidden]])
+        return System(matrix, diffusion, rate * error**2 if noisy else np.zeros(d))
+
+    half = _root(-(slow @ data[0] + data[0] @ slow.T) / 2)
+    fadings = {min(ratio, 2 / rate) for ratio in (0.3, 2.0, 8.0)}
+    starts = [
+        np.concatenate([slow.ravel(), np.full(d, np.log(fading)), half / 2, half, np.full(d * noisy, 0.1)])
+        for fading in sorted(fadings, reverse=True)
+    ]
+    return build, starts
+
+
+_FORMS = {"second-order": _second_order, "coloured": _coloured}
+
+
+def _square(entries: Array, d: int) -> Array:
+    """The square of the symmetric matrix with these entries on and below its diagonal."""
+    root = np.zeros((d, d))
+    rows, columns = np.tril_indices(d)
+    root[rows, columns] = root[columns, rows] = entries
+    return root @ root
+
+
+def _root(matrix: Array) -> Array:
+    values, vectors = np.linalg.eigh(matrix)
+    return ((vectors * np.sqrt(np.maximum(values, 0.01))) @ vectors.T)[np.tril_indices(len(matrix))]

@@ -1,0 +1,130 @@
+"""One pass over the record for the drift, and one for the noise, each given the current estimate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ergodrift.learn.auto.coarse import Rehearsal
+from ergodrift.learn.auto.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.evidence import Likelihood
+from ergodrift.learn.auto.moments import Moments
+from ergodrift.learn.auto.space import Space
+from ergodrift.learn.auto.steps import Steps
+from ergodrift.models.parts import Array
+
+_CHUNK = 2**19
+# No step counts as if its variance were below this share of the mean, however small the model makes it.
+_QUIETEST = 0.02
+# A squared residual beyond this multiple of its variance raises the noise everywhere, not where it fell.
+_JUMP = 30.0
+
+
+class NoiseLikelihoods(NamedTuple):
+    variances: list[Likelihood]
+    correlations: list[Likelihood]
+    error: Array  # The variance of the measurement noise, or zero where it is not significant.
+
+
+def drift_likelihoods(
+    now: Coefficients, steps: Steps, rehearsal: Rehearsal | None, rate: float
+) -> list[Likelihood]:
+    """The labels are the steps over their durations. `rate` tells which irregular steps are long."""
+    groups, leaders = _groups(now.varies)
+    moments = Moments(now.drift_space, groups)
+    for chunk in steps.chunks(_CHUNK // steps.dimension**2):
+        moves, durations = (chunk.at(1) - chunk.at(0))[:, steps.driven], chunk.durations()
+        moves -= rehearsal(chunk).mean if rehearsal else 0
+        weights = durations / _level(now, chunk)[:, leaders]
+        if steps.times is not None:
+            weights /= 1 + (rate * durations / 2) ** 2
+        moments.add(chunk, moves / durations, weights, steps.noisy)
+    return [moments.likelihood(k, now.typical[k] * steps.stride, now.error[k]) for k in range(len(groups))]
+
+
+def noise_likelihoods(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> NoiseLikelihoods:
+    """The labels are products of residuals over the durations."""
+    count, (rows, columns) = len(now.error), pairs(len(now.error))
+    groups, leaders = _groups(now.varies | (steps.noisy and steps.times is not None))
+    moments = Moments(now.noise_space, [*groups, *[len(leaders)] * len(rows)])
+    means, diagonal = [], np.arange(count)
+    for chunk in steps.chunks(_CHUNK // steps.dimension**2):
+        products, echoes = _products(now, chunk, rehearsal)
+        blur = 2 * now.error / (chunk.durations() * now.typical)
+        level = _level(now, chunk)
+        scatter = (level + blur) / (1 + blur.mean(axis=0))
+        limit = _JUMP * (level + blur) * now.typical
+        squares = products[:, diagonal, diagonal]
+        clipped = np.clip(squares, -limit, limit)
+        spreads = np.sqrt(now.variances_at(chunk.at(0)) + now.variances_at(chunk.at(1 - steps.chain)))
+        crossed = 2 * products[:, rows, columns] / (spreads[:, rows] * spreads[:, columns])
+        shared = [(scatter / level).mean(axis=1, keepdims=True)] * bool(len(rows))
+        labels, scales = np.hstack([clipped, crossed]), np.hstack([scatter[:, leaders], *shared])
+        moments.add(chunk, labels, scales**-2)
+        variances = _long_run_variances(now.noise_space, chunk, labels / scales[:, moments.groups])
+        sums = squares / scatter, clipped / scatter, 2 * squares / spreads**2, echoes, echoes**2
+        means.append(np.concatenate([*(part.mean(axis=0) for part in sums), variances]) * len(chunk))
+    *parts, variances = np.split(np.sum(means, axis=0) / len(steps), count * np.arange(1, 6))
+    whole, kept, unit, echo, echo_square = parts
+    gains = np.clip(np.divide(whole, kept, out=np.ones(count), where=kept > 0), 1, None)
+    unit = np.sqrt(np.maximum(unit, now.least / now.typical))
+    gains = np.append(gains, 1 / (unit[rows] * unit[columns]))
+    variances = np.maximum(variances * gains**2, 1e-16 * np.append(now.typical**2, np.ones(len(rows))))
+    found = [moments.likelihood(k, variances[k], gain=gains[k]) for k in range(len(gains))]
+    significant = steps.noisy & (echo > 2 * np.sqrt(echo_square / len(steps)))
+    return NoiseLikelihoods(found[:count], found[count:], np.where(significant, echo, 0))
+
+
+def without_trends(space: Space, states: Array, values: Array, more: Array | None = None) -> Array:
+    """`values` less their least-squares fit by a few smooth functions of the states, and by `more`."""
+    top = 2 + 4 // states.shape[1]
+    columns = [np.ones(len(states))]
+    for k, x in enumerate(states.T):
+        columns += space.basis.factors(k, x, top + top % 2 * space.basis.periodic[k])[1:]
+    design = np.array(columns if more is None else [*columns, *more.T])
+    design /= np.maximum(np.linalg.norm(design, axis=1, keepdims=True), 1e-300)
+    return values - design.T @ (np.linalg.pinv(design @ design.T, 1e-12, hermitian=True) @ (design @ values))
+
+
+def _groups(own: Array) -> tuple[list[int], list[int]]:
+    """A group for each marked variable and one for all others, and each group's first variable."""
+    names = [k if marked else -1 for k, marked in enumerate(own)]
+    distinct = list(dict.fromkeys(names))
+    return [distinct.index(name) for name in names], [names.index(name) for name in distinct]
+
+
+def _level(now: Coefficients, steps: Steps) -> Array:
+    """The variances before each step, against their means."""
+    return np.maximum(now.variances_at(steps.at(-steps.lag)) / now.typical, _QUIETEST)
+
+
+def _products(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> tuple[Array, Array]:
+    """For each step, guesses at σσᵀ and at the variances of the measurement noise.
+
+    An error that neighbouring steps share cancels in rrᵀ + rr₊ᵀ + r₊rᵀ, and is what remains in −r·r₊.
+    """
+    residuals, durations = now.residuals(steps), steps.durations()[:, :, None]
+    products = residuals[:, :, None] * residuals[:, None, :]
+    products -= rehearsal(steps).square if rehearsal else 0
+    if not steps.lag:
+        return products / durations, np.zeros_like(residuals)
+    after = steps.following()
+    later = now.residuals(after) - (rehearsal(after).mean if rehearsal else 0)
+    shared = residuals[:, :, None] * later[:, None, :]
+    # The errors also enter the residuals through the drift, and that part does not cancel.
+    flicker = now.flicker(steps.at(1))
+    through = np.einsum("kni,knj->nij", flicker, flicker) * durations**2
+    echoes = np.linalg.diagonal(through / 4 - shared)
+    return (products + shared + shared.mT - through) / durations, echoes
+
+
+def _long_run_variances(space: Space, steps: Steps, values: Array) -> Array:
+    """The variance of a sum of values, per value. Real records have calm and stormy spells, which raise it."""
+    if len(values) < 64 * steps.dimension:
+        return np.mean(values**2, axis=0) * steps.stride
+    values = without_trends(space, steps.at(-steps.lag), values)
+    found, length = np.mean(values**2, axis=0) / (1 + steps.noisy), 4 * steps.stride
+    while (count := len(values) // length) >= 16:
+        sums = values[: count * length].reshape(count, length, -1).sum(axis=1)
+        found = np.maximum(found, np.mean(sums**2, axis=0) / length * (1 - 2 / np.sqrt(count)))
+        length *= 4
+    return found

@@ -1,0 +1,71 @@
+"""The trapezoid rule with instruments, streamed into one likelihood for each function.
+
+Over a step, the mean of a label is the mean of its function along the path, which the two ends give to
+second order. The later end is correlated with the step's noise, so least squares would be biased. The
+features ψ at a state before that noise are not: Σ ψ·(label − mean of the ends) has expectation zero.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ergodrift.learn.auto.evidence import Likelihood
+from ergodrift.learn.auto.space import Space
+from ergodrift.learn.auto.steps import Steps
+from ergodrift.models.parts import Array
+
+
+class Moments:
+    """Sums for several functions. Function k is weighted by the column `groups[k]` of the weights."""
+
+    def __init__(self, space: Space, groups: Sequence[int]) -> None:
+        self.space, self.groups = space, np.array(groups)
+        shape = max(groups) + 1, len(space), len(space)
+        self.gram, self.design, self.jitter = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+        self.cross = np.zeros((len(space), len(groups)))
+        self._whitened: dict[tuple[int, float], tuple[Array, Array]] = {}
+
+    def add(self, steps: Steps, labels: Array, weights: Array, jitter: bool = False) -> None:
+        """With `jitter`, also sum what white errors in the samples do to labels that are differences."""
+        size = self.space.block
+        for number, block in enumerate(steps.chunks(size)):
+            rows = slice(number * size, (number + 1) * size)
+            instruments, ends = self._features(block)
+            self.cross += instruments @ (labels[rows] * weights[rows][:, self.groups])
+            for group, weight in enumerate(weights[rows].T):
+                rooted = instruments * np.sqrt(weight)
+                self.gram[group] += rooted @ rooted.T
+                weighted = instruments * weight
+                self.design[group] += weighted @ ends.T
+                if jitter:  # Each error ends one step and begins the next, so it nearly cancels.
+                    weighted /= block.durations().T
+                    change = weighted[:, steps.stride :] - weighted[:, : -steps.stride]
+                    self.jitter[group] += change @ change.T
+
+    def likelihood(self, k: int, variance: float, error: float = 0.0, gain: float = 1.0) -> Likelihood:
+        """For labels times `gain`, whose variance is `variance`/weight, and samples with this error variance."""
+        key = group, ratio = self.groups[k], error / variance
+        if key not in self._whitened:
+            values, vectors = np.linalg.eigh(self.gram[group] + ratio * self.jitter[group])
+            kept = values > 1e-10 * values[-1]
+            whitening = (vectors[:, kept] / np.sqrt(values[kept])).T
+            self._whitened[key] = whitening, whitening @ self.design[group]
+        whitening, design = self._whitened[key]
+        return Likelihood.of(
+            design / np.sqrt(variance), whitening @ self.cross[:, k] * gain / np.sqrt(variance)
+        )
+
+    def _features(self, steps: Steps) -> tuple[Array, Array]:
+        """The instruments, and the mean of the features at the two ends."""
+        first, count, stride = int(steps.rows[0]), len(steps), steps.stride
+        if steps.chain:
+            return (table := self.space.table(steps.at(0))), table
+        offsets = -steps.lag, 0, 1
+        if steps.rows[-1] - first == count - 1:
+            table = self.space.table(steps.values[first - steps.lag * stride : first + count + stride])
+            tables = {k: table[:, (k + steps.lag) * stride :][:, :count] for k in offsets}
+        else:
+            tables = {k: self.space.table(steps.at(k)) for k in set(offsets)}
+        ends = tables[0] + tables[1]
+        ends /= 2
+        return tables[-steps.lag], ends

@@ -1,0 +1,31 @@
+"""The uncertainty of several chosen functions, as a few independent modes."""
+
+import numpy as np
+
+from ergodrift.learn.auto.selection import Choice
+from ergodrift.models.parts import Array
+
+_MOST_MODES, _LEFT_OUT = 20, 2e-3
+
+
+def modes(choices: list[Choice], sample: Array, correlation: Array) -> Array:
+    """(mode, feature, function). `correlation` is that between the noises in the functions' labels.
+
+    Each function keeps the modes that hold most of its variance among the data. Errors of two functions
+    are correlated as far as their noises are and their modes overlap.
+    """
+    table = choices[0].problem.space.table(sample)
+    values, vectors = np.linalg.eigh(table @ table.T / len(sample))
+    metric = vectors * np.sqrt(np.maximum(values, 0))
+    factors, directions, owners = [], [], []
+    for k, choice in enumerate(choices):
+        pulled = choice.covariance() @ metric
+        values, vectors = np.linalg.eigh(metric.T @ pulled)
+        kept = np.flatnonzero(np.cumsum(np.maximum(values, 0)) > _LEFT_OUT * values.sum())[-_MOST_MODES:]
+        factors.append(pulled @ vectors[:, kept] / np.sqrt(values[kept]))
+        directions.append(vectors[:, kept])
+        owners += [k] * len(kept)
+    overlap = np.hstack(directions).T @ np.hstack(directions)
+    values, vectors = np.linalg.eigh(overlap * correlation[np.ix_(owners, owners)])
+    root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    return np.stack([root[:, np.equal(owners, k)] @ factor.T for k, factor in enumerate(factors)], axis=-1)

@@ -1,0 +1,110 @@
+"""From samples to a model: check, prepare, explain, assemble and tell."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ergodrift.errors import InputError, suggest
+from ergodrift.learn.auto.assembly import from_estimate, from_hidden
+from ergodrift.learn.auto.diagnosis import explain
+from ergodrift.learn.auto.estimate import Settings
+from ergodrift.learn.auto.hidden import Hidden
+from ergodrift.learn.auto.options import Options
+from ergodrift.learn.auto.prepare import deterministic_parts, subtract
+from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.story import preparations, tell
+from ergodrift.learn.samples import Samples
+from ergodrift.learn.stationarity import doubt
+from ergodrift.models.dynamics import Dynamics, checked_bounds, checked_periods
+from ergodrift.models.parts import Array
+
+# Data that are never negative press against zero if they come within this many standard deviations of it.
+_PRESSING = 1.0
+# Measurement noise may carry this share of the samples across a bound.
+_STRAY = 0.2
+
+
+def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynamics:
+    names, series = samples.variables, samples.series
+    periods = (series.periods if series else {}) if options.periodic is None else options.periodic
+    periods = checked_periods(periods, names)
+    _require_distinct(samples)
+    parts, reason = {}, None
+    if series is not None:
+        series = replace(series, periods=periods)
+        parts = deterministic_parts(series, options)
+        series = subtract(series, parts)
+        reason = doubt(series)
+    steps = Steps.of_series(series, periods) if series else Steps.of_pairs(samples, periods)
+    positive = [] if options.bounds is not None else _pressing(samples, steps)
+    bounds = checked_bounds(options.bounds or dict.fromkeys(positive, (0.0, None)), names)
+    limits = _limits(bounds, samples, periods)
+    settings = Settings(options, limits, _stated_error(options, names), int(rng.integers(2**63)))
+
+    account = explain(steps, settings)
+    if isinstance(account.model, Hidden):
+        model = from_hidden(account.model, names, samples.step)
+    else:
+        model = from_estimate(account.model, names)
+    start = model.start.copy()
+    for name, (low, high) in periods.items():
+        start[names.index(name)] = low + (start[names.index(name)] - low) % (high - low)
+    model = replace(model, start=start, bounds=bounds, periods=periods)
+
+    unit = series.time_unit if series else "time unit"
+    told = tell(account, model, names, samples.step, unit)
+    told["corrections"][:0] = preparations(parts, list(periods), positive, unit)
+    told["warnings"][:0] = [reason] if reason else []
+    head = {"learner": options.model_dump(mode="json"), "samples": len(samples), "stationary": reason is None}
+    return replace(model, notes=head | model.notes | told | parts)
+
+
+def _require_distinct(samples: Samples) -> None:
+    some = slice(None, None, len(samples) // 2**15 + 1)
+    for name, x, moves in zip(samples.variables, samples.states.T, samples.labels.T, strict=True):
+        if not np.ptp(x[some]) > 1e-13 * np.abs(x[some]).max() or not moves.any():
+            raise InputError(f"{name} is constant, so it has no dynamics to learn. Leave it out.")
+    values, vectors = np.linalg.eigh(np.atleast_2d(np.corrcoef(samples.states[some].T)))
+    if values[0] < 1e-9:
+        tied = [
+            name for name, weight in zip(samples.variables, vectors[:, 0], strict=True) if abs(weight) > 1e-3
+        ]
+        raise InputError(
+            f"{' and '.join(tied)} are copies or sums of one another, so their dynamics cannot be told apart. "
+            "Leave one out."
+        )
+
+
+def _pressing(samples: Samples, steps: Steps) -> list[str]:
+    return [
+        name
+        for name, x, spread, period in zip(
+            samples.variables, steps.values.T, samples.scale, steps.periods, strict=True
+        )
+        if not period and 0 <= x.min() < _PRESSING * spread
+    ]
+
+
+def _limits(
+    bounds: Mapping[str, tuple[float | None, float | None]], samples: Samples, periods: Mapping[str, object]
+) -> tuple[Array, Array]:
+    sides = np.array([bounds.get(name, (None, None)) for name in samples.variables], dtype=float)
+    lower, upper = np.where(np.isnan(sides), [-np.inf, np.inf], sides).T
+    for name in bounds:
+        k = samples.variables.index(name)
+        if name in periods:
+            raise InputError(f"bounds: {name} is periodic, and so has no bounds. Leave it out.")
+        if (share := np.mean((samples.states[:, k] < lower[k]) | (samples.states[:, k] > upper[k]))) > _STRAY:
+            raise InputError(f"bounds: {share:.0%} of the samples of {name} lie outside them. Widen them.")
+    return lower, upper
+
+
+def _stated_error(options: Options, names: tuple[str, ...]) -> Array | None:
+    given = options.measurement_noise
+    if isinstance(given, str):
+        return None
+    sizes = given if isinstance(given, dict) else dict.fromkeys(names, given)
+    for name in sizes.keys() - set(names):
+        raise InputError(f"measurement_noise: unknown variable {name!r}. {suggest(name, names)}")
+    return np.array([sizes.get(name, 0.0) ** 2 for name in names])

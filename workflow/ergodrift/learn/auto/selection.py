@@ -1,0 +1,196 @@
+"""Chooses the form of one function of the state: sparse terms, and kernels where those do not suffice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ergodrift.learn.auto.evidence import AMPLITUDES, Likelihood, Mask, Support, best_terms, log_sum
+from ergodrift.learn.auto.kernels import Kernels
+from ergodrift.learn.auto.space import Space
+from ergodrift.models.parts import Array
+
+FAMILIES = ("constant", "affine", "polynomial", "kernel")
+# A term's prior size against the whole function's. It exceeds 1 because terms cancel, as x and x³ do.
+_TERM_SIZE = 3.0
+# Costs are −log prior odds: of each further degree, and of needing a kernel at all.
+_DEGREE_COST, _KERNEL_COST = 0.7, 1.0
+_REFINED, _AVERAGED, _MOST_KERNELS = 4, 6, 5
+
+
+class Candidate(NamedTuple):
+    """A log posterior probability, up to a constant, and a factor of the weights' prior covariance."""
+
+    score: float
+    factor: Array
+    # A factor of any further covariance, from parameters that the weights do not depend on linearly.
+    loose: Array | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A likelihood, and the forms that are allowed."""
+
+    space: Space
+    likelihood: Likelihood
+    kernels: list[Kernels]
+    # The simplest and the richest family that may be chosen.
+    families: tuple[str, str] = ("constant", "kernel")
+    # The variable whose drift this is. Most variables relax, so its own linear term is expected.
+    own: int | None = None
+    # Whether the constant term is always there. A correlation may well be zero.
+    offset: bool = True
+
+    @cached_property
+    def degrees(self) -> Array:
+        return self.space.degrees[self.space.sparse].sum(axis=1)
+
+    @cached_property
+    def costs(self) -> Array:
+        rivals = np.bincount(self.degrees)[self.degrees]
+        costs = np.log(rivals) + _DEGREE_COST * np.maximum(self.degrees - 1, 0)
+        costs[self._own_terms] = -1.0
+        highest = {"constant": 0, "affine": 1}.get(self.families[1], np.inf)
+        return np.where(self.degrees > highest, np.inf, np.where(self.forced, 0, costs))
+
+    @cached_property
+    def forced(self) -> Mask:
+        forced = (self.degrees == 0) & self.offset
+        if self.families[0] == "affine":
+            return forced | (self.degrees == 1)
+        return forced | (self._own_terms & ((self.degrees == 1).sum() == 1))
+
+    @property
+    def _own_terms(self) -> Mask:
+        if self.own is None:
+            return np.zeros(len(self.degrees), bool)
+        return (self.degrees == 1) & (self.space.orders[self.space.sparse, self.own] == 1)
+
+    def scaled(self, terms: Array) -> Array:
+        """Terms at their prior size."""
+        gram = self.likelihood.gram
+        squares = np.maximum(((gram @ terms) * terms).sum(axis=0) / gram[0, 0], 1e-12)
+        return terms * (_TERM_SIZE * self.likelihood.size / np.sqrt(squares))
+
+    def starts(self) -> list[Mask]:
+        """No terms, and all up to a degree. Climbing from above finds terms that only pay together."""
+        nested = (self.degrees <= degree for degree in (-1, 1, 2, 3, 5, 7))
+        return [start for start in nested if start.sum() <= 40]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The estimate of one function. `rivals` are the models that its uncertainty has to cover."""
+
+    problem: Problem
+    weights: Array
+    family: str
+    score: float
+    polynomial: Support
+    rivals: list[Candidate] = field(default_factory=list)
+
+    def covariance(self) -> Array:
+        """The posterior mean of (w − weights)(w − weights)ᵀ, over the rivals and their weights."""
+        total = np.zeros((len(self.weights), len(self.weights)))
+        for share, mean, root in _posteriors(self.problem.likelihood, self.rivals):
+            total += share * (root @ root.T + np.outer(mean - self.weights, mean - self.weights))
+        return total
+
+
+def choose(problem: Problem, terms: Array) -> Choice:
+    """The most probable sparse polynomial or, if a kernel model beats it, the average of all models."""
+    likelihood, terms = problem.likelihood, problem.scaled(terms)
+    sparse = best_terms(likelihood, terms, problem.costs, problem.forced, problem.starts())
+    rivals = neighbours(sparse, terms) if problem.families[0] != "kernel" or not problem.kernels else []
+    best, smooth = _Mixed(sparse.chosen, terms[:, :0], 0.0, sparse.score if rivals else -np.inf, []), False
+    for _ in range(_MOST_KERNELS if problem.families[1] == "kernel" and problem.kernels else 0):
+        found = list(_with_one_more_kernel(problem, terms, best))
+        rivals += [member for model in found for member in model.members]
+        if (better := max(found, key=lambda model: model.score)).score <= best.score:
+            break
+        best, smooth = better, True
+    if smooth:
+        weights = np.sum([share * mean for share, mean, _ in _posteriors(likelihood, rivals)], axis=0)
+        return Choice(problem, weights, "kernel", best.score, sparse, rivals)
+    weights, _ = likelihood.posterior(terms[:, sparse.chosen])
+    return Choice(problem, weights, family_of(problem, sparse), sparse.score, sparse, rivals)
+
+
+def family_of(problem: Problem, support: Support) -> str:
+    """A harmonic counts as a polynomial, because it is not affine."""
+    orders = problem.space.orders[problem.space.sparse][support.chosen]
+    degrees = orders @ (1 + np.array(problem.space.basis.periodic))
+    return FAMILIES[min(degrees.max(initial=0), 2)]
+
+
+def neighbours(support: Support, terms: Array) -> list[Candidate]:
+    """A set of terms, and the most probable sets that differ from it by one term."""
+    found = [Candidate(support.score, terms[:, support.chosen])]
+    for k in np.argsort(-support.changes)[:12]:
+        if np.isfinite(support.changes[k]):
+            switched = support.chosen ^ (np.arange(terms.shape[1]) == k)
+            found.append(Candidate(support.score + support.changes[k], terms[:, switched]))
+    return found
+
+
+class _Mixed(NamedTuple):
+    """Terms and kernels. `members` differ in the last kernel's settings, and `kernels` has the best of them."""
+
+    chosen: Mask
+    kernels: Array
+    cost: float
+    score: float
+    members: list[Candidate]
+
+
+def _with_one_more_kernel(problem: Problem, terms: Array, model: _Mixed) -> Iterator[_Mixed]:
+    """Each kernel is tried beside the terms so far, and in place of those that it could imitate."""
+    likelihood, orders = problem.likelihood, problem.space.orders[problem.space.sparse]
+    trials, rests = [], {}
+    for group in problem.kernels:
+        inside = ~np.delete(orders, group.axes, axis=1).any(axis=1)
+        plain = np.where(inside, (problem.degrees == 1) | problem.forced, model.chosen)
+        for chosen in {base.tobytes(): base for base in (model.chosen, plain)}.values():
+            if (key := chosen.tobytes()) not in rests:
+                rests[key] = likelihood.given(np.hstack([terms[:, chosen], model.kernels]))
+            rest, evidence = rests[key]
+            for name, factors in group.kinds.items():
+                # Half of a group's prior goes to its stationary kernels.
+                share = len(problem.kernels) * 2 * (1 if name == "smooth" else len(group.kinds) - 1)
+                scores = rest.scan(group.features, factors)
+                cost = (
+                    model.cost + _KERNEL_COST + np.log(share * scores.size) + scores.max() - log_sum(scores)
+                )
+                score = evidence + scores.max() - cost - problem.costs[chosen].sum()
+                trials.append((score, cost, chosen, group, factors, scores))
+    for _, cost, chosen, group, factors, scores in sorted(trials, key=lambda trial: -trial[0])[:_REFINED]:
+        top = np.argsort(-scores, axis=None)[:_AVERAGED]
+        settings = []
+        for member, amplitude in zip(*np.unravel_index(top, scores.shape), strict=True):
+            kernel = np.zeros((len(terms), factors.shape[2]))
+            kernel[group.features] = factors[member] * likelihood.size * np.sqrt(AMPLITUDES[amplitude])
+            settings.append(np.hstack([model.kernels, kernel]))
+        rest, evidence = likelihood.given(settings[0])
+        support = best_terms(rest, terms, problem.costs, problem.forced, [chosen])
+        score = evidence + support.score - cost
+        shares = scores.flat[top] - log_sum(scores.flat[top])
+        members = [
+            Candidate(score + share, np.hstack([terms[:, support.chosen], kernels]))
+            for share, kernels in zip(shares, settings, strict=True)
+        ]
+        yield _Mixed(support.chosen, settings[0], cost, score, members)
+
+
+def _posteriors(likelihood: Likelihood, rivals: list[Candidate]) -> Iterator[tuple[float, Array, Array]]:
+    """Each rival's probability, mean and covariance factor, without those that are negligible."""
+    scores = np.array([rival.score for rival in rivals])
+    kept = np.flatnonzero(scores > scores.max() - 7)
+    for k in kept:
+        (mean, root), loose = likelihood.posterior(rivals[k].factor), rivals[k].loose
+        yield (
+            np.exp(scores[k] - log_sum(scores[kept])),
+            mean,
+            root if loose is None else np.hstack([root, loose]),
+        )

@@ -1,0 +1,171 @@
+"""One basis that holds every candidate model, so that the record is read once for all of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import islice
+
+import numpy as np
+from numpy.polynomial import chebyshev, hermite_e
+
+from ergodrift.learn.auto.steps import Indices, Steps
+from ergodrift.models.fields import Expansion
+from ergodrift.models.parts import Array
+from ergodrift.models.products import Products
+
+# The basis reaches this share of the data's range beyond it, though not far beyond all but a few outliers.
+_MARGIN, _OUTLIERS = 0.08, 1e-3
+_ROWS_PER_FEATURE = 16
+# The highest degree of a sparse polynomial's terms in one variable, and in several.
+_PURE_DEGREE, _MIXED_DEGREE = 7, 5
+_BLOCK = 2**18
+
+
+@dataclass(frozen=True)
+class Space:
+    """Functions of one variable up to a high order, and products of several up to a total degree."""
+
+    basis: Products
+    centre: Array
+    scale: Array
+
+    @classmethod
+    def around(cls, steps: Steps, top: int, products: int) -> "Space":
+        """`top` bounds the order in one variable, and `products` the size of the set of one total degree."""
+        sample, periodic = steps.sample(2**15), steps.periods > 0
+        centre, scale = sample.mean(axis=0), sample.std(axis=0)
+        inner = np.quantile(sample, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
+        reach = 2 * np.maximum(inner[1] - inner[0], scale)
+        lower = np.maximum([x.min() for x in steps.values.T], inner[0] - reach)
+        upper = np.minimum([x.max() for x in steps.values.T], inner[1] + reach)
+        lower, upper = lower - _MARGIN * (upper - lower), upper + _MARGIN * (upper - lower)
+        for k in np.flatnonzero(periodic):
+            radian = steps.periods[k] / (2 * np.pi)
+            centre[k] = radian * np.angle(np.exp(1j * sample[:, k] / radian).mean())
+            scale[k] = radian * np.std(((sample[:, k] - centre[k]) / radian + np.pi) % (2 * np.pi))
+            lower[k], upper[k] = centre[k] - np.pi * radian, centre[k] + np.pi * radian
+        room = len(steps) // (_ROWS_PER_FEATURE * steps.stride)
+        orders = _orders(periodic.tolist(), min(top, max(3, room // steps.dimension)), min(products, room))
+        return cls(Products(lower, upper, tuple(periodic.tolist()), orders), centre, scale)
+
+    def __len__(self) -> int:
+        return len(self.orders)
+
+    @cached_property
+    def orders(self) -> Indices:
+        return np.array(self.basis.orders)
+
+    @cached_property
+    def degrees(self) -> Indices:
+        """(feature, variable). That of sin kθ and cos kθ is k."""
+        return np.where(self.basis.periodic, (self.orders + 1) // 2, self.orders)
+
+    @cached_property
+    def sparse(self) -> Indices:
+        """The features whose orders also name a term of a sparse polynomial. The constant comes first."""
+        highest = np.where((self.orders > 0).sum(axis=1) > 1, _MIXED_DEGREE, _PURE_DEGREE)
+        return np.flatnonzero(self.degrees.sum(axis=1) <= highest)
+
+    @property
+    def block(self) -> int:
+        """The number of rows whose features stay in the processor's cache."""
+        return max(1024, _BLOCK // len(self))
+
+    def table(self, states: Array) -> Array:
+        """(feature, row)."""
+        return np.array(self.basis.columns(list(np.ascontiguousarray(states.T))))
+
+    def field(self, weights: Array) -> Expansion:
+        """The functions with these columns of weights, on the features that they need."""
+        used = (np.abs(weights) > 1e-9 * np.abs(weights).max(axis=0, initial=0)).any(axis=1)
+        used[0] = True
+        orders = tuple(order for order, kept in zip(self.basis.orders, used, strict=True) if kept)
+        return Expansion(replace(self.basis, orders=orders), weights[used])
+
+    def evaluator(self, weights: Array) -> Callable[[Array], Array]:
+        """The same functions as `field`, in the layout that NumPy computes fastest."""
+        field = self.field(weights)
+        assert isinstance(field.features, Products)
+        own = replace(self, basis=field.features)
+
+        def evaluate(states: Array) -> Array:
+            blocks = np.array_split(states, len(states) // own.block + 1)
+            return np.concatenate([own.table(block).T @ field.weights for block in blocks])
+
+        return evaluate
+
+    def interpolation(self, axis: int) -> tuple[Array, Array]:
+        """Nodes along one axis, and the matrix that takes values there to weights of that axis's factors."""
+        return self._interpolations[axis]
+
+    def terms(self, centre: Array) -> Array:
+        """(feature, term): the weights of each product of powers of (x − centre)/scale, or of harmonics."""
+        matrices = []
+        for k, (nodes, projection) in enumerate(self._interpolations):
+            if self.basis.periodic[k]:
+                values = self.basis.factors(k, nodes + self.centre[k] - centre[k], len(projection) - 1)
+                matrix = projection @ np.array(values).T
+                matrices.append(np.where(np.abs(matrix) > 1e-12, matrix, 0))
+            else:
+                powers = np.arange(self.orders[self.sparse, k].max() + 1)
+                matrices.append(
+                    np.triu(projection @ ((nodes - centre[k]) / self.scale[k])[:, None] ** powers)
+                )
+        return self.product(matrices, np.arange(len(self)), self.sparse)
+
+    def blur(self, spreads: Array) -> Array:
+        """The matrix that takes the weights of f to those of x ↦ E f(x + spreads·ξ), for normal ξ."""
+        shifts, masses = hermite_e.hermegauss(24)
+        matrices = []
+        for k, (nodes, projection) in enumerate(self._interpolations):
+            points = nodes[:, None] + spreads[k] * shifts
+            values = np.array(self.basis.factors(k, points, len(projection) - 1))
+            low = min(len(values), _PURE_DEGREE + 1)
+            if not self.basis.periodic[k]:  # Polynomials go on beyond the ends, and so stay polynomials.
+                lower, upper = self.basis.lower[k], self.basis.upper[k]
+                unit = (2 * points - lower - upper) / (upper - lower)
+                values[:low] = np.moveaxis(chebyshev.chebvander(unit, low - 1), -1, 0)
+            matrix = projection @ (values @ (masses / masses.sum())).T
+            matrices.append(np.where(np.abs(matrix) > 1e-11, matrix, 0))
+        return self.product(matrices, np.arange(len(self)), np.arange(len(self)))
+
+    def product(self, matrices: list[Array], rows: Indices, columns: Indices) -> Array:
+        """These rows and columns of the Kronecker product of one matrix for each variable."""
+        parts = (
+            matrix[self.orders[rows, k]][:, self.orders[columns, k]] for k, matrix in enumerate(matrices)
+        )
+        return reduce(np.multiply, parts)
+
+    @cached_property
+    def _interpolations(self) -> list[tuple[Array, Array]]:
+        found = []
+        for k, top in enumerate(self.orders.max(axis=0)):
+            even = (np.arange(2 * top + 2) + 0.5) / (2 * top + 2)
+            shares = even if self.basis.periodic[k] else (1 - np.cos(np.pi * even)) / 2
+            nodes = self.basis.lower[k] + shares * (self.basis.upper[k] - self.basis.lower[k])
+            values = np.array(self.basis.factors(k, nodes, top))  # They are orthogonal over these nodes.
+            found.append((nodes, values / (values**2).sum(axis=1, keepdims=True)))
+        return found
+
+
+def _orders(periodic: list[bool], top: int, products: int) -> tuple[tuple[int, ...], ...]:
+    """All orders up to the highest total degree that fits in `products`, then those in one variable."""
+
+    def up_to(degree: int, kinds: list[bool]) -> Iterator[tuple[int, ...]]:
+        if not kinds:
+            yield ()
+            return
+        for order in range(degree * (1 + kinds[0]) + 1):
+            left = degree - ((order + 1) // 2 if kinds[0] else order)
+            yield from ((order, *rest) for rest in up_to(left, kinds[1:]))
+
+    degree = 1
+    while degree < top // 2 and len(list(islice(up_to(degree + 1, periodic), products + 1))) <= products:
+        degree += 1
+    identity = np.eye(len(periodic), dtype=int)
+    pure = (
+        tuple((order * identity[k]).tolist())
+        for k, angle in enumerate(periodic)
+        for order in range(top + 1 + (angle and top % 2))
+    )
+    return tuple(sorted({*up_to(degree, periodic), *pure}, key=lambda order: (sum(order), order[::-1])))

@@ -1,0 +1,106 @@
+"""The sentences that tell a user what was chosen, corrected and left in doubt."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ergodrift.learn.auto.coarse import TOO_COARSE
+from ergodrift.learn.auto.diagnosis import Account
+from ergodrift.learn.auto.estimate import Estimate
+from ergodrift.learn.auto.hidden import Hidden
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.noise import ConstantNoise
+
+Notes = dict[str, Any]
+_DRIFTS = {"affine": "An affine drift", "polynomial": "A sparse polynomial drift", "kernel": "A kernel drift"}
+
+
+def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float, unit: str) -> Notes:
+    found, corrections, warnings = account.model, [], []
+    notes: Notes = {"observed": len(observed), "description": _description(found, model)}
+    error = found.system.error if isinstance(found, Hidden) else found.coefficients.error
+    if error.any():
+        notes["measurement_noise"] = np.sqrt(error).tolist()
+        sizes = ", ".join(
+            f"{size**0.5:.3g} in {name}" for name, size in zip(observed, error, strict=True) if size
+        )
+        corrections.append(
+            f"The samples carry measurement noise, with standard deviation {sizes}. The model is that of the "
+            "signal beneath it."
+        )
+    if hidden := ", ".join(model.variables[len(observed) :]):
+        notes["memory"] = found.kind if isinstance(found, Hidden) else "second-order"
+        cause = "is smooth, so the model is of second order, with the hidden velocity"
+        if notes["memory"] == "coloured":
+            cause = "has memory, so the model has the hidden coloured noise"
+        corrections.append(f"The series {cause} {hidden}.")
+    if account.stride > 1:
+        notes["markov_time"] = account.stride * step
+        corrections.append(
+            f"The model was fitted to steps of {account.stride} samples, because single ones have memory or as "
+            f"asked. It holds from times of {account.stride * step:.4g} ({unit})."
+        )
+    if isinstance(found, Estimate):
+        notes["coarse"] = found.is_coarse
+        corrections += _sampling(found)
+        if found.coarseness > TOO_COARSE and not found.steps.chain:
+            warnings.append(
+                "The step is too coarse to identify the model: the fastest motion is nearly forgotten between "
+                "two samples, so its rate and its noise are rough guesses. Sample more often."
+            )
+    if account.memory:
+        warnings.append(
+            "The series has memory that no model tried could explain, so correlations and σσᵀ may be wrong. "
+            "A variable that drives it may be missing."
+        )
+    return notes | {"corrections": corrections, "warnings": warnings}
+
+
+def preparations(parts: Notes, angles: Sequence[str], positive: Sequence[str], unit: str) -> list[str]:
+    """What was done to the series before any fit."""
+
+    def shares(part: Notes) -> str:
+        return ", ".join(f"{share:.0%} of {name}" for name, share in part["variance_explained"].items())
+
+    sentences = []
+    if trend := parts.get("trend"):
+        sentences.append(f"A linear trend was removed. Its share of the variance is {shares(trend)}.")
+    if season := parts.get("season"):
+        periods = " and ".join(f"{period:.4g}" for period in season["periods"])
+        sentences.append(
+            f"A cycle of period {periods} ({unit}) was removed, and the model is that of the rest. Its share of "
+            f"the variance is {shares(season)}."
+        )
+    if angles:
+        sentences.append(
+            f"{', '.join(angles)}: treated as periodic, with each step taken the short way round."
+        )
+    if positive:
+        sentences.append(
+            f"{', '.join(positive)}: never negative and close to zero, so the model stays positive."
+        )
+    return sentences
+
+
+def _sampling(estimate: Estimate) -> list[str]:
+    sentences = []
+    if estimate.steps.times is not None:
+        sentences.append("The steps are irregular, and each was used with its own length.")
+    if estimate.is_coarse:
+        how = "exactly, as the model is linear" if estimate.has_closed_form else "by simulating each step"
+        sentences.append(
+            f"The sampling is coarse: a step is {estimate.coarseness:.2g} of the drift's correlation time. "
+            f"This was corrected {how}."
+        )
+    return sentences
+
+
+def _description(found: Estimate | Hidden, model: Dynamics) -> str:
+    drift = _DRIFTS[model.notes["family"]]
+    if model.periods and model.notes["family"] == "polynomial":
+        drift = "A sparse trigonometric drift"
+    if isinstance(found, Estimate) and found.symmetry is not None:
+        drift += ", symmetric about a point,"
+    noise = "constant noise" if isinstance(model.noise, ConstantNoise) else "noise that depends on the state"
+    return f"{drift} with {noise}."
