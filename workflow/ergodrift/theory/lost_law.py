@@ -35,7 +35,8 @@ from ergodrift.theory.population import Population
 
 LEARNERS = {"kernel": "Gaussian kernel (49)", "network": "truncated network (65)"}
 FORMS = ("literal", "guarded")
-_BOXES = np.geomspace(2, 1e8, 14)  # Half-widths, in standard deviations of the true law.
+# Half-widths, in standard deviations of the true law. In wider boxes rounding would blur a guarded fit.
+_BOXES = np.geomspace(2, 1e7, 13)
 _SHOWN = np.linspace(-6, 6, 241)
 
 

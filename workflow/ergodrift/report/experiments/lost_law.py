@@ -33,6 +33,6 @@ def plates(dataset: xr.Dataset) -> Iterator[Plate]:
         fields.set_ylim(-reach, reach)
         finish(fields, title, plain(dataset.attrs["variable"]), "drift", legend=False)
         finish(boxes, title, "walls, in standard deviations", "second moment / true one", legend=False)
-        finish(shares, title, "samples N", "fits with an invariant law (%)", legend=False)
+        finish(shares, title, "samples N", "fits that have a law (%)", legend=False)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     yield Plate("lost_law", figure, CAPTION.format(count=int(dataset.samples[len(dataset.samples) // 2])))
