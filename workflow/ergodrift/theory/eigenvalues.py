@@ -68,8 +68,8 @@ def _even_nodes(dynamics: Dynamics) -> tuple[Array, Array]:
     """The invariant law on even nodes, in standard deviations. The solver's nodes crowd at an edge."""
     grid = chain_grid(dynamics)
     x = grid.nodes[:, 0] - grid.weights @ grid.nodes
-    x = x / np.sqrt(grid.weights @ x**2)
+    x, distinct = np.unique(x / np.sqrt(grid.weights @ x**2), return_index=True)
     z = np.linspace(max(x[0], -_REACH), min(x[-1], _REACH), _NODES)
-    log_density = np.log(np.maximum(grid.weights, 1e-300) / np.gradient(grid.nodes[:, 0]))
+    log_density = np.log(np.maximum(grid.weights[distinct], 1e-300) / np.gradient(x))
     density = np.exp(np.interp(z, x, log_density))
     return z[:, None], density / density.sum()
