@@ -55,6 +55,8 @@ def euler(work: Workload, drift: Any, paths: int, steps: int) -> Callable[[], fl
             max_steps=None,
             adjoint=diffrax.ForwardMode(),
         )
-        return solution.ys[1][0, :, 0].mean() / (steps * step)
+        # Euler's sum has the first state and lacks the last.
+        last, total = (y[0, :, 0] for y in solution.ys)
+        return (total / step + last**2 - x[:, 0] ** 2).mean() / steps
 
     return lambda: float(run(jax.random.key(0)))

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ergodrift.api import SDE, load
+    from ergodrift.api import SDE, fit, load
     from ergodrift.errors import ComputationError, DivergenceError, InputError, NoInvariantLawError
 
 __version__ = "0.1.0"
-__all__ = ["SDE", "ComputationError", "DivergenceError", "InputError", "NoInvariantLawError", "load"]
+__all__ = ["SDE", "ComputationError", "DivergenceError", "InputError", "NoInvariantLawError", "fit", "load"]
 
 
 def __getattr__(name: str) -> Any:

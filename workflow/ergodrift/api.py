@@ -76,6 +76,11 @@ class SDE:
     def variables(self) -> list[str]:
         return list(self.dynamics.variables)
 
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What a fit found: its description, equations, corrections, warnings and audit."""
+        return self.dynamics.notes
+
     def drift(self, x: ArrayLike) -> Array:
         """b(x), of shape `(n, d)`, for `x` of shape `(n, d)`."""
         return self.dynamics.drift.evaluate(self._states("x", x))
@@ -168,6 +173,18 @@ class SDE:
         if not (np.isfinite(states) & (lower <= states) & (states <= upper)).all():
             raise InputError("start must be finite and within the model's bounds.")
         return states
+
+
+def fit(data: Any, dt: float | None = None, **options: Any) -> SDE:
+    """Learn an SDE from an array `(n,)` or `(n, d)`, a pandas or xarray object, a path, or a list of them.
+
+    `dt` is the time between samples, and overrides any time column. `options` are `learner` (by default
+    "auto"), `seed`, the reading options such as `columns` and `time`, and the learner's settings.
+    What was chosen and why is in the model's `notes`.
+    """
+    from ergodrift.pipeline.fitting import fit_model  # The readers and learners are slow to import.
+
+    return SDE.from_dynamics(fit_model(data, dt, **options))
 
 
 def load(path: str | os.PathLike[str], replicate: int = 0) -> SDE:

@@ -29,7 +29,7 @@ class CUDA:
 
     blocks = 1
     work_per_call = 2**35
-    chunk = 16
+    chunk = 8
 
     def __init__(self, source: str, paths: int, variables: int) -> None:
         if not cuda.is_available():

@@ -23,16 +23,19 @@ def kernel(state, ring, sums, scratch, first_path, numbers, loops, centres, prod
     z0 = z1 = z2 = z3 = zero
     drawn, summed = -1, first
 {load}
-    for record in range(first, stop):
-        for _ in range(gaps[1] if record & 1 else gaps[0]):
+    record = first
+    while record < stop:
+        due = step + (gaps[1] if record & 1 else gaps[0])
+        while step < due:
 {draw}
 {move}
             step += 1
 {write}
-        if chunk and (record + 1 - summed == chunk or record + 1 == stop):
-            accumulate(sums, ring, column, length, summed, record + 1, every,
+        record += 1
+        if record - summed == chunk or (chunk and record == stop):
+            accumulate(sums, ring, column, length, summed, record, every,
                        {channels}, products, bins, scales)
-            summed = record + 1
+            summed = record
 {save}
 """
 
