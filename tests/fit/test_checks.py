@@ -1,5 +1,6 @@
 """The checks pass right models and fail wrong ones, whatever was done to observe the data."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -159,4 +160,13 @@ def test_irregular_steps_are_observed_as_they_are():
     assert not failures(assessment)
     # About 7,000 pairs lie near the lag. By sample number it would be 0.43.
     assert assessment["average_autocorrelation"].item() == pytest.approx(np.exp(-1), abs=0.035)
-    assert "normality" in failures(assess(true_ou(), as_even, [1.0], 0))
+    assert "autocorrelation" in failures(assess(true_ou(), as_even, [1.0], 0))
+
+
+def test_a_variance_that_is_twice_too_large_is_named():
+    model = written(["x"], ["-x"], [[2**0.5]], 0.02)
+    findings = summarise(model, assess(model, series_of(ou(20_000, 0.1), 0.1), (), 0))["verdict"]["findings"]
+    sizes = re.search(
+        r"The variance is (\S+) in the model's records, and (\S+) in", " ".join(findings)
+    ).groups()
+    assert list(map(float, sizes)) == pytest.approx([1, 0.5], rel=0.1)

@@ -111,6 +111,9 @@ def test_the_tutorial_finds_the_year(tmp_path):
     command(ROOT / "resources/elnino.csv", "--out", tmp_path)
     summary = summary_in(tmp_path)
     assert (summary["variables"], summary["time_unit"], summary["increments"]) == (["sst"], "month", 731)
+    assert summary["model"]["season"]["period"] == pytest.approx(12, abs=0.02)
+    assert summary["record"]["total_variance"] == pytest.approx([5.04], abs=0.01)
+    assert summary["time_averages"][1]["value"] == pytest.approx(1.17, abs=0.02)
 
 
 def test_the_yield_gets_a_report_without_statistics(tmp_path):

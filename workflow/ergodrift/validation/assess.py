@@ -48,6 +48,8 @@ def assess(
         "correlation_time": record.fading * series.step,
         "correlation_times_covered": len(record) / record.fading,
     }
+    if observer.shortest_stride > 1:
+        attributes["holds_from"] = observer.shortest_stride * series.step
     if modelled is not series:
         parts.append(
             xr.Dataset({"total_variance": ("variable", Record.of(series, observer.angles).moments[1])})

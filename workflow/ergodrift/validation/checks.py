@@ -13,6 +13,12 @@ def _relative_to_drift(comparison: Comparison, gap: Array) -> Array:
     return gap / np.sqrt(np.nanmean(comparison.data**2, axis=1, keepdims=True))
 
 
+def _relative_moments(comparison: Comparison, gap: Array) -> Array:
+    """The mean in standard deviations, the variance by its ratio, and half the skewness."""
+    mean, variance, skewness = gap.T
+    return np.column_stack([mean / np.exp(comparison.data[:, 1] / 2), np.expm1(variance), skewness / 2])
+
+
 class Check(NamedTuple):
     """It fails where a gap is both significant and above `tolerance`. No model is exact on a long record."""
 
@@ -22,6 +28,7 @@ class Check(NamedTuple):
 
 
 CHECKS = {
+    "moments": Check("moments", 0.15, _relative_moments),
     "density": Check("distribution", 0.03),
     "autocorrelation": Check("correlation", 0.05),
     "cross_correlation": Check("coupling", 0.05),

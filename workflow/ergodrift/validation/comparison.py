@@ -8,8 +8,8 @@ from scipy.special import stdtrit
 
 from ergodrift.models.parts import Array
 
-# The chance that one check finds a significant gap in data that came from the model itself.
-LEVEL = 0.002
+# The nominal chance of a false alarm in one check. Skewed estimates make the real one a few times higher.
+LEVEL = 0.0005
 
 
 class Tally(NamedTuple):

@@ -109,7 +109,8 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
 
 
 def _checks(assessment: xr.Dataset, view: Panels, with_steps: bool) -> Plate:
-    names = [name for name in assessment["check"].values if with_steps or name not in ("drift", "diffusion")]
+    elsewhere = ("moments",) if with_steps else ("moments", "drift", "diffusion")
+    names = [name for name in assessment["check"].values if name not in elsewhere]
     figure, all_axes = _grid(len(names), 2 if len(names) in (2, 4) else 3, 2.0)
     for name, axes in zip(names, all_axes, strict=True):
         getattr(view, name)(axes)

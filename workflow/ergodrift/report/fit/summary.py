@@ -8,11 +8,11 @@ import xarray as xr
 from ergodrift import __version__
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
-from ergodrift.report.fit.verdict import verdict
+from ergodrift.report.fit.verdict import MOMENTS, verdict
 from ergodrift.validation.portrait import DIFFUSION
 
 Row = dict[str, Any]
-_MOMENTS = ("mean", "variance", "skewness")
+
 _NOTES = (
     "learner",
     "family",
@@ -89,7 +89,7 @@ def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
 
 
 def _rows(assessment: xr.Dataset, describe: Any) -> list[Row]:
-    statistics = [(name, ()) for name in _MOMENTS] + [
+    statistics = [(name, ()) for name in MOMENTS] + [
         ("autocorrelation", (j,)) for j in range(assessment.sizes["lag"])
     ]
     lags = assessment["lag"].values
@@ -110,15 +110,15 @@ def _time_average(assessment: xr.Dataset, name: str, index: tuple[int, ...]) -> 
     """With the range that 95% of the model's records give, when observed as the data were."""
     row = {"value": assessment[f"average_{name}"].values[index], "expected_low": None, "expected_high": None}
     # The records' autocorrelations are by sample, which is no lag in time where the steps are irregular.
-    if not (assessment.attrs["stationary"] and (name in _MOMENTS or assessment.attrs["regular"])):
+    if not (assessment.attrs["stationary"] and (name in MOMENTS or assessment.attrs["regular"])):
         return row
-    source = "moments" if name in _MOMENTS else "correlation"
+    source = "moments" if name in MOMENTS else "correlation"
     at, centre, spread = (
         assessment[f"{source}_{part}"].values[index[0]] for part in ("at", "model", "spread")
     )
     ends = centre + np.array([[-1.96], [1.96]]) * spread
-    if name in _MOMENTS:
-        ends = ends[:, _MOMENTS.index(name)]
+    if name in MOMENTS:
+        ends = ends[:, MOMENTS.index(name)]
     else:
         lag = assessment["lag"].values[index[1]] * (1 + 1e-9)
         ends = np.clip([np.interp(lag, at[1:], end[1:], np.nan, np.nan) for end in ends], -1, 1)

@@ -101,8 +101,10 @@ def describe_dynamics(summary: Summary) -> list[str]:
     sizes = [row[k] for k, row in enumerate(diffusion["mean"])]
     mean = "" if diffusion["constant"] else " on average over the data"
     if len(sizes) == 1:
+        root = "σ" if diffusion["constant"] else "a typical σ"
         sentences.append(
-            f"The diffusion σσᵀ is {number(sizes[0])} per {unit}{mean}, so σ is {number(sizes[0] ** 0.5)}."
+            f"The diffusion σσᵀ is {number(sizes[0])} per {unit}{mean}, "
+            f"so {root} is {number(sizes[0] ** 0.5)}."
         )
     else:
         sentences.append(

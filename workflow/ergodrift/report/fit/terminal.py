@@ -11,7 +11,7 @@ from ergodrift.report.fit.tables import (
     statistics_table,
 )
 
-_WIDTH, _VARIABLES = 100, 3
+_WIDTH, _VARIABLES, _EQUATIONS = 100, 3, 7
 
 
 def brief(summary: Summary) -> str:
@@ -19,6 +19,8 @@ def brief(summary: Summary) -> str:
     data = [f"{', '.join(summary['variables'])}: {describe_data(summary)}", *summary["record"]["reading"]]
     described = [describe_model(summary), *model["corrections"], *describe_dynamics(summary)]
     equations = (model["equations"] or {}).get("text", [])
+    if len(equations) > _EQUATIONS:
+        equations = [*equations[:_VARIABLES], "… The report has the rest."]
     blocks = [
         [_wrapped(verdict["headline"]), *(_wrapped(finding, "  - ") for finding in verdict["findings"])],
         [_wrapped(" ".join(data), "Data:  ")],

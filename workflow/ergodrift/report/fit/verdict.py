@@ -11,6 +11,7 @@ from ergodrift.validation.checks import CHECKS
 # Below this many correlation times, a variance is uncertain by more than about 20%.
 SHORT_RECORD = 200
 _MUCH_OUTSIDE = 0.05
+MOMENTS = ("mean", "variance", "skewness")
 
 
 class Wording(NamedTuple):
@@ -25,11 +26,17 @@ class Wording(NamedTuple):
         return (
             f"{gap:.{int(gap < 0.1)}%}"
             if self.percent and np.isfinite(gap)
-            else number(gap, 3 if gap >= 10 else 2)
+            else number(gap, 3 if gap >= 1 else 2)
         )
 
 
 WORDING = {
+    "moments": Wording(
+        "Moments",
+        "Are the mean, variance and skewness right?",
+        "share of the spread or variance, or ½ × skewness",
+        "The {moment} is {model} in the model's records, and {data} in the data.",
+    ),
     "density": Wording(
         "Density",
         "Does the model spend its time where the data do?",
@@ -129,7 +136,7 @@ def verdict(assessment: xr.Dataset) -> Verdict:
         grade = "flawed"
         headline = f"The model does not fully reproduce the data: it fails {len(failed)} of {count} checks."
     elif cautions:
-        grade, headline = "uncertain", "The model passes every check, but this record leaves it uncertain."
+        grade, headline = "uncertain", "The model passes every check, but with reservations."
     else:
         grade, headline = "good", f"The model reproduces the data: it passes all {count} checks."
     return Verdict(grade, headline, findings + cautions)
@@ -145,6 +152,10 @@ def _failure(assessment: xr.Dataset, check: str) -> str:
     }
     values["skewness"], values["kurtosis"] = assessment["shape_data"].values[worst]
     texts = {name: number(value, 4 if name == "at" else 3) for name, value in values.items()}
+    if check == "moments":
+        texts["moment"] = MOMENTS[point]
+        for part in "data", "model":
+            texts[part] = number(np.exp(values[part]) if point == 1 else values[part], 3 if point else 6)
     sentence = wording.failure.format(gap=wording.show(float(outcomes["check_gap"][worst])), **texts)
     if assessment.sizes["variable"] == 1:
         return sentence
@@ -167,6 +178,8 @@ def _cautions(assessment: xr.Dataset) -> list[str]:
         cautions.append(
             f"The model spends {outside:.0%} of its time outside the range of the data, where it is a guess."
         )
+    if shortest := facts.get("holds_from"):
+        cautions.append(f"The model holds, and was checked, only over times of {shortest:.4g} and longer.")
     if failure := facts.get("statistics_failure"):
         cautions.append(f"The model's long-run statistics could not be computed: {failure}")
     return cautions
