@@ -7,6 +7,8 @@ import traceback
 from importlib import import_module
 from pathlib import Path
 
+from threadpoolctl import threadpool_info
+
 from ergodrift.errors import ComputationError, InputError
 from ergodrift.pipeline import cache
 from ergodrift.pipeline.job import FAILURES, Job
@@ -36,7 +38,9 @@ def main(plan: str, output: str, threads: str, log: str) -> int:
         )
         return status
     (FAILURES / job.path.name).unlink(missing_ok=True)
-    record.write_text(f"{job.rule} ({job.label}) finished on {threads} thread(s).\n", encoding="utf-8")
+    blas = max((pool["num_threads"] for pool in threadpool_info()), default=1)
+    pools = f"engine {job.threads}, BLAS {blas}, Numba {os.environ['NUMBA_NUM_THREADS']}"
+    record.write_text(f"{job.rule} ({job.label}) is done. Threads: {pools}.\n", encoding="utf-8")
     return 0
 
 
