@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 from uuid import uuid4
 
-from snakemake.settings.enums import RerunTrigger
-
 from ergodrift.bundled import PACKAGE, ROOT
 from ergodrift.errors import InputError
 from ergodrift.pipeline import cache, costs, publish
@@ -37,7 +35,8 @@ class Workflow:
                 self.plan.check_data(self.folder)
         except InputError as error:
             _stop(2, str(error))
-        self._configure_snakemake()
+        wanted = snakemake.dag_settings
+        self._forced = bool(wanted and (wanted.forceall or wanted.forcerun))
         self.key, self.keep_samples = self.plan.key, self.plan.study.keep_samples
         self._current = publish.is_current(self.folder, self.key)
         # A file that does not exist yet makes Snakemake publish again.
@@ -52,17 +51,6 @@ class Workflow:
                 and not self._exists(job.output)
             ):
                 cache.adopt(job.path, self.folder, shared)
-
-    def _configure_snakemake(self) -> None:
-        """Keys decide what reruns, and an OS lock replaces Snakemake's, which goes stale after a kill."""
-        settings = self._snakemake.dag_settings
-        self._forced = bool(settings and (settings.forceall or settings.forcerun))
-        if settings:
-            settings.rerun_triggers = {RerunTrigger.MTIME}
-        if self._snakemake.execution_settings:
-            self._snakemake.execution_settings.lock = False
-            # Outputs appear whole or not at all, whatever a killed Snakemake noted about them.
-            self._snakemake.execution_settings.ignore_incomplete = True
 
     def _exists(self, output: str) -> bool:
         return os.path.exists(self.prefix + output)  # noqa: PTH110  (called for every edge of the DAG)
@@ -91,7 +79,7 @@ class Workflow:
         return f"(?:{'|'.join(sorted(keys)) or 'none'})[-.n0-9]*"
 
     def inputs(self, rule: str, name: str) -> list[str]:
-        """An artifact that exists needs no upstream one made again, as after pruning or for a larger sample."""
+        """An artifact that exists needs no missing input made, as after pruning or for a larger sample."""
         job = self._by_rule[rule][name]
         complete = not self._forced and self._exists(job.output)
         return [self.prefix + path for path in job.upstream if not complete or self._exists(path)]

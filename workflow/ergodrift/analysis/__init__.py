@@ -1,0 +1,1 @@
+"""Questions that only a model can answer, and how far the data support each answer."""

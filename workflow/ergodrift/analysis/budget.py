@@ -1,0 +1,137 @@
+"""The statistics of a learned model with their intervals, where the errors come from, and what would cure them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ergodrift.analysis import intervals
+from ergodrift.analysis.directions import QUANTILE, changes
+from ergodrift.analysis.frame import Frame
+from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, RunGauge, resized, scatter
+from ergodrift.analysis.intervals import CORRELATION, LOGARITHM, PLAIN, ROOT, Reaches
+from ergodrift.errors import ComputationError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array
+from ergodrift.statistics.exact import has_closed_form
+from ergodrift.statistics.grid.domain import choose_axes
+
+SCALES = {
+    "variance": LOGARITHM,
+    "spectral_gap": LOGARITHM,
+    "density": ROOT,
+    "spectrum": ROOT,
+    "autocorrelation": CORRELATION,
+    "autocorrelation_curve": CORRELATION,
+    "cross_correlation": CORRELATION,
+}
+SOURCES = ("drift", "diffusion", "time step", "numerical")
+BUDGETED = ("mean", "variance", "skewness", "autocorrelation")
+_PATHS, _CORRELATION_TIMES = 32, 40
+
+
+def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator[tuple[Gauge, int]]:
+    """Those that may suit the model, cheapest first, each with the number of directions that it can afford."""
+    if model.dimension <= 2 and not model.periods:
+        with suppress(ComputationError):
+            axes = choose_axes(model, frame.step)
+            if model.dimension == 2:
+                yield GridGauge(model, frame, axes, 10), 28
+            else:
+                yield GridGauge(model, frame, resized(axes, 1 if frame.step else 3 / 8), 6), 48
+    if has_closed_form(model, frame.observables):
+        yield GaussianGauge(model, frame), 256
+    yield RunGauge(model, frame, _PATHS, _CORRELATION_TIMES * frame.time, seed, **run), 32
+
+
+def error_reaches(
+    model: Dynamics, result: xr.Dataset, step: float | None, observables: Mapping[str, str] | None, **run: Any
+) -> Reaches:
+    """The part of each source in the intervals of `result`, which holds the model's statistics."""
+    frame = Frame.of(model, result, step, observables)
+    for gauge, most in gauges(model, frame, **run):
+        try:
+            found = intervals.reaches(gauge, gauge.law, SCALES, most)
+            break
+        except (ComputationError, np.linalg.LinAlgError):
+            if isinstance(gauge, RunGauge):
+                raise
+    names = [name for name in next(iter(found.values()), {}) if name in result]
+    found["numerical"] = intervals.numerical(result, names, SCALES)
+    if step != model.chain_step:
+        with suppress(ComputationError):
+            found["time step"] = _step_reaches(model, gauge, result, **run)
+    return found
+
+
+def _step_reaches(model: Dynamics, gauge: Gauge, result: xr.Dataset, **run: Any) -> dict[str, Array]:
+    """A model stands for the SDE, or for its chain at the data's step. Any other step adds this error."""
+    frame = replace(gauge.frame, step=model.chain_step, run_step=model.step)
+    other = next(own for own, _ in gauges(model, frame, **run) if isinstance(own, type(gauge) | RunGauge))
+    with np.errstate(all="ignore"):
+        asked, learned = gauge(model), other(model)
+    squares = {
+        name: (asked[name][0] - learned[name][0]) ** 2 - scatter(asked[name]) - scatter(learned[name])
+        for name in asked.keys() & learned.keys() & result.keys()
+    }
+    return {
+        name: intervals.shifted(result[name].values, np.sqrt(np.maximum(square, 0)), SCALES.get(name, PLAIN))
+        for name, square in squares.items()
+    }
+
+
+def bracketed_statistics(model: Dynamics, result: xr.Dataset, found: Reaches) -> xr.Dataset:
+    result = intervals.with_intervals(result, found, SCALES)
+    for end in ("low", "high") if "mean_low" in result else ():
+        means, kurtoses = result[f"mean_{end}"].values, result[f"kurtosis_{end}"].values
+        means[: model.dimension] = np.clip(means[: model.dimension], *model.limits)
+        np.maximum(kurtoses, -2, out=kurtoses)
+        np.fill_diagonal(result[f"covariance_{end}"].values, result[f"variance_{end}"].values)
+    return result
+
+
+def error_budget(model: Dynamics, result: xr.Dataset, found: Reaches, accuracy: float) -> xr.Dataset:
+    """Each source's half-width, and the length of record at which those of the data come to `accuracy`.
+
+    That is a share of the standard deviation for a mean, of the variance for a variance, and of 1 otherwise.
+    """
+    variance, duration = result["variance"].values, model.notes["increments"] * model.notes["dt"]
+    units = {"mean": np.sqrt(variance), "variance": variance}
+    data: dict[str, Any] = {}
+    for name in BUDGETED:
+        value, dimensions = result[name].values, result[name].dims
+        parts = np.array([found.get(source, {}).get(name, np.zeros((2, *value.shape))) for source in SOURCES])
+        halves = [
+            np.ptp(intervals.ends(value, squares, SCALES.get(name, PLAIN)), axis=0) / 2
+            for squares in (*parts, parts[:2].sum(axis=0))
+        ]
+        needed = duration * (halves.pop() / (accuracy * np.maximum(units.get(name, 1), 1e-300))) ** 2
+        data[f"{name}_budget"] = (
+            ("source", *dimensions),
+            halves,
+            {"long_name": f"half-width of {name} by source"},
+        )
+        data[f"{name}_record_length"] = dimensions, needed, {"long_name": "length of record for the accuracy"}
+    coordinates = {
+        "source": list(SOURCES),
+        "variable": result["variable"].values,
+        "lag": result["lag"].values,
+    }
+    return xr.Dataset(data, coordinates, {"accuracy": accuracy, "record_length": duration})
+
+
+def coefficient_bands(model: Dynamics, states: Array) -> dict[str, Array]:
+    """The ends of the intervals of the drift and of σσᵀ at each state."""
+    drift, diffusion = (QUANTILE * np.linalg.norm(part, axis=0) for part in changes(model, states))
+    bands = {}
+    for name, value, half in (
+        ("drift", model.drift.evaluate(states), drift),
+        ("diffusion", model.diffusion(states), diffusion),
+    ):
+        bands |= {f"{name}_low": value - half, f"{name}_high": value + half}
+    own = np.arange(model.dimension)
+    bands["diffusion_low"][:, own, own] = np.maximum(bands["diffusion_low"][:, own, own], 0)
+    return bands

@@ -1,0 +1,66 @@
+"""What is measured, so that two models can be compared entry by entry."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array, Field
+from ergodrift.statistics.circular import with_circle
+from ergodrift.statistics.design import Design
+from ergodrift.statistics.survey import choose_step, survey
+
+
+@dataclass(frozen=True)
+class Frame:
+    step: float | None  # The step of a chain, or None for the SDE.
+    observables: Field | None
+    lags: Array
+    delays: Array
+    positions: Array  # (channel, bin)
+    centres: Array
+    run_step: float | None  # A step at which the model can be simulated.
+
+    @classmethod
+    def of(
+        cls, model: Dynamics, result: xr.Dataset, step: float | None, observables: Mapping[str, str] | None
+    ) -> "Frame":
+        """That of a `statistics` dataset."""
+        lags, delays, positions, centres = (
+            result[key].values for key in ("lag", "delay", "position", "mean")
+        )
+        run_step = step or result.attrs.get("step") or model.step
+        return cls(step, model.observables(observables), lags, delays, positions, centres, run_step)
+
+    @classmethod
+    def surveyed(
+        cls,
+        model: Dynamics,
+        lags: Sequence[float],
+        step: float | None,
+        observables: Mapping[str, str] | None,
+        seed: int,
+    ) -> "Frame":
+        """From a pilot run."""
+        field = model.observables(observables)
+        pilot = (seed, 0), with_circle(model, field)
+        run_step, found = (step, survey(model, step, *pilot)) if step else choose_step(model, *pilot)
+        design, own = (
+            Design.from_survey(found, run_step, lags),
+            slice(model.dimension + len(observables or ())),
+        )
+        return cls(
+            step, field, design.lags, design.delays, design.positions[own], design.centres[own], run_step
+        )
+
+    @property
+    def edges(self) -> Array:
+        half = (self.positions[:, 1:2] - self.positions[:, :1]) / 2
+        return np.hstack([self.positions - half, self.positions[:, -1:] + half])
+
+    @property
+    def time(self) -> float:
+        """The correlation time. Every method draws its curve over about six of them."""
+        return float(self.delays[-1]) / 6
