@@ -127,7 +127,8 @@ def test_other_instruction_sets_agree_and_get_their_own_kernel(tmp_path, process
     """With fused multiply-adds the paths are identical. Without, they differ by rounding."""
     if features and not np._core._multiarray_umath.__cpu_features__["AVX2"]:
         pytest.skip("needs AVX2")
-    script = "import ergodrift, sys; ergodrift.SDE.catalogue('langevin').simulate(20, paths=40).values.tofile(sys.argv[1])"
+    script = "import ergodrift, sys; paths = ergodrift.SDE.catalogue('langevin').simulate(20, paths=40)"
+    script += "; paths.values.tofile(sys.argv[1])"
     for name, settings_ in (
         ("own", {}),
         ("other", {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}),

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from ergodrift import InputError
 from ergodrift.pipeline.config_file import load_study, schema
@@ -113,6 +114,11 @@ def test_init_writes_a_starter_and_never_overwrites(tmp_path):
     ergodrift("init", tmp_path / "new")
     assert "to run" in ergodrift("plan", cwd=tmp_path / "new")
     assert "exists already" in ergodrift("init", tmp_path / "new", status=2)
+
+
+def test_the_conda_environment_has_the_pinned_versions():
+    packages = yaml.safe_load((ROOT / "envs/ergodrift.yaml").read_text())["dependencies"][-1]["pip"]
+    assert set(packages) < set((ROOT / "envs/pins.txt").read_text().split())
 
 
 def test_help_and_import_load_nothing_heavy():

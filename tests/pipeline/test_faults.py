@@ -42,11 +42,7 @@ def test_kills_at_random_moments_change_nothing(clean, tmp_path):
             assert run.wait(rng.uniform(0.05, 0.6) * clean[1] if kills < KILLS else None) == 0
         except subprocess.TimeoutExpired:
             kills += 1
-            victims = subprocess.run(
-                ["pgrep", "-P", str(run.pid)], capture_output=True, check=False
-            ).stdout.split()
-            for pid in [run.pid, *map(int, victims)] if kills % 2 else [-run.pid]:
-                os.kill(pid, signal.SIGKILL)
+            os.kill(run.pid if kills % 2 else -run.pid, signal.SIGKILL)
             run.wait()
             continue
         assert tables(folder / "results") == tables(clean[0] / "results")

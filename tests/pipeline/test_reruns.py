@@ -1,6 +1,5 @@
 """Which jobs run after each kind of change. The tests share one copy of the project, and run in order."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -30,6 +29,7 @@ class Checkout:
         for name in "workflow", "config", "envs", "resources":
             shutil.copytree(ROOT / name, self.root / name)
         shutil.copy(ROOT / "Snakefile", self.root)
+        shutil.copytree(ROOT / "profiles", self.root / "profiles")
         self.config = write_config(folder / "my study", STUDY)
         write_series(self.config.with_name("my series.csv"))
 
@@ -97,7 +97,7 @@ def test_touched_or_copied_results_rerun_nothing(checkout):
     shutil.copytree(checkout.root / "old", checkout.results, copy_function=shutil.copyfile)
     shutil.rmtree(checkout.root / ".snakemake")
     for path in (checkout.results / "cache/simulate").iterdir():
-        os.utime(path, (2e9, 2e9))
+        path.touch()
     assert checkout.run() == {}
 
 

@@ -2,8 +2,7 @@ from ergodrift.pipeline.workflow import Workflow
 
 study = Workflow(workflow)
 OUT = study.prefix
-COMMAND = study.command
-RUN = "{COMMAND:q} {output[0]:q} {threads} {log:q}"
+RUN = "{params.command:q} {output.artifact:q} {threads} {log:q}"
 ENVIRONMENT = "../../envs/ergodrift.yaml"
 
 
@@ -23,6 +22,10 @@ def figures(rule_name):
     return report(
         folder(rule_name), patterns=["{figure}.png"], category="Figures", caption="../report/figure.rst"
     )
+
+
+def result(name):
+    return report(f"{OUT}{name}", category="Results", caption="../report/result.rst")
 
 
 def upstream(rule_name):

@@ -6,7 +6,7 @@ rule experiment:
     input:
         upstream("experiment"),
     output:
-        artifact("experiment"),
+        artifact=artifact("experiment"),
     log:
         f"{OUT}logs/experiment/{{name}}.log",
     benchmark:
@@ -17,6 +17,7 @@ rule experiment:
         mem_mb=need("experiment", "mem_mb"),
         runtime=need("experiment", "runtime"),
     params:
+        command=study.command,
         label=describe("experiment"),
     message:
         "experiment: {params.label}"
@@ -29,7 +30,7 @@ rule draw_experiment:
     input:
         upstream("draw_experiment"),
     output:
-        figures("draw_experiment"),
+        artifact=figures("draw_experiment"),
     log:
         f"{OUT}logs/draw_experiment/{{name}}.log",
     benchmark:
@@ -42,6 +43,7 @@ rule draw_experiment:
         mem_mb=need("draw_experiment", "mem_mb"),
         runtime=need("draw_experiment", "runtime"),
     params:
+        command=study.command,
         label=describe("draw_experiment"),
     message:
         "draw_experiment: {params.label}"
@@ -54,7 +56,7 @@ rule draw:
     input:
         upstream("draw"),
     output:
-        figures("draw"),
+        artifact=figures("draw"),
     log:
         f"{OUT}logs/draw/{{name}}.log",
     benchmark:
@@ -67,6 +69,7 @@ rule draw:
         mem_mb=need("draw", "mem_mb"),
         runtime=need("draw", "runtime"),
     params:
+        command=study.command,
         label=describe("draw"),
     message:
         "draw: {params.label}"
@@ -79,7 +82,7 @@ rule tabulate:
     input:
         upstream("tabulate"),
     output:
-        folder("tabulate"),
+        artifact=folder("tabulate"),
     log:
         f"{OUT}logs/tabulate/{{name}}.log",
     benchmark:
@@ -92,6 +95,7 @@ rule tabulate:
         mem_mb=need("tabulate", "mem_mb"),
         runtime=need("tabulate", "runtime"),
     params:
+        command=study.command,
         label=describe("tabulate"),
     message:
         "tabulate: {params.label}"
@@ -104,7 +108,7 @@ rule report:
     input:
         upstream("report"),
     output:
-        folder("report"),
+        artifact=folder("report"),
     log:
         f"{OUT}logs/report/{{name}}.log",
     benchmark:
@@ -117,6 +121,7 @@ rule report:
         mem_mb=need("report", "mem_mb"),
         runtime=need("report", "runtime"),
     params:
+        command=study.command,
         label=describe("report"),
     message:
         "report: {params.label}"
@@ -125,19 +130,23 @@ rule report:
 
 
 rule publish:
+    """Copy this config's results out of the cache."""
     input:
         [ancient(path) for path in study.published],
     output:
-        [report(path, category="Results", caption="../report/result.rst") for path in study.results],
         [temp(touch(path)) for path in study.stamp],
+        artifact=result("errors.csv"),
+        slopes=result("slopes.csv"),
+        page=result("report.html"),
     log:
         f"{OUT}logs/publish.log",
     benchmark:
         f"{OUT}logs/publish.tsv"
-    """Copy this config's results out of the cache."""
     localrule: True
     conda:
         ENVIRONMENT
+    params:
+        command=study.command,
     message:
         "publish: tables, figures and report"
     shell:

@@ -6,7 +6,7 @@ rule read_series:
     input:
         upstream("read_series"),
     output:
-        artifact("read_series", "subsample"),
+        artifact=artifact("read_series", "subsample"),
     log:
         f"{OUT}logs/read_series/{{name}}.log",
     benchmark:
@@ -19,6 +19,7 @@ rule read_series:
         mem_mb=need("read_series", "mem_mb"),
         runtime=need("read_series", "runtime"),
     params:
+        command=study.command,
         label=describe("read_series"),
     message:
         "read_series: {params.label}"
@@ -31,7 +32,7 @@ rule learn_series:
     input:
         upstream("learn_series"),
     output:
-        artifact("learn_series", "learn"),
+        artifact=artifact("learn_series", "learn"),
     log:
         f"{OUT}logs/learn_series/{{name}}.log",
     benchmark:
@@ -44,6 +45,7 @@ rule learn_series:
         mem_mb=need("learn_series", "mem_mb"),
         runtime=need("learn_series", "runtime"),
     params:
+        command=study.command,
         label=describe("learn_series"),
     message:
         "learn_series: {params.label}"
@@ -56,7 +58,7 @@ rule run_series:
     input:
         upstream("run_series"),
     output:
-        artifact("run_series", "longrun"),
+        artifact=artifact("run_series", "longrun"),
     log:
         f"{OUT}logs/run_series/{{name}}.log",
     benchmark:
@@ -68,6 +70,7 @@ rule run_series:
         runtime=need("run_series", "runtime"),
         gpu=need("run_series", "gpu"),
     params:
+        command=study.command,
         label=describe("run_series"),
     message:
         "run_series: {params.label}"
@@ -80,7 +83,7 @@ rule assess_series:
     input:
         upstream("assess_series"),
     output:
-        artifact("assess_series", "statistics"),
+        artifact=artifact("assess_series", "statistics"),
     log:
         f"{OUT}logs/assess_series/{{name}}.log",
     benchmark:
@@ -93,6 +96,7 @@ rule assess_series:
         mem_mb=need("assess_series", "mem_mb"),
         runtime=need("assess_series", "runtime"),
     params:
+        command=study.command,
         label=describe("assess_series"),
     message:
         "assess_series: {params.label}"
@@ -105,7 +109,7 @@ rule write_fit:
     input:
         upstream("write_fit"),
     output:
-        folder("write_fit"),
+        artifact=folder("write_fit"),
     log:
         f"{OUT}logs/write_fit/{{name}}.log",
     benchmark:
@@ -118,6 +122,7 @@ rule write_fit:
         mem_mb=need("write_fit", "mem_mb"),
         runtime=need("write_fit", "runtime"),
     params:
+        command=study.command,
         label=describe("write_fit"),
     message:
         "write_fit: {params.label}"

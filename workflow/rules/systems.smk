@@ -7,7 +7,7 @@ rule survey:
     input:
         upstream("survey"),
     output:
-        artifact("survey"),
+        artifact=artifact("survey"),
     log:
         f"{OUT}logs/survey/{{name}}.log",
     benchmark:
@@ -18,6 +18,7 @@ rule survey:
         mem_mb=need("survey", "mem_mb"),
         runtime=need("survey", "runtime"),
     params:
+        command=study.command,
         label=describe("survey"),
     message:
         "survey: {params.label}"
@@ -30,7 +31,7 @@ rule simulate:
     input:
         upstream("simulate"),
     output:
-        samples("simulate"),
+        artifact=samples("simulate"),
     log:
         f"{OUT}logs/simulate/{{name}}.log",
     benchmark:
@@ -44,6 +45,7 @@ rule simulate:
         runtime=need("simulate", "runtime"),
         gpu=need("simulate", "gpu"),
     params:
+        command=study.command,
         label=describe("simulate"),
     message:
         "simulate: {params.label}"
@@ -56,7 +58,7 @@ rule subsample:
     input:
         upstream("subsample"),
     output:
-        artifact("subsample"),
+        artifact=artifact("subsample"),
     log:
         f"{OUT}logs/subsample/{{name}}.log",
     benchmark:
@@ -70,6 +72,7 @@ rule subsample:
         mem_mb=need("subsample", "mem_mb"),
         runtime=need("subsample", "runtime"),
     params:
+        command=study.command,
         label=describe("subsample"),
     message:
         "subsample: {params.label}"
@@ -82,7 +85,7 @@ rule learn:
     input:
         upstream("learn"),
     output:
-        artifact("learn"),
+        artifact=artifact("learn"),
     log:
         f"{OUT}logs/learn/{{name}}.log",
     benchmark:
@@ -94,6 +97,7 @@ rule learn:
         mem_mb=need("learn", "mem_mb"),
         runtime=need("learn", "runtime"),
     params:
+        command=study.command,
         label=describe("learn"),
     message:
         "learn: {params.label}"
@@ -106,7 +110,7 @@ rule longrun:
     input:
         upstream("longrun"),
     output:
-        artifact("longrun"),
+        artifact=artifact("longrun"),
     log:
         f"{OUT}logs/longrun/{{name}}.log",
     benchmark:
@@ -119,6 +123,7 @@ rule longrun:
         runtime=need("longrun", "runtime"),
         gpu=need("longrun", "gpu"),
     params:
+        command=study.command,
         label=describe("longrun"),
     message:
         "longrun: {params.label}"
@@ -131,7 +136,7 @@ rule reference:
     input:
         upstream("reference"),
     output:
-        artifact("reference", "statistics"),
+        artifact=artifact("reference", "statistics"),
     log:
         f"{OUT}logs/reference/{{name}}.log",
     benchmark:
@@ -142,6 +147,7 @@ rule reference:
         mem_mb=need("reference", "mem_mb"),
         runtime=need("reference", "runtime"),
     params:
+        command=study.command,
         label=describe("reference"),
     message:
         "reference: {params.label}"
@@ -154,7 +160,7 @@ rule statistics:
     input:
         upstream("statistics"),
     output:
-        artifact("statistics"),
+        artifact=artifact("statistics"),
     log:
         f"{OUT}logs/statistics/{{name}}.log",
     benchmark:
@@ -167,6 +173,7 @@ rule statistics:
         mem_mb=need("statistics", "mem_mb"),
         runtime=need("statistics", "runtime"),
     params:
+        command=study.command,
         label=describe("statistics"),
     message:
         "statistics: {params.label}"

@@ -93,7 +93,8 @@ def explain(
             {path for paths in jobs[output]["inputs"].values() for path in paths} - set(outputs)
         )
     echo(
-        f"Config: {listed['config']}\n\n{yaml.safe_dump(listed['study'], sort_keys=False, default_flow_style=None)}"
+        "Config: "
+        f"{listed['config']}\n\n{yaml.safe_dump(listed['study'], sort_keys=False, default_flow_style=None)}"
     )
     rows = [
         [jobs[output]["rule"], jobs[output]["label"], output, f"code {jobs[output]['code']}"]

@@ -1,7 +1,6 @@
 """`ergodrift init`, `run` and `plan`."""
 
 import os
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,32 +47,39 @@ def run(
         config, extra = None, sys.argv[sys.argv.index("--") + 1 :]
     if not (cores == "all" or (cores.isdecimal() and int(cores))):
         raise InputError(f"--cores: give a whole number from 1, or all, not {cores!r}.")
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "--snakefile",
-        ROOT / "workflow/Snakefile",
-        "--directory",
-        out,
-    ]
-    command += _cluster(account, partition) if slurm or account or partition else ["--cores", cores]
-    environment = os.environ | {"ERGODRIFT_CONFIG": str(find_config(config).absolute()), "ERGODRIFT_OUT": "."}
+    path = find_config(config).absolute()
+    arguments = ["--snakefile", ROOT / "workflow/Snakefile", "--directory", out]
+    arguments += _cluster(account, partition) if slurm or account or partition else ["--cores", cores]
     try:
         (out / FAILURES).mkdir(parents=True, exist_ok=True)
-        for path in (out / FAILURES).iterdir():
-            path.unlink()
     except OSError as error:
         raise InputError(f"{out}: cannot write there ({error.strerror}). Choose another --out.") from None
-    # Each pass gets past one more layer of damaged artifacts.
-    for _ in range(8):
-        status = subprocess.run([*map(str, command), *extra], env=environment, check=False).returncode
-        statuses = {failure["status"] for failure in failures(out)}
-        if not status or statuses != {REPAIRED}:
-            break
+    earlier, home = failures(out), Path.cwd()
+    os.environ.update(ERGODRIFT_CONFIG=str(path), ERGODRIFT_OUT=".")
+    status = _snakemake([*map(str, arguments), *extra])
+    os.chdir(home)
+    statuses = {
+        failure["status"]
+        for failure in failures(out)
+        if failure["status"] != REPAIRED or failure not in earlier
+    }
+    if status and statuses == {REPAIRED}:
+        # Something damaged has been removed. If the same one is damaged again, `statuses` is empty.
+        os.execv(sys.executable, [sys.executable, "-m", "ergodrift", *sys.argv[1:]])
     if not status and not extra:
         echo(f"Report: {out / 'report.html'}")
     raise Exit(status and (2 if 2 in {status, *statuses} else 1))
+
+
+def _snakemake(arguments: list[str]) -> int:
+    """In this process, so that killing the command leaves no Snakemake behind to hold the lock."""
+    from snakemake.cli import main
+
+    try:
+        main(arguments)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
 
 
 def plan(config: Config = None, out: Out = RESULTS) -> None:

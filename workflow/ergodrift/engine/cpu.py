@@ -83,7 +83,7 @@ def _doubles_per_register() -> int:
 
 @cache
 def _library() -> dict[str, Any]:
-    return library(numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS), vectors=True)
+    return library(numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}), vectors=True)
 
 
 @cache

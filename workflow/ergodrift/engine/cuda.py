@@ -71,7 +71,7 @@ def _library(vectors: bool) -> dict[str, Any]:
 @cache
 def _compile(source: str, width: int) -> Any:
     def first_column() -> int:
-        return cuda.grid(1) * width
+        return cuda.grid(1) * width  # type: ignore[call-arg]
 
     names = _library(width > 1) | {"first_column": cuda.jit(device=True)(first_column)}
     if width > 1:

@@ -19,7 +19,11 @@ from ergodrift.engine import primitives
 
 _INDEX = ir.IntType(32)
 _ALIGNMENT = 16
-_ELEMENTS = {types.float64: ir.DoubleType(), types.uint64: ir.IntType(64), types.boolean: ir.IntType(1)}
+_ELEMENTS: dict[Any, Any] = {
+    types.float64: ir.DoubleType(),
+    types.uint64: ir.IntType(64),
+    types.boolean: ir.IntType(1),
+}
 
 
 class Lanes(types.Type):
@@ -39,7 +43,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def columns_of(width: int) -> Any:
-    """The primitive `columns_from(first)`: `width` columns in a row, which fix the width of all that follows."""
+    """The primitive `columns_from(first)`: `width` columns in a row. All other vectors get that width."""
     lanes = Lanes(types.uint64, width)
 
     @intrinsic

@@ -155,7 +155,8 @@ class _Writer:
     def _loop(self, loop: Node) -> list[str]:
         feature, *weights = loop.inputs
         totals = [f"{loop.name}_{k}" for k in range(len(weights))]
-        before, body, tables = [f"{total} = zero" for total in totals], [], []
+        before, body = [f"{total} = zero" for total in totals], []
+        tables: list[Array] = []
         for node in self._needed(loop.inputs, within_loop=True):
             if node.table is not None:
                 body.append(f"{node.name} = item(numbers, row + {len(tables)})")

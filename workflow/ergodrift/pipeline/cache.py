@@ -10,11 +10,13 @@ from typing import Any
 
 from ergodrift.errors import InputError
 from ergodrift.pipeline.atomic import remove, replacing
+from ergodrift.pipeline.job import FOLDER_RULES
 from ergodrift.pipeline.keys import file_digest
 
 # A job's exit status when it has removed a damaged input, so that a second run will succeed.
 REPAIRED = 3
-STAGES = "survey simulate subsample learn longrun statistics experiment tabulate draw draw_experiment write_fit report"
+_FILE_STAGES = ("survey", "simulate", "subsample", "learn", "longrun", "statistics", "experiment")
+STAGES = (*_FILE_STAGES, *FOLDER_RULES)
 _ARTIFACT = re.compile(r"[0-9a-f]{20}((\.n\d+)?(\.\d+-\d+)?\.nc)?")
 _LEFTOVER = re.compile(r"\.[0-9a-f]{32}\.partial|\.[0-9a-f]{20}\.(\d+-\d+\.nc|\d+\.npz)")
 # In an artifact that is a folder: its provenance, and checksums such as a NetCDF file has of its own.
@@ -25,7 +27,7 @@ def artifacts_in(cache: Path) -> list[Path]:
     """Only what has an artifact's name, in a stage's folder. Nothing else is ours."""
     return [
         path
-        for stage in STAGES.split()
+        for stage in STAGES
         for path in sorted(cache.glob(f"{stage}/*"))
         if _ARTIFACT.fullmatch(path.name)
     ]
@@ -33,12 +35,7 @@ def artifacts_in(cache: Path) -> list[Path]:
 
 def leftovers_in(cache: Path) -> list[Path]:
     """Half-written files and checkpoints of jobs that were killed, or are still running."""
-    return [
-        path
-        for stage in STAGES.split()
-        for path in cache.glob(f"{stage}/.*")
-        if _LEFTOVER.fullmatch(path.name)
-    ]
+    return [path for stage in STAGES for path in cache.glob(f"{stage}/.*") if _LEFTOVER.fullmatch(path.name)]
 
 
 def files_of(folder: Path) -> list[Path]:

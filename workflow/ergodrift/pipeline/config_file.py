@@ -78,7 +78,8 @@ def _read(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = (mark.line + 1) if (mark := error.problem_mark) else "?"
         raise InputError(
-            f"line {line}: this is not valid YAML ({error.problem}). Indent with spaces, and quote expressions."
+            f"line {line}: this is not valid YAML ({error.problem}). Indent with spaces, and quote "
+            "expressions."
         ) from None
     except yaml.YAMLError:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None

@@ -74,6 +74,7 @@ def _explain(job: Job, error: Exception) -> tuple[int, str]:
         cause = getattr(error, "strerror", None) or error
         return (
             1,
-            f"{place}: cannot write {job.path} ({cause}). Check that the disk has room and is writable, then run again.",
+            f"{place}: cannot write {job.path} ({cause}). Check that the disk has room and is writable, "
+            "then run again.",
         )
     return 1, f"{place} failed with {type(error).__name__}: {error}. Its log has the traceback."

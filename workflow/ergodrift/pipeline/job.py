@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+# These rules make a folder, and the others a NetCDF file.
+FOLDER_RULES = ("draw", "draw_experiment", "write_fit", "tabulate", "report")
 # Where failed jobs leave their messages, for the end of the run.
 FAILURES = Path("logs/failures")
 

@@ -11,7 +11,7 @@ from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.pipeline import costs
 from ergodrift.pipeline.config import Data, Study, System
 from ergodrift.pipeline.costs import Cost
-from ergodrift.pipeline.job import Job
+from ergodrift.pipeline.job import FOLDER_RULES, Job
 from ergodrift.pipeline.keys import code_digest, digest, file_digest
 
 MAX_JOBS = 200_000
@@ -23,7 +23,6 @@ _FOLDERS = {
     "run_series": "longrun",
     "assess_series": "statistics",
 }
-FOLDER_RULES = ("draw", "draw_experiment", "write_fit", "tabulate", "report")
 Inputs = Job | Sequence[Job]
 
 
@@ -145,7 +144,12 @@ class Plan:
                     runs += self._long_runs(model, system, measuring, width, survey=survey)
             extent = {"samples": sizes, "replicates": study.replicates}
             cost = costs.statistics(len(sizes) * study.replicates, dimension, len(study.lags))
-            inputs = {"survey": survey, "reference": reference, "models": models, "runs": runs}
+            inputs: dict[str, Inputs] = {
+                "survey": survey,
+                "reference": reference,
+                "models": models,
+                "runs": runs,
+            }
             results[learner] = self._add(
                 "statistics", f"{name}, {learner}", measuring | extent, cost, None, (), **inputs
             )
@@ -154,7 +158,7 @@ class Plan:
     def _samples(
         self, name: str, system: System, common: dict[str, Any], survey: Job, longest: int
     ) -> tuple[list[Job], list[Job]]:
-        """Samples are an endless stream, so their key names the stream, and only the file says how long it is.
+        """Samples are an endless stream. Their key names the stream, and only the file's name its length.
 
         A larger sample size then leaves what was learned from the smaller ones valid.
         """
@@ -256,7 +260,12 @@ class Plan:
             "systems": {name: study.systems[name].equation for name in results},
             "experiments": list(experiments),
         }
-        inputs = {"tables": tables, "figures": figures, "results": statistics, "fits": list(fits.values())}
+        inputs: dict[str, Inputs] = {
+            "tables": tables,
+            "figures": figures,
+            "results": statistics,
+            "fits": list(fits.values()),
+        }
         report = self._add("report", "report", content, cost, None, (), **inputs)
         self.published = [(tables, "."), (report, "."), *((job, "figures") for job in figures)]
         self.published += [(job, f"fits/{name}/{learner}") for (name, learner), job in fits.items()]

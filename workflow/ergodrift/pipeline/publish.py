@@ -68,7 +68,8 @@ def require_room(folder: Path) -> None:
         for path in (folder / name for name in (*ALWAYS, "claims.csv", MANIFEST)):
             if path.exists():
                 raise InputError(
-                    f"{path} is not from an earlier study, and would be lost. Move it, or choose another --out."
+                    f"{path} is not from an earlier study, and would be lost. Move it, or choose another "
+                    "--out."
                 )
 
 

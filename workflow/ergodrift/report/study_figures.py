@@ -39,24 +39,26 @@ def plates(system: str, results: Results) -> Iterator[Plate]:
     yield Plate(
         f"{system}_error_vs_epsilon",
         _against_epsilon(results, shown),
-        f"{system}: errors of one-point (mean, variance) and two-point (autocorrelation) statistics against the "
-        f"diffusion error ε. Each large marker is the root mean square over {first.sizes['replicate']} replicates at "
-        "one sample size, and the faint dots are single replicates. Lines are fits through the large markers, with "
-        "the slope and its 95% interval in the legend. The theory predicts the dashed slope of 1. Hollow markers are "
-        "not resolved from Monte Carlo noise, and are left out of the fit.",
+        f"{system}: errors of one-point (mean, variance) and two-point (autocorrelation) statistics against "
+        f"the diffusion error ε. Each large marker is the root mean square over {first.sizes['replicate']} "
+        "replicates at one sample size, and the faint dots are single replicates. Lines are fits through "
+        "the large markers, with the slope and its 95% interval in the legend. The theory predicts the "
+        "dashed slope of 1. Hollow markers are not resolved from Monte Carlo noise, and are left out of "
+        "the fit.",
     )
     yield Plate(
         f"{system}_error_vs_samples",
         _against_samples(results, shown),
-        f"{system}: root-mean-square errors against the number of samples N. The dashed guide falls like 1/√N. A "
-        "curve that levels off has reached the bias of its learner. Hollow markers are not resolved.",
+        f"{system}: root-mean-square errors against the number of samples N. The dashed guide falls like "
+        "1/√N. A curve that levels off has reached the bias of its learner. Hollow markers are not "
+        "resolved.",
     )
     yield Plate(
         f"{system}_learned_vs_true",
         _learned_over_true(results),
-        f"{system}: drift (along lines through the mean), marginal density and autocorrelation function, at the "
-        f"smallest sample size N = {int(first['samples'][0]):,}, where differences are easiest to see. Each coloured "
-        "line is the first replicate, and its band holds the central 80% of replicates.",
+        f"{system}: drift (along lines through the mean), marginal density and autocorrelation function, at "
+        f"the smallest sample size N = {int(first['samples'][0]):,}, where differences are easiest to see. "
+        "Each coloured line is the first replicate, and its band holds the central 80% of replicates.",
     )
 
 

@@ -67,8 +67,8 @@ class Design:
         spacing = _commensurate(min(interval, spacing), spacing)
         shifts = [[k * channels, k * channels, 0] for k in range(models)]
         products = np.concatenate([triples // [1, 1, spacing] + shift for shift in shifts])
-        tiled = np.tile(self.centres, models), np.tile(self.edges, (models, 1))
-        return Meter(tiled[0], spacing, max(1, interval // spacing), products, tiled[1])
+        centres, edges = np.tile(self.centres, models), np.tile(self.edges, (models, 1))
+        return Meter(centres, spacing, max(1, interval // spacing), products.astype(np.int64), edges)
 
     def jackknife(self, sums: Sums, model: int = 0) -> Statistics:
         """Each statistic from all groups, then with each group left out in turn, along the first axis."""

@@ -1,6 +1,7 @@
 """Each learned model's statistics: the reference plus the difference that the coupled run measured."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def run(job: Job) -> None:
     layout, reference = longrun.design(job, found), artifacts.read(job.input("reference"))
     sections, components = _sections(truth, found.states[:, : truth.dimension])
     parts = len(job.inputs["runs"]) // len(job.inputs["models"])
-    rows: dict[str, list[Array | float]] = defaultdict(list)
+    rows: dict[str, list[Any]] = defaultdict(list)
     for k, path in enumerate(job.inputs["models"]):
         runs = [
             longrun.unpack(artifacts.read(run)) for run in job.inputs["runs"][k * parts : (k + 1) * parts]
@@ -63,7 +64,7 @@ def run(job: Job) -> None:
 
 
 def _sections(truth: Dynamics, states: Array) -> tuple[Array, list[int]]:
-    """Lines through the mean along the first variables, and the drift's component that varies most on each."""
+    """Lines through the mean along the first variables, and the component that varies most on each."""
     lines = np.tile(states.mean(axis=0), (min(_SECTIONS, truth.dimension), _POINTS, 1))
     for k, line in enumerate(lines):
         line[:, k] = np.linspace(states[:, k].min(), states[:, k].max(), _POINTS)

@@ -13,7 +13,8 @@ from ergodrift.pipeline.job import Job
 from ergodrift.report.comparison import comparisons, disagreement
 from ergodrift.theory.experiment import Claim
 
-ERRORS = "system learner samples replicate epsilon drift_error statistic variable lag reference learned standard_error"
+ERRORS = "system learner samples replicate epsilon drift_error statistic variable lag"
+ERRORS += " reference learned standard_error"
 SLOPES = "system learner statistic variable lag slope low high"
 
 
@@ -40,7 +41,7 @@ def run(job: Job) -> None:
                 slopes.append((*names.values(), one.lag, *one.scaling.slope))
             if sweep and not one.pinned and one.lag != 0:
                 lag = "" if one.lag is None else f" at lag {one.lag:g}"
-                text = f"{system}, {learner}: error of the {one.statistic} of {one.variable}{lag} has slope 1 in ε"
+                text = f"{system}, {learner}: slope in ε for the {one.statistic} of {one.variable}{lag}"
                 # A slope that could not be resolved counts as 0, and so fails.
                 slope = one.scaling.slope[0] if one.scaling.slope else 0.0
                 claims.append(Claim(text, 1.0, slope, sweep["low"], sweep["high"]))
