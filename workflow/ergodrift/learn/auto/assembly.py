@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from ergodrift.learn.auto.coarse import exact_linear
 from ergodrift.learn.auto.coefficients import Coefficients, pairs
-from ergodrift.learn.auto.equations import Polynomial, Writer
+from ergodrift.learn.auto.equations import Formula, Writer
 from ergodrift.learn.auto.estimate import Estimate
 from ergodrift.learn.auto.hidden import Hidden
 from ergodrift.learn.auto.posterior import modes
@@ -26,11 +26,8 @@ _VANISHES, _WITHIN = 0.1, 0.02
 
 
 def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Dynamics:
-    steps, limits = estimate.steps, estimate.settings.limits
+    steps, limits = estimate.steps, estimate.settings.limits_of(estimate.steps)
     names = (*observed, *_hidden_names(observed, "v")[: steps.positions])
-    limits = tuple(
-        np.append(side, [sign * np.inf] * steps.positions) for side, sign in zip(limits, (-1, 1), strict=True)
-    )
     now, drift_modes, noise_modes = _corrected(estimate)
     space, padding = now.drift_space, (steps.positions, 0)
     weights = np.hstack([_velocities(space, steps.positions), now.drift])
@@ -65,12 +62,12 @@ def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Dynamic
 
     writer = Writer.about(names, mean, hidden.scale, np.zeros(len(names)), False)
     spreads, nothing = np.sqrt(np.diag(diffusion)), [0] * len(names)
-    correlations: dict[tuple[int, int], Polynomial | None] = {
+    correlations: dict[tuple[int, int], Formula] = {
         (i, j): [(diffusion[i, j] / (spreads[i] * spreads[j]), nothing)]
         for i, j in zip(*pairs(len(names)), strict=True)
         if diffusion[i, j]
     }
-    variances: list[Polynomial | None] = [[(spread**2, nothing)] for spread in spreads]
+    variances: list[Formula] = [[(spread**2, nothing)] for spread in spreads]
     model.notes["equations"] = writer.system(
         [writer.affine(row, mean) for row in matrix], variances, correlations
     )
@@ -156,16 +153,28 @@ def _vanishing(now: Coefficients, limits: Sequence[Array]) -> tuple[tuple[int, f
 
 
 def _equations(estimate: Estimate, now: Coefficients, names: Sequence[str]) -> dict[str, list[str]]:
+    """In powers of the variables themselves, unless powers of their distances from the centre are far fewer."""
     space, positions, count = now.drift_space, estimate.steps.positions, len(now.error)
     centre = space.centre if estimate.symmetry is None else estimate.symmetry
-    writer = Writer.about(names, centre, space.scale, estimate.steps.periods, estimate.symmetry is not None)
-    drifts = [writer.affine(unit, 0 * centre) for unit in np.eye(len(names))[positions : 2 * positions]]
-    drifts += [writer.expanded(space, column) for column in now.drift.T]
-    noises = [
-        None if choice.family == "kernel" else writer.expanded(now.noise_space, column)
-        for choice, column in zip(estimate.noise, np.hstack([now.variances, now.correlations]).T, strict=True)
-    ]
     indices = [(positions + i, positions + j) for i, j in zip(*pairs(count), strict=True)]
-    return writer.system(
-        drifts, [[]] * positions + noises[:count], dict(zip(indices, noises[count:], strict=True))
-    )
+    written = []
+    for centred in False, True:
+        writer = Writer.about(names, centre, space.scale, estimate.steps.periods, centred)
+        writer.origin[positions : 2 * positions] = 0
+        drifts = [writer.affine(unit, 0 * centre) for unit in np.eye(len(names))[positions : 2 * positions]]
+        drifts += [writer.expanded(space, column) for column in now.drift.T]
+        noises: list[Formula] = []
+        for k, weights in enumerate(np.hstack([now.variances, now.correlations]).T):
+            if law := estimate.noise[k].power:
+                noises.append(writer.power(k, estimate.settings.limits[0][k], *law))
+            else:
+                noises.append(
+                    None
+                    if estimate.noise[k].family == "kernel"
+                    else writer.expanded(now.noise_space, weights)
+                )
+        system = writer.system(
+            drifts, [[]] * positions + noises[:count], dict(zip(indices, noises[count:], strict=True))
+        )
+        written.append((sum(len(writer.kept(drift)) for drift in drifts) * (4 if centred else 3), system))
+    return min(written, key=lambda entry: entry[0])[1]

@@ -12,6 +12,9 @@ from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array
 from ergodrift.models.varying import VaryingCorrelation
 
+# No step counts as if its variance were below this share of the mean, however small the model makes it.
+_QUIETEST = 0.02
+
 
 @dataclass(frozen=True)
 class Coefficients:
@@ -35,6 +38,10 @@ class Coefficients:
 
     def variances_at(self, states: Array) -> Array:
         return np.maximum(self._variances_at(states), self.floor)
+
+    def level_at(self, states: Array) -> Array:
+        """The variances against their means, as weights see them."""
+        return np.maximum(self.variances_at(states) / self.typical, _QUIETEST)
 
     @cached_property
     def typical(self) -> Array:
@@ -77,9 +84,7 @@ class Coefficients:
 
     def residuals(self, steps: Steps) -> Array:
         """What the drift leaves of each step."""
-        start, end = steps.at(0), steps.at(1)
-        drift = self.drift_at(start) if steps.chain else (self.drift_at(start) + self.drift_at(end)) / 2
-        return (end - start)[:, steps.driven] - drift * steps.durations()
+        return (steps.at(1) - steps.at(0))[:, steps.driven] - steps.integral(self.drift_at)
 
     def flicker(self, states: Array) -> Array:
         """(variable, row, output): how far one standard deviation of each measurement error moves the drift."""

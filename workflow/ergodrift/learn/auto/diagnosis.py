@@ -5,6 +5,7 @@ none of these holds, the same is tried with steps twice as long.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,50 +17,70 @@ from ergodrift.learn.auto.estimate import Estimate, Settings
 from ergodrift.learn.auto.hidden import MOST_OBSERVED, Hidden, fit_hidden, looks_gaussian
 from ergodrift.learn.auto.options import MAX_VARIABLES
 from ergodrift.learn.auto.steps import Steps
+from ergodrift.models.parts import Array
 
-_FEWEST_STEPS, _LONGEST_STRIDE = 100, 1024
-# Longer steps than this, in the drift's correlation time, would lose more to coarseness than they gain.
-_COARSEST_STRIDE = 0.5
+_FEWEST_STEPS = 100
+# Longer steps blur the dynamics. A step of one correlation time costs as much as an echo of this size.
+_BLUR = 0.2
+# Differences stand for velocities up to this coarseness. Beyond the first, an exact linear model is better.
+_FINE_VELOCITIES, _COARSE_VELOCITIES = 0.4, 1.0
+# Successive changes of velocity correlate by 1/4, and by −2/3 if they are all measurement noise.
+_REBOUND = 0.35
 
 
 class Account(NamedTuple):
     model: Estimate | Hidden
     stride: int = 1  # The number of samples from which the model holds.
     memory: float = 0.0  # The echo that it leaves unexplained.
+    error: Array | None = None  # The variance of the measurement noise, if there are hidden variables.
 
 
 def explain(steps: Steps, settings: Settings) -> Account:
     if steps.chain:
         return Account(Estimate.first(steps, settings).finished())
-    best = None
-    for account in _accounts(steps, settings):
-        if best is None or account.memory < best.memory / 2:
-            best = account
-        if not account.memory:
+    best, least, strides = (
+        None,
+        np.inf,
+        [settings.options.stride] if settings.options.stride else _strides(steps),
+    )
+    for stride in strides:
+        if (blur := _BLUR * (_fading(steps, stride) - _fading(steps, 1)) if best else 0.0) >= least:
+            break
+        for account in _accounts(steps, settings, stride):
+            if account.memory + blur < 0.8 * least:
+                best, least = account, account.memory + blur
+            if not account.memory:
+                break
+        if not account.memory or settings.options.memory == "coloured":
             break
     assert best is not None
-    if isinstance(best.model, Hidden):
-        return best
-    return best._replace(model=_averaged(best.model).finished())
+    return best if isinstance(best.model, Hidden) else best._replace(model=_averaged(best.model).finished())
 
 
-def _accounts(steps: Steps, settings: Settings) -> Iterator[Account]:
-    options = settings.options
-    stride = options.stride or 1
-    if options.memory in ("second-order", "coloured"):
+def _strides(steps: Steps) -> Iterator[int]:
+    stride = 1
+    while stride == 1 or len(steps.arranged(stride, 1)) >= max(_FEWEST_STEPS * stride, len(steps) / 4):
+        yield stride
+        stride *= 2
+
+
+def _fading(steps: Steps, stride: int) -> float:
+    """The length of a step in correlation times of the fastest variable."""
+    some = steps.arranged(stride, 0).pilot(2**16)
+    paces = 2j * np.pi / np.where(steps.periods, steps.periods, np.inf)
+    ends = [np.where(steps.periods, np.exp(paces * x), x) for x in (some.at(0), some.at(1))]
+    lost = np.mean(np.abs(ends[1] - ends[0]) ** 2, axis=0) / (2 * ends[0].var(axis=0))
+    return float(-np.log1p(-min(lost.max(), 0.99)))
+
+
+def _accounts(steps: Steps, settings: Settings, stride: int) -> Iterator[Account]:
+    if settings.options.memory in ("second-order", "coloured"):
         yield _as_asked(steps, settings, stride)
         return
-    while True:
-        estimate, echoes, first = _first_order(steps, settings, stride)
-        yield Account(estimate, stride, echoes.memory)
-        if options.memory == "auto":
-            yield from _with_hidden_variables(estimate, first)
-        stride *= 2
-        room = len(steps.arranged(stride, 1)) >= max(_FEWEST_STEPS * stride, len(steps) / 4)
-        if options.stride or stride > _LONGEST_STRIDE or not room:
-            return
-        if estimate.coarseness > _COARSEST_STRIDE and not first.rebounds:
-            return
+    estimate, echoes, first = _first_order(steps, settings, stride)
+    yield Account(estimate, stride, echoes.memory)
+    if settings.options.memory == "auto":
+        yield from _with_hidden_variables(estimate.steps, settings, first)
 
 
 def _first_order(steps: Steps, settings: Settings, stride: int) -> tuple[Estimate, Echoes, Echoes]:
@@ -78,34 +99,54 @@ def _first_order(steps: Steps, settings: Settings, stride: int) -> tuple[Estimat
     return plain, echoes, echoes
 
 
-def _with_hidden_variables(estimate: Estimate, echoes: Echoes) -> Iterator[Account]:
-    steps, settings = estimate.steps, estimate.settings
-    inertial = None
+def _with_hidden_variables(steps: Steps, settings: Settings, echoes: Echoes) -> Iterator[Account]:
+    inertial, linear = None, looks_gaussian(steps)
     if (
         echoes.smooth
         and 2 * steps.dimension <= MAX_VARIABLES
-        and _has_room(doubled := steps.with_velocities())
+        and _has_velocities(doubled := steps.with_velocities())
     ):
-        found = Estimate.first(doubled, settings)
-        inertial = Account(found, steps.stride, Echoes.of(found).memory)
-        if not found.is_linear and not inertial.memory:
-            yield inertial
-    if steps.stride == 1 and _may_be_linear(steps, settings) and looks_gaussian(steps):
-        linear = echoes.smooth or estimate.family in ("constant", "affine")
+        account = _second_order(doubled, settings)
+        assert isinstance(found := account.model, Estimate)
+        if found.coarseness < _COARSE_VELOCITIES:
+            inertial, linear = account, linear or (found.is_linear and not account.memory)
+            if not (found.is_linear or account.memory) and found.coarseness < _FINE_VELOCITIES:
+                yield account
+    if linear and steps.stride == 1 and _may_be_linear(steps, settings):
         kinds = ("second-order", "coloured") if echoes.smooth else ("coloured",)
-        if linear and (hidden := fit_hidden(steps, kinds, echoes.rebounds)) and hidden.fits:
-            yield Account(hidden)
+        if (
+            hidden := fit_hidden(steps, kinds, settings.error is None or settings.error.any())
+        ) and hidden.fits:
+            yield Account(hidden, error=hidden.system.error)
     if inertial:
         yield inertial
+
+
+def _second_order(doubled: Steps, settings: Settings) -> Account:
+    """An error in a position enters three steps of the velocity, and is all that the outer two share."""
+    stride, error = doubled.stride, settings.error
+    if error is None or error.any():
+        estimate = Estimate.first(_arranged(doubled, stride, 2), settings)
+        if error is None:
+            some, residuals = estimate.steps.pilot(), estimate.coefficients.residuals
+            shared = residuals(some) * residuals(some.later(2))
+            mean, doubt = shared.mean(axis=0), shared.std(axis=0) * np.sqrt(2 * stride / len(some))
+            counts = (mean > 3 * doubt) & (
+                mean > 0.01 * estimate.coefficients.typical * some.durations().mean()
+            )
+            error = np.where(counts, mean, 0) * some.durations().mean() ** 2
+    if not error.any():
+        estimate = Estimate.first(_arranged(doubled, stride, 1), settings)
+    return Account(estimate, stride, Echoes.of(estimate).memory, error)
 
 
 def _as_asked(steps: Steps, settings: Settings, stride: int) -> Account:
     if settings.options.memory == "second-order":
         if 2 * steps.dimension > MAX_VARIABLES:
             raise InputError(f"memory: a second-order model takes at most {MAX_VARIABLES // 2} variables.")
-        doubled = _arranged(steps, stride, 0).with_velocities()
-        estimate = Estimate.first(_arranged(doubled, stride, 1), settings)
-        return Account(estimate, stride, Echoes.of(estimate).memory)
+        doubled = _arranged(steps, stride, 1).with_velocities()
+        account = _second_order(doubled, settings)
+        return account if _has_velocities(doubled) else account._replace(memory=max(account.memory, 1))
     noisy = settings.error is None or bool(settings.error.any())
     if not (_may_be_linear(steps, settings) and (hidden := fit_hidden(steps, ("coloured",), noisy))):
         raise InputError(
@@ -113,7 +154,7 @@ def _as_asked(steps: Steps, settings: Settings, stride: int) -> Account:
             f"of at most {MOST_OBSERVED} variables that settle, and no angles, bounds or other family. "
             "Try second-order."
         )
-    return Account(hidden, 1, 0.0 if hidden.fits else hidden.misfit)
+    return Account(hidden, 1, 0.0 if hidden.fits else hidden.misfit, hidden.system.error)
 
 
 def _may_be_linear(steps: Steps, settings: Settings) -> bool:
@@ -123,11 +164,14 @@ def _may_be_linear(steps: Steps, settings: Settings) -> bool:
     return plain and allowed and steps.dimension <= MOST_OBSERVED and len(steps) >= _FEWEST_STEPS
 
 
-def _has_room(doubled: Steps) -> bool:
-    """Whether there are enough steps, and no velocity is among the variables already."""
+def _has_velocities(doubled: Steps) -> bool:
+    """Whether there are enough of them, they are not mostly error, and none is among the variables already."""
     if len(doubled) < _FEWEST_STEPS * doubled.stride:
         return False
-    return bool(np.linalg.eigvalsh(np.corrcoef(doubled.sample().T))[0] > 0.01)
+    some = doubled.pilot(2**16)
+    first, second = np.diff([some.at(k)[:, doubled.driven] for k in range(3)], axis=0)
+    rebound = -(first * second).sum(axis=0) / (first**2).sum(axis=0)
+    return bool(rebound.max() < _REBOUND and np.linalg.eigvalsh(np.corrcoef(doubled.sample().T))[0] > 0.01)
 
 
 def _arranged(steps: Steps, stride: int, lag: int) -> Steps:
@@ -143,11 +187,12 @@ def _arranged(steps: Steps, stride: int, lag: int) -> Steps:
 def _averaged(estimate: Estimate) -> Estimate:
     """Under measurement noise, steps over which the signal moves about as far as an error say the most."""
     steps, now = estimate.steps, estimate.coefficients
-    if not steps.noisy or estimate.settings.options.stride:
+    if not steps.noisy or estimate.settings.options.stride or estimate.is_coarse:
         return estimate
     wanted = 1.5 * np.sqrt((now.error / (now.typical * steps.step)).max())
     fine = steps.stride * COARSE / max(estimate.coarseness, 1e-3)
     stride = int(min(wanted + 0.5, fine, len(steps) / (10 * _FEWEST_STEPS)))
     if stride <= steps.stride or len(longer := steps.arranged(stride, 1)) < 0.7 * len(steps):
         return estimate
+    longer = replace(longer, reach=steps.stride)
     return Estimate(longer, estimate.settings, now, estimate.kernels).improved(longer.pilot())

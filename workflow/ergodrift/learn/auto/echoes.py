@@ -33,9 +33,7 @@ class Echoes:
             steps.values[np.maximum(anchors - (2**k - 1) * stride, starts), steps.driven]
             for k in range(bands + 1)
         ]
-        spread = np.sqrt(
-            np.maximum(now.variances_at(steps.at(-steps.lag)), now.typical / 10) * steps.durations()
-        )
+        spread = np.sqrt(np.maximum(now.variances_at(steps.before()), now.typical / 10) * steps.durations())
         states = steps.values[anchors]
         columns = np.hstack([now.residuals(steps), *(past[k] - past[k + 1] for k in range(bands))])
         columns = without_trends(now.drift_space, states, columns, now.drift_at(states))

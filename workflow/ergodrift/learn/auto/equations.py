@@ -1,7 +1,7 @@
 """Sparse models as equations in the user's names and units, in plain text and in LaTeX."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ class Written(NamedTuple):
 
 # A coefficient, and each variable's power or, for an angle, the order of its harmonic.
 Polynomial = list[tuple[float, Sequence[int]]]
+# None stands for a function that has no short formula, and an empty polynomial for zero.
+Formula = Polynomial | Written | None
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,10 @@ class Writer:
 
     @classmethod
     def about(
-        cls, names: Sequence[str], centre: Array, scale: Array, periods: Array, exact: bool
+        cls, names: Sequence[str], centre: Array, scale: Array, periods: Array, centred: bool
     ) -> "Writer":
-        """With `exact`, the model is sparse about `centre` alone, so that is the origin."""
-        shifted = exact | (periods > 0) | (np.abs(centre) > _NEAR * scale)
+        """The origin is `centre` if `centred`, and otherwise only in variables whose zero is far away."""
+        shifted = centred | ((periods == 0) & (np.abs(centre) > _NEAR * scale))
         return cls(names, np.where(shifted, centre, 0.0), scale, periods)
 
     def expanded(self, space: Space, weights: Array) -> Polynomial:
@@ -55,20 +57,25 @@ class Writer:
         orders = np.eye(len(row) + 1, dtype=int)[:, 1:].tolist()
         return list(zip([row @ (self.origin - mean), *row], orders, strict=True))
 
+    def power(self, k: int, bound: float, size: float, exponent: float) -> Written:
+        base, factor = replace(self, origin=np.full(len(self.names), bound))._factor(k, 1), _number(size)
+        return Written(
+            f"{factor.text} {base.text}^{exponent:.3g}", rf"{factor.latex}\,{base.latex}^{{{exponent:.3g}}}"
+        )
+
     def system(
         self,
         drifts: Sequence[Polynomial],
-        variances: Sequence[Polynomial | None],
-        pairs: dict[tuple[int, int], Polynomial | None],
+        variances: Sequence[Formula],
+        pairs: dict[tuple[int, int], Formula],
     ) -> dict[str, list[str]]:
-        """A variance or correlation is None if it has no short formula, and empty if it is zero."""
         lines, noises = [], []
         for k, (drift, variance) in enumerate(zip(drifts, variances, strict=True)):
             x, b = self._name(k), self._sum(drift)
             lines.append(
                 Written(f"d{x.text} = ({b.text}) dt", rf"\mathrm{{d}}{x.latex} = ({b.latex})\,\mathrm{{d}}t")
             )
-            if variance is None or self._kept(variance):
+            if not isinstance(variance, list) or self.kept(variance):
                 sigma = Written(f"σ_{x.text}", rf"\sigma_{{{x.latex}}}")
                 text, latex = lines.pop()
                 lines.append(
@@ -79,7 +86,7 @@ class Writer:
                 )
                 noises.append(self._variance(sigma, variance))
         for (i, j), correlation in pairs.items():
-            if correlation is None or self._kept(correlation):
+            if not isinstance(correlation, list) or self.kept(correlation):
                 a, b, value = self._name(j), self._name(i), self._sum(correlation)
                 latex = rf"\mathrm{{corr}}(\mathrm{{d}}W_{{{a.latex}}}, \mathrm{{d}}W_{{{b.latex}}}) = {value.latex}"
                 noises.append(Written(f"corr(dW_{a.text}, dW_{b.text}) = {value.text}", latex))
@@ -88,31 +95,33 @@ class Writer:
             "latex": [line.latex for line in lines + noises],
         }
 
-    def _variance(self, sigma: Written, variance: Polynomial | None) -> Written:
+    def _variance(self, sigma: Written, variance: Formula) -> Written:
         value = self._sum(variance)
         text, latex = f"{sigma.text}² = {value.text}", f"{sigma.latex}^2 = {value.latex}"
-        if variance is None or any(any(orders) for _, orders in self._kept(variance)):
+        if not isinstance(variance, list) or any(any(orders) for _, orders in self.kept(variance)):
             return Written(f"{text}  (on the diagonal of σσᵀ)", latex)
-        root = _number(np.sqrt(max(self._kept(variance)[0][0], 0)))
+        root = _number(np.sqrt(max(self.kept(variance)[0][0], 0)))
         return Written(
             f"{sigma.text} = {root.text},  {text}  (on the diagonal of σσᵀ)",
             rf"{sigma.latex} = {root.latex},\quad {latex}",
         )
 
-    def _kept(self, polynomial: Polynomial) -> Polynomial:
+    def kept(self, polynomial: Polynomial) -> Polynomial:
         reach = np.where(self.periods > 0, 1, self.scale)
         sizes = [abs(size) * (reach ** np.array(orders)).prod() for size, orders in polynomial]
         least = _NEGLIGIBLE * max(sizes, default=0)
         return [term for term, size in zip(polynomial, sizes, strict=True) if size > least]
 
-    def _sum(self, polynomial: Polynomial | None) -> Written:
+    def _sum(self, polynomial: Formula) -> Written:
         if polynomial is None:
             return Written("a smooth function of the state", r"\text{a smooth function of the state}")
+        if isinstance(polynomial, Written):
+            return polynomial
         text = latex = ""
-        for size, orders in self._kept(polynomial):
+        for size, orders in self.kept(polynomial):
             factors = [self._factor(k, order) for k, order in enumerate(orders) if order]
-            if not factors or size not in (1, -1):
-                factors.insert(0, _number(abs(size)))
+            if (number := _number(abs(size))).text != "1" or not factors:
+                factors.insert(0, number)
             text += (" − " if size < 0 else " + ") + " ".join(factor.text for factor in factors)
             latex += (" - " if size < 0 else " + ") + r"\,".join(factor.latex for factor in factors)
         return Written(*(line[1].strip("+") + line[3:] if line else "0" for line in (text, latex)))

@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ergodrift.learn.auto.coarse import COARSE, Rehearsal, coarseness
+from ergodrift.learn.auto.coarse import COARSE, HOPELESS, Rehearsal, coarseness
 from ergodrift.learn.auto.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.evidence import Likelihood
 from ergodrift.learn.auto.kernels import Kernels, catalogue
 from ergodrift.learn.auto.labels import drift_likelihoods, noise_likelihoods
 from ergodrift.learn.auto.options import Options
+from ergodrift.learn.auto.powers import with_power_law
 from ergodrift.learn.auto.selection import FAMILIES, Choice, Problem, choose
 from ergodrift.learn.auto.space import Space
 from ergodrift.learn.auto.steps import Steps
@@ -18,9 +20,10 @@ from ergodrift.models.parts import Array
 
 # By dimension: the highest order in one variable, and the most products of several.
 _DRIFT_SIZES = {1: (64, 0), 2: (40, 91), 3: (32, 120), 4: (28, 126), 10: (20, 286), 20: (10, 231)}
-_NOISE_SIZES = {1: (24, 0), 2: (16, 28), 4: (12, 35), 10: (6, 66), 20: (3, 21)}
+_NOISE_SIZES = {1: (64, 0), 2: (20, 28), 4: (12, 35), 10: (6, 66), 20: (3, 21)}
 _MOST_WITH_VARYING_CORRELATION = 4
-_MOST_ROUNDS = 7
+_MOST_ROUNDS, _MOST_REHEARSED = 12, 6
+_VAGUE = 0.05  # A relative standard error.
 # A round that changes the variances, or a corrected drift, by less than these shares is the last.
 _SETTLED_NOISE, _SETTLED_DRIFT = 0.05, 0.01
 
@@ -31,6 +34,11 @@ class Settings:
     limits: tuple[Array, Array]
     error: Array | None  # The variance of the measurement noise, if the user gave it.
     seed: int
+
+    def limits_of(self, steps: Steps) -> tuple[Array, Array]:
+        """Hidden velocities have no bounds."""
+        free = np.full(steps.positions, np.inf)
+        return np.append(self.limits[0], -free), np.append(self.limits[1], free)
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,9 @@ class Estimate:
     def first(cls, steps: Steps, settings: Settings) -> "Estimate":
         """One round, from no drift and constant noise. It is enough to tell what kind of record this is."""
         spaces = [
-            Space.around(steps, *sizes[min(d for d in sizes if d >= steps.dimension)])
+            Space.around(
+                steps, settings.limits_of(steps), *sizes[min(d for d in sizes if d >= steps.dimension)]
+            )
             for sizes in (_DRIFT_SIZES, _NOISE_SIZES)
         ]
         kernels = catalogue(spaces[0]), catalogue(spaces[1])
@@ -61,7 +71,7 @@ class Estimate:
 
     @property
     def is_coarse(self) -> bool:
-        if not self.drift or self.steps.chain or self.steps.positions:
+        if not self.drift or self.steps.chain or self.steps.positions or self.steps.reach:
             return False
         sampling = self.settings.options.sampling
         return sampling == "coarse" or (sampling == "auto" and (self.rehearsed or self.coarseness > COARSE))
@@ -79,19 +89,34 @@ class Estimate:
         """Whether coarse sampling is undone by a formula at the end, and not by rehearsals."""
         return self.is_coarse and self.is_linear and self.steps.times is None and not self.rehearsed
 
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether the drift is forgotten within a step. Rehearsals would then steepen it without end."""
+        return self.coarseness > HOPELESS
+
     def finished(self) -> "Estimate":
-        estimate, pilot = self, self.steps.pilot()
-        for _ in range(_MOST_ROUNDS - 1):
-            if not estimate.settled:
-                estimate = estimate.improved(pilot)
+        estimate = self._settled(pilot := self.steps.pilot())
         if len(pilot) < len(self.steps):
             estimate = estimate.improved(self.steps)
-        if self.settings.options.family == "kernel" or np.isfinite(self.settings.limits).any():
+        if self.settings.options.family == "kernel" or any(choice.power for choice in estimate.noise):
             return estimate
-        choices, centre = symmetrised(estimate.drift + estimate.noise, len(estimate.drift))
-        return replace(
-            estimate._with(choices[: len(self.drift)], choices[len(self.drift) :]), symmetry=centre
+        choices, centre = symmetrised(
+            estimate.drift + estimate.noise, count := len(estimate.drift), self.steps.positions
         )
+        return replace(estimate._with(choices[:count], choices[count:]), symmetry=centre)
+
+    def _settled(self, steps: Steps) -> "Estimate":
+        """Variances that fit poorly can overshoot their own weights. Each swing back halves the pace."""
+        estimate, guide, pace, last = self, self, 1.0, np.zeros(1)
+        for done in range(1, _MOST_ROUNDS):
+            if estimate.settled or (estimate.rehearsed and (estimate.is_hopeless or done >= _MOST_REHEARSED)):
+                break
+            estimate = guide.improved(steps)
+            move = estimate._noise_change(guide)
+            pace, last = pace / 2 if (move * last).sum() < -(last**2).sum() / 3 else pace, move
+            variances = pace * estimate.coefficients.variances + (1 - pace) * guide.coefficients.variances
+            guide = replace(estimate, coefficients=replace(estimate.coefficients, variances=variances))
+        return estimate
 
     def improved(self, steps: Steps) -> "Estimate":
         """One more round."""
@@ -117,7 +142,10 @@ class Estimate:
             self.settings.options.diffusion
         ]
         varying = families[1] == "kernel" and steps.dimension <= _MOST_WITH_VARYING_CORRELATION
-        problems = [Problem(space, own, self.kernels[1], families) for own in found.variances] + [
+        problems = [
+            Problem(space, own, self.kernels[1], _affordable(own, families)) for own in found.variances
+        ]
+        problems += [
             Problem(
                 space, replace(own, size=0.3), self.kernels[1], ("constant", FAMILIES[-varying]), offset=False
             )
@@ -125,10 +153,14 @@ class Estimate:
         ]
         terms, given = space.terms(space.centre), self.settings.error
         error = given if given is not None and steps.noisy else found.error
-        return [choose(problem, terms) for problem in problems], error
+        choices, lower = [choose(problem, terms) for problem in problems], self.settings.limits[0]
+        if families == ("constant", "kernel") and not steps.positions:
+            for k in np.flatnonzero(np.isfinite(lower)):
+                choices[k] = with_power_law(choices[k], int(k), lower[k], self.coefficients)
+        return choices, error
 
     def _rehearsal(self) -> Rehearsal | None:
-        if not self.is_coarse or self.has_closed_form:
+        if not self.is_coarse or self.has_closed_form or (self.is_hopeless and not self.rehearsed):
             return None
         return Rehearsal(
             self.coefficients.signal(), self.coarseness, self.settings.limits, self.settings.seed
@@ -142,10 +174,17 @@ class Estimate:
         new = new if error is None else replace(new, error=error)
         return replace(self, coefficients=new, drift=drift, noise=noise)
 
+    def _noise_change(self, earlier: "Estimate") -> Array:
+        """The log ratio of the variances at typical states."""
+        new, old = (
+            own.coefficients.level_at(self.coefficients.sample) * own.coefficients.typical
+            for own in (self, earlier)
+        )
+        return np.log(new / old)
+
     def _is_close_to(self, earlier: "Estimate") -> bool:
         new, old = self.coefficients, earlier.coefficients
-        variances = [own.variances_at(new.sample) + 0.02 * own.typical for own in (new, old)]
-        if np.sqrt(np.mean(np.log(variances[0] / variances[1]) ** 2, axis=0)).max() > _SETTLED_NOISE:
+        if np.sqrt(np.mean(self._noise_change(earlier) ** 2, axis=0)).max() > _SETTLED_NOISE:
             return False
         if not earlier.drift:
             return not (self.is_coarse or self.steps.noisy)
@@ -153,6 +192,12 @@ class Estimate:
         change, size = (np.linalg.norm(values, axis=0) for values in (drifts[0] - drifts[1], drifts[0]))
         same_method = self.is_coarse == earlier.is_coarse and self.has_closed_form == earlier.has_closed_form
         return same_method and bool(not self.rehearsed or (change <= _SETTLED_DRIFT * size).all())
+
+
+def _affordable(likelihood: Likelihood, families: tuple[str, str]) -> tuple[str, str]:
+    """A variance whose very mean is uncertain gets no more than a slope: its weights would chase its shape."""
+    vague = likelihood.size**2 * likelihood.gram[0, 0] < _VAGUE**-2
+    return ("constant", "affine") if vague and families == ("constant", "kernel") else families
 
 
 def _without_drift(steps: Steps, drift_space: Space, noise_space: Space) -> Coefficients:
@@ -164,7 +209,8 @@ def _without_drift(steps: Steps, drift_space: Space, noise_space: Space) -> Coef
     )
     least = square / duration * (2 / np.sqrt(len(pilot)) if steps.noisy else 1e-9)
     variances = np.zeros((len(noise_space), count))
-    variances[0] = np.maximum((square + 2 * shared) / duration, least)
+    variances[0] = np.maximum(square + 2 * shared, square / 2 * bool(steps.positions)) / duration
+    variances[0] = np.maximum(variances[0], least)
     drift, correlations = (
         np.zeros((len(drift_space), count)),
         np.zeros((len(noise_space), len(pairs(count)[0]))),

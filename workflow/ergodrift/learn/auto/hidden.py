@@ -16,7 +16,7 @@ from ergodrift.learn.auto.steps import Indices, Steps
 from ergodrift.models.parts import Array
 
 MOST_OBSERVED = 4
-_FADED, _LAG_RATIO, _BLOCKS = 0.15, 1.2, 24
+_FADED, _LAG_RATIO, _BLOCKS, _SPANS = 0.15, 1.2, 24, 50
 # A model fits if no correlation is off by more than this, plus three standard errors.
 _MISFIT = 0.02
 _FASTEST = 10.0
@@ -57,11 +57,12 @@ class Hidden:
 
 
 def looks_gaussian(steps: Steps) -> bool:
+    """Whether skewness and excess kurtosis are small, or within what chance allows in a short record."""
     sample = steps.sample()
     z = (sample - sample.mean(axis=0)) / sample.std(axis=0)
-    return bool(
-        (np.abs(np.mean(z**3, axis=0)) < 1).all() and (np.abs(np.mean(z**4, axis=0) - 3.3) < 0.9).all()
-    )
+    shapes = np.hstack([z**3 - 3 * z, z**4 - 6 * z**2 + 3])
+    blocks = np.array([block.mean(axis=0) for block in np.array_split(shapes, min(12, len(z)))])
+    return bool((np.abs(blocks.mean(axis=0)) < 0.25 + 3 * blocks.std(axis=0) / np.sqrt(len(blocks))).all())
 
 
 def fit_hidden(steps: Steps, kinds: Sequence[str], noisy: bool) -> Hidden | None:
@@ -70,17 +71,10 @@ def fit_hidden(steps: Steps, kinds: Sequence[str], noisy: bool) -> Hidden | None
     states = pilot.at(0)
     mean, scale, d = states.mean(axis=0), states.std(axis=0), steps.dimension
     lags, blocks = _covariances(pilot, mean, scale)
-    if len(lags) < 3:
-        return None
     data = blocks.mean(axis=0)
-    # Differences from lag zero are known best where they are small.
-    moved = np.maximum.accumulate(np.linalg.diagonal(data[0] - data), axis=0)
-    moved = np.where(lags[:, None] > 0, np.maximum(moved, 1e-12), 0.5) ** 0.25
-
-    def weighted(covariances: Array) -> Array:
-        changes = covariances - (lags > 0)[:, None, None] * covariances[0]
-        return (changes / (moved[:, :, None] * moved[:, None, :])).ravel()
-
+    if len(lags) < 4 or np.linalg.diagonal(data).min(axis=0).max() > 0.8:
+        return None
+    weighted = _weighting(blocks)
     best = None
     for rank, kind in enumerate(kinds):
         build, starts = _FORMS[kind](lags, data, noisy)
@@ -100,11 +94,15 @@ def fit_hidden(steps: Steps, kinds: Sequence[str], noisy: bool) -> Hidden | None
     pulls = np.array([weighted(block - data) for block in blocks]) @ np.linalg.pinv(result.jac, 1e-3).T / root
     nudged = [build(result.x + 1e-6 * pull) for pull in pulls]
     means = np.array([block.mean(axis=0) for block in np.array_split(states, len(blocks))])
+    scale = scale * np.sqrt(
+        np.diag(data[0]) / np.diag(system.covariances(lags[:1])[0])
+    )  # Keep the variances.
+    error = np.where(system.error > 0.05 * np.diag(data[0] - data[1]), system.error, 0)
     units = np.append(scale, scale / steps.step)
     for_matrix, for_diffusion = units[:, None] / units / steps.step, np.outer(units, units) / steps.step
     return Hidden(
         kind,
-        System(system.matrix * for_matrix, system.diffusion * for_diffusion, system.error * scale**2),
+        System(system.matrix * for_matrix, system.diffusion * for_diffusion, error * scale**2),
         np.append(mean, np.zeros(d)),
         units,
         np.array([other.matrix - system.matrix for other in nudged]) * 1e6 * for_matrix,
@@ -115,18 +113,34 @@ def fit_hidden(steps: Steps, kinds: Sequence[str], noisy: bool) -> Hidden | None
     )
 
 
+def _weighting(blocks: Array) -> Callable[[Array], Array]:
+    """Whitens gaps between covariances by their sampling error, and by the misfit that any model will have."""
+
+    def changes(covariances: Array) -> Array:
+        return np.concatenate([covariances[:1], covariances[1:] - covariances[0]]).ravel()
+
+    data = blocks.mean(axis=0)
+    moved = np.maximum.accumulate(np.linalg.diagonal(data[0] - data), axis=0).clip(1e-12)
+    moved[0] = 1
+    allowed = 1.5 * _MISFIT * np.sqrt(np.sqrt(moved[:, :, None] * moved[:, None, :])).ravel()
+    scatter = np.array([changes(block - data) for block in blocks]) / (len(blocks) * allowed)
+    _, sizes, directions = np.linalg.svd(scatter, full_matrices=False)
+    whitening = np.eye(len(allowed)) - directions.T * (1 - (1 + sizes**2) ** -0.5) @ directions
+    return lambda gaps: whitening @ (changes(gaps) / allowed)
+
+
 def _covariances(steps: Steps, mean: Array, scale: Array) -> tuple[Indices, Array]:
-    """Lags up to where the correlations fade, and (block, lag, i, j). No lags if they do not fade."""
+    """Lags up to where the correlations fade or the record no longer pins them, and (block, lag, i, j)."""
     ends = steps.edges[np.searchsorted(steps.edges, steps.rows, "right")]
     now = (steps.at(0) - mean) / scale
-    count = int(np.clip(len(steps) // 50, 4, _BLOCKS))
+    count = int(np.clip(len(steps) // 20, 4, _BLOCKS))
     firsts = np.linspace(0, len(steps), count + 1).astype(int)[:-1]
     square = np.add.reduceat(now[:, :, None] * now[:, None, :], firsts) * (count / len(steps))
     lags, blocks, sizes = [0], [square], [1.0]
     while max(sizes[-4:]) > _FADED or len(lags) < 6:
         lag = max(lags[-1] + 1, int(lags[-1] * _LAG_RATIO))
-        if lag > len(steps) / 5 or (inside := steps.rows + lag < ends).mean() < 0.05:
-            return (np.array(lags), np.stack(blocks, axis=1)) if sizes[-1] < 0.5 else (np.arange(0), square)
+        if lag > max(6, len(steps) / _SPANS) or (inside := steps.rows + lag < ends).mean() < 0.05:
+            break
         # C(lag) = C(0) + E[(x₊ − x)xᵀ], with the symmetric part from the squared change, which has no end effects.
         later = (steps.values[np.where(inside, steps.rows + lag, steps.rows)] - mean) / scale
         change = later - now
@@ -150,14 +164,19 @@ def _second_order(lags: Indices, data: Array, noisy: bool) -> Form:
     def build(p: Array) -> System:
         stiffness, friction = p[: 2 * d * d].reshape(2, d, d)
         matrix = np.block([[zero, np.eye(d)], [-(rate**2) * stiffness, -rate * friction]])
-        return System(
-            matrix, np.block([[zero, zero], [zero, rate**3 * _square(p[2 * d * d :], d)]]), np.zeros(d)
-        )
+        noise, error = np.split(p[2 * d * d :], [d * (d + 1) // 2])
+        diffusion = np.block([[zero, zero], [zero, rate**3 * _square(noise, d)]])
+        return System(matrix, diffusion, rate**2 * error**2 if noisy else np.zeros(d))
 
     stiffness = speeds @ np.linalg.pinv(data[0]) / rate**2
     starts = [
         np.concatenate(
-            [stiffness.ravel(), damping * np.eye(d).ravel(), _root(2 * damping * speeds / rate**2)]
+            [
+                stiffness.ravel(),
+                damping * np.eye(d).ravel(),
+                _root(2 * damping * speeds / rate**2),
+                np.full(d * noisy, 0.05),
+            ]
         )
         for damping in (0.3, 2.5)
     ]

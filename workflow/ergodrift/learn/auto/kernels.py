@@ -28,14 +28,20 @@ _SHAPES: dict[str, Callable[[Array], Array]] = {
     "bump": lambda u: 1 / (1 + u * u),
     "pulse": lambda u: 2 * u / (1 + u * u),
 }
+_LOCAL_SHARE = 1 / 2 / (1 + len(_SHAPES))
+
+
+class Kind(NamedTuple):
+    factors: Array  # (member, feature, rank)
+    shares: Array  # Each member's prior probability, among all that are in the same variables.
 
 
 class Kernels(NamedTuple):
-    """Kinds of kernel in the variables `axes`. Each kind is `(member, feature, rank)` on `features`."""
+    """The kernels in the variables `axes`. Their factors are on `features` alone."""
 
     axes: tuple[int, ...]
     features: Indices
-    kinds: dict[str, Array]
+    kinds: list[Kind]
 
 
 def catalogue(space: Space) -> list[Kernels]:
@@ -48,15 +54,15 @@ def catalogue(space: Space) -> list[Kernels]:
     for axes in groups:
         inside = ~np.delete(involved, axes, axis=1).any(axis=1)
         if len(axes) == 1 and inside.sum() > 8:
-            found.append(Kernels(axes, np.flatnonzero(inside), dict(_along(space, axes[0]))))
+            found.append(Kernels(axes, np.flatnonzero(inside), list(_along(space, axes[0]))))
         elif len(axes) > 1 and highest > 3:
             features = np.flatnonzero(inside & (space.degrees.sum(axis=1) <= highest))
-            found.append(Kernels(axes, features, {"smooth": _joint(space, axes, features)}))
+            found.append(Kernels(axes, features, [_evenly(_joint(space, axes, features), 1 / 2)]))
     return found
 
 
-def _along(space: Space, axis: int) -> Iterator[tuple[str, Array]]:
-    yield "smooth", _roots([_covariance(space, axis, *kernel) for kernel in _STATIONARY])
+def _along(space: Space, axis: int) -> Iterator[Kind]:
+    yield _evenly(_roots([_covariance(space, axis, *kernel) for kernel in _STATIONARY]), 1 / 2)
     if space.basis.periodic[axis]:
         return
     nodes, projection = space.interpolation(axis)
@@ -68,16 +74,23 @@ def _along(space: Space, axis: int) -> Iterator[tuple[str, Array]]:
             0,
             1,
         ]
-        yield "ripple", projection @ np.concatenate([waves.real, waves.imag], axis=2)
+        yield _evenly(projection @ np.concatenate([waves.real, waves.imag], axis=2), _LOCAL_SHARE)
     widths = _WIDEST / _WIDTH_RATIO ** np.arange(np.ceil(np.log(_WIDEST / finest) / np.log(_WIDTH_RATIO)))
     if len(widths):
         counts = (_REACH * _PLACES_PER_WIDTH / widths).astype(int)
         places = np.concatenate([np.arange(-count, count + 1) for count in counts]) / _PLACES_PER_WIDTH
         u = z / np.repeat(widths, 2 * counts + 1)[:, None] - places[:, None]
-        for name, shape in _SHAPES.items():
+        shares = np.repeat(widths / widths.sum() / (2 * counts + 1), 2 * counts + 1)
+        # A shape that the basis barely resolves would ring all along the axis.
+        taper = np.exp(-4 * (np.arange(len(projection)) / len(projection)) ** 6)
+        for shape in _SHAPES.values():
             slope = (shape(u + 1e-3) - shape(u - 1e-3)) / 2e-3
             spreads = shape(u), slope / (2 * _PLACES_PER_WIDTH), slope * u * np.log(_WIDTH_RATIO) / 2
-            yield name, projection @ np.stack(spreads, axis=2)
+            yield Kind(taper[:, None] * projection @ np.stack(spreads, axis=2), _LOCAL_SHARE * shares)
+
+
+def _evenly(factors: Array, share: float) -> Kind:
+    return Kind(factors, np.full(len(factors), share / len(factors)))
 
 
 def _joint(space: Space, axes: tuple[int, ...], features: Indices) -> Array:

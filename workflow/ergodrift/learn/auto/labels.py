@@ -13,10 +13,12 @@ from ergodrift.learn.auto.steps import Steps
 from ergodrift.models.parts import Array
 
 _CHUNK = 2**19
-# No step counts as if its variance were below this share of the mean, however small the model makes it.
-_QUIETEST = 0.02
 # A squared residual beyond this multiple of its variance raises the noise everywhere, not where it fell.
 _JUMP = 30.0
+# Long sums that vary this much more than short ones show spells of high and low noise.
+_SPELLS = 3.0
+# The mean of this many squared residuals seldom exceeds this multiple of their variance by chance.
+_RECENT, _STORMY = 64, 1.6
 
 
 class NoiseLikelihoods(NamedTuple):
@@ -34,11 +36,15 @@ def drift_likelihoods(
     for chunk in steps.chunks(_CHUNK // steps.dimension**2):
         moves, durations = (chunk.at(1) - chunk.at(0))[:, steps.driven], chunk.durations()
         moves -= rehearsal(chunk).mean if rehearsal else 0
-        weights = durations / _level(now, chunk)[:, leaders]
+        storms = _storms(now, chunk)
+        storms = np.column_stack([storms[:, np.equal(groups, k)].max(axis=1) for k in range(len(leaders))])
+        weights = durations / (_level(now, chunk)[:, leaders] * storms)
         if steps.times is not None:
             weights /= 1 + (rate * durations / 2) ** 2
         moments.add(chunk, moves / durations, weights, steps.noisy)
-    return [moments.likelihood(k, now.typical[k] * steps.stride, now.error[k]) for k in range(len(groups))]
+    # Steps overlap, and noisy positions, for which the lag is 2, about double the variance.
+    variances = now.typical * steps.stride * max(1, steps.lag)
+    return [moments.likelihood(k, variances[k], now.error[k]) for k in range(len(groups))]
 
 
 def noise_likelihoods(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> NoiseLikelihoods:
@@ -94,7 +100,18 @@ def _groups(own: Array) -> tuple[list[int], list[int]]:
 
 def _level(now: Coefficients, steps: Steps) -> Array:
     """The variances before each step, against their means."""
-    return np.maximum(now.variances_at(steps.at(-steps.lag)) / now.typical, _QUIETEST)
+    return now.level_at(steps.before())
+
+
+def _storms(now: Coefficients, steps: Steps) -> Array:
+    """How far recent residuals exceed the model's, if beyond chance. Steps in a stormy spell say less."""
+    expected = now.typical * _level(now, steps) * steps.durations() + 2 * now.error
+    totals = np.cumsum(now.residuals(steps) ** 2 / expected, axis=0)
+    window, delay = _RECENT * steps.stride, (1 + steps.lag) * steps.stride
+    storms = np.ones_like(totals)
+    if len(steps) > window + delay and not steps.chain:
+        storms[window + delay :] = (totals[window:-delay] - totals[: -window - delay]) / (window * _STORMY)
+    return np.maximum(storms, 1)
 
 
 def _products(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> tuple[Array, Array]:
@@ -105,26 +122,33 @@ def _products(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> t
     residuals, durations = now.residuals(steps), steps.durations()[:, :, None]
     products = residuals[:, :, None] * residuals[:, None, :]
     products -= rehearsal(steps).square if rehearsal else 0
-    if not steps.lag:
+    for after in map(steps.later, range(1, steps.lag + 1)):
+        later = now.residuals(after) - (rehearsal(after).mean if rehearsal else 0)
+        shared = residuals[:, :, None] * later[:, None, :]
+        products += shared + shared.mT
+    if not steps.noisy:
         return products / durations, np.zeros_like(residuals)
-    after = steps.following()
-    later = now.residuals(after) - (rehearsal(after).mean if rehearsal else 0)
-    shared = residuals[:, :, None] * later[:, None, :]
     # The errors also enter the residuals through the drift, and that part does not cancel.
     flicker = now.flicker(steps.at(1))
-    through = np.einsum("kni,knj->nij", flicker, flicker) * durations**2
-    echoes = np.linalg.diagonal(through / 4 - shared)
-    return (products + shared + shared.mT - through) / durations, echoes
+    through = np.einsum("kni,knj->nij", flicker, flicker) * durations**2 / steps.pieces
+    return (products - through) / durations, np.linalg.diagonal(through / (4 * steps.pieces) - shared)
 
 
 def _long_run_variances(space: Space, steps: Steps, values: Array) -> Array:
-    """The variance of a sum of values, per value. Real records have calm and stormy spells, which raise it."""
-    if len(values) < 64 * steps.dimension:
-        return np.mean(values**2, axis=0) * steps.stride
-    values = without_trends(space, steps.at(-steps.lag), values)
-    found, length = np.mean(values**2, axis=0) / (1 + steps.noisy), 4 * steps.stride
-    while (count := len(values) // length) >= 16:
-        sums = values[: count * length].reshape(count, length, -1).sum(axis=1)
-        found = np.maximum(found, np.mean(sums**2, axis=0) / length * (1 - 2 / np.sqrt(count)))
-        length *= 4
-    return found
+    """The variance of a sum of values, per value. Real records have calm and stormy spells, which raise it.
+
+    Where they do, no fit by the state is taken off first, because it would absorb the longest spells.
+    """
+    if len(values) < 64 * steps.stride * steps.dimension:
+        return values.var(axis=0) * steps.stride
+    lengths = 4 * steps.stride * 4 ** np.arange(int(np.log2(len(values) / (64 * steps.stride)) / 2) + 1)
+
+    def by_length(values: Array) -> Array:
+        sums = (values[: len(values) // n * n].reshape(-1, n, values.shape[1]).sum(axis=1) for n in lengths)
+        return np.array([own.var(axis=0) for own in sums]) / lengths[:, None]
+
+    rest = without_trends(space, steps.before(), values)
+    blocks = by_length(rest)
+    surely = (blocks * (1 - 2 * np.sqrt(lengths / len(values)))[:, None]).max(axis=0)
+    found = np.maximum(surely, rest.var(axis=0))
+    return np.where(surely > _SPELLS * blocks[0], np.maximum(found, by_length(values).max(axis=0)), found)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ergodrift.errors import InputError
 from ergodrift.learn.auto.options import MAX_VARIABLES, Options
@@ -33,4 +34,6 @@ class Auto(Options):
         from ergodrift.learn.auto.procedure import learn
 
         self.check(samples.variables, len(samples))
-        return learn(samples, self, rng)
+        # The matrices are small, so more threads only wait for each other.
+        with threadpool_limits(1):
+            return learn(samples, self, rng)

@@ -59,13 +59,12 @@ class Moments:
         """The instruments, and the mean of the features at the two ends."""
         first, count, stride = int(steps.rows[0]), len(steps), steps.stride
         if steps.chain:
-            return (table := self.space.table(steps.at(0))), table
-        offsets = -steps.lag, 0, 1
+            return (start := self.space.table(steps.at(0))), start
         if steps.rows[-1] - first == count - 1:
-            table = self.space.table(steps.values[first - steps.lag * stride : first + count + stride])
-            tables = {k: table[:, (k + steps.lag) * stride :][:, :count] for k in offsets}
+            table = self.space.table(steps.values[first : first + count + stride])
+            start, end = table[:, :count], table[:, stride:]
         else:
-            tables = {k: self.space.table(steps.at(k)) for k in set(offsets)}
-        ends = tables[0] + tables[1]
+            start, end = self.space.table(steps.at(0)), self.space.table(steps.at(1))
+        ends = start + end
         ends /= 2
-        return tables[-steps.lag], ends
+        return self.space.table(steps.before()) if steps.lag else start, ends

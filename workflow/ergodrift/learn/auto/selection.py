@@ -16,7 +16,7 @@ FAMILIES = ("constant", "affine", "polynomial", "kernel")
 # A term's prior size against the whole function's. It exceeds 1 because terms cancel, as x and x³ do.
 _TERM_SIZE = 3.0
 # Costs are −log prior odds: of each further degree, and of needing a kernel at all.
-_DEGREE_COST, _KERNEL_COST = 0.7, 1.0
+_DEGREE_COST, _KERNEL_COST = 0.7, 1.5
 _REFINED, _AVERAGED, _MOST_KERNELS = 4, 6, 5
 
 
@@ -90,6 +90,7 @@ class Choice:
     score: float
     polynomial: Support
     rivals: list[Candidate] = field(default_factory=list)
+    power: tuple[float, float] | None = None  # c and p, if the function is c·(x − bound)ᵖ.
 
     def covariance(self) -> Array:
         """The posterior mean of (w − weights)(w − weights)ᵀ, over the rivals and their weights."""
@@ -156,14 +157,12 @@ def _with_one_more_kernel(problem: Problem, terms: Array, model: _Mixed) -> Iter
             if (key := chosen.tobytes()) not in rests:
                 rests[key] = likelihood.given(np.hstack([terms[:, chosen], model.kernels]))
             rest, evidence = rests[key]
-            for name, factors in group.kinds.items():
-                # Half of a group's prior goes to its stationary kernels.
-                share = len(problem.kernels) * 2 * (1 if name == "smooth" else len(group.kinds) - 1)
-                scores = rest.scan(group.features, factors)
-                cost = (
-                    model.cost + _KERNEL_COST + np.log(share * scores.size) + scores.max() - log_sum(scores)
-                )
-                score = evidence + scores.max() - cost - problem.costs[chosen].sum()
+            for factors, shares in group.kinds:
+                evidences = rest.scan(group.features, factors)
+                scores = evidences + np.log(shares / (len(problem.kernels) * len(AMPLITUDES)))[:, None]
+                # The best member stands for its kind, at a cost that makes up for the sum over the others.
+                cost = model.cost + _KERNEL_COST + evidences.flat[scores.argmax()] - log_sum(scores)
+                score = evidence + log_sum(scores) - model.cost - problem.costs[chosen].sum()
                 trials.append((score, cost, chosen, group, factors, scores))
     for _, cost, chosen, group, factors, scores in sorted(trials, key=lambda trial: -trial[0])[:_REFINED]:
         top = np.argsort(-scores, axis=None)[:_AVERAGED]

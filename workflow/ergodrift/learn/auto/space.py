@@ -15,7 +15,7 @@ from ergodrift.models.products import Products
 
 # The basis reaches this share of the data's range beyond it, though not far beyond all but a few outliers.
 _MARGIN, _OUTLIERS = 0.08, 1e-3
-_ROWS_PER_FEATURE = 16
+_ROWS_PER_FEATURE = 40
 # The highest degree of a sparse polynomial's terms in one variable, and in several.
 _PURE_DEGREE, _MIXED_DEGREE = 7, 5
 _BLOCK = 2**18
@@ -30,7 +30,7 @@ class Space:
     scale: Array
 
     @classmethod
-    def around(cls, steps: Steps, top: int, products: int) -> "Space":
+    def around(cls, steps: Steps, limits: tuple[Array, Array], top: int, products: int) -> "Space":
         """`top` bounds the order in one variable, and `products` the size of the set of one total degree."""
         sample, periodic = steps.sample(2**15), steps.periods > 0
         centre, scale = sample.mean(axis=0), sample.std(axis=0)
@@ -38,7 +38,8 @@ class Space:
         reach = 2 * np.maximum(inner[1] - inner[0], scale)
         lower = np.maximum([x.min() for x in steps.values.T], inner[0] - reach)
         upper = np.minimum([x.max() for x in steps.values.T], inner[1] + reach)
-        lower, upper = lower - _MARGIN * (upper - lower), upper + _MARGIN * (upper - lower)
+        margin = _MARGIN * (upper - lower)
+        lower, upper = np.clip(limits[0], lower - margin, lower), np.clip(limits[1], upper, upper + margin)
         for k in np.flatnonzero(periodic):
             radian = steps.periods[k] / (2 * np.pi)
             centre[k] = radian * np.angle(np.exp(1j * sample[:, k] / radian).mean())

@@ -1,6 +1,6 @@
 """The steps of a record, as the estimator reads them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,8 +19,8 @@ _PILOT, _RUN = 2**18, 2**10
 class Steps:
     """Steps of `stride` samples that begin at `rows` of `values`, and never leave a segment.
 
-    With `lag` 1, each also has a whole step before and after it. Errors that neighbouring steps share,
-    such as measurement noise, are then independent of the state one step earlier.
+    Each also has `lag` whole steps before and after it. Errors that neighbouring steps share, such as
+    measurement noise, are then independent of the state that many steps earlier.
     """
 
     values: Array  # All segments end to end, with angles unwrapped.
@@ -35,6 +35,8 @@ class Steps:
     chain: bool = False
     # This many leading variables are positions. They have no noise, and the others are their velocities.
     positions: int = 0
+    # Errors are independent from this many samples apart. It is set only where that is less than a stride.
+    reach: int = 0
 
     @classmethod
     def of_series(cls, series: Series, periods: Mapping[str, tuple[float, float]]) -> "Steps":
@@ -78,14 +80,48 @@ class Steps:
         """The states `offset` steps after the start of each step."""
         return self.values[self.rows + offset * self.stride]
 
+    def before(self) -> Array:
+        """The best guess at each step's start from samples that share no noise with the step."""
+        if not self.reach:
+            return self.at(-self.lag)
+        back = np.arange(self.reach, self.stride + 1)
+        weights = np.exp(-1.5 * back / self.stride)
+        return sum(w * self.values[self.rows - k] for k, w in zip(back, weights / weights.sum(), strict=True))
+
     def durations(self) -> Array:
         """A column of each step's length in time."""
         if self.times is None:
             return np.full((len(self), 1), self.stride * self.step)
         return (self.times[self.rows + self.stride] - self.times[self.rows])[:, None]
 
-    def following(self) -> "Steps":
-        return replace(self, rows=self.rows + self.stride)
+    @property
+    def pieces(self) -> int:
+        """The number of trapezoids in `integral`. Where errors are averaged, it uses every sample."""
+        return self.stride if self.reach else 1
+
+    def integral(self, function: Callable[[Array], Array]) -> Array:
+        """∫ function(x) dt over each step."""
+        if self.chain:
+            return function(self.at(0)) * self.durations()
+        # Each sample that some step uses is evaluated once.
+        low, spacing = self.rows[0], self.stride // self.pieces
+        used = np.zeros(self.rows[-1] - low + self.stride + 1, bool)
+        for offset in range(0, self.stride + 1, spacing):
+            used[self.rows - low + offset] = True
+        rows = low + np.flatnonzero(used)
+        values, first = function(self.values[rows]), np.searchsorted(rows, self.rows)
+        if self.pieces == 1:
+            return (
+                (values[first] + values[np.searchsorted(rows, self.rows + self.stride)])
+                / 2
+                * self.durations()
+            )
+        widths = self.step if self.times is None else np.diff(self.times[rows])[:, None]
+        totals = np.cumsum(np.vstack([0 * values[:1], (values[1:] + values[:-1]) / 2 * widths]), axis=0)
+        return totals[first + self.stride] - totals[first]
+
+    def later(self, offset: int) -> "Steps":
+        return replace(self, rows=self.rows + offset * self.stride)
 
     def arranged(self, stride: int, lag: int) -> "Steps":
         """All the steps that the record has of this kind. Those of several samples overlap."""

@@ -19,7 +19,10 @@ _DRIFTS = {"affine": "An affine drift", "polynomial": "A sparse polynomial drift
 def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float, unit: str) -> Notes:
     found, corrections, warnings = account.model, [], []
     notes: Notes = {"observed": len(observed), "description": _description(found, model)}
-    error = found.system.error if isinstance(found, Hidden) else found.coefficients.error
+    error = account.error
+    if error is None:
+        assert isinstance(found, Estimate)
+        error = found.coefficients.error
     if error.any():
         notes["measurement_noise"] = np.sqrt(error).tolist()
         sizes = ", ".join(
@@ -87,7 +90,7 @@ def _sampling(estimate: Estimate) -> list[str]:
     sentences = []
     if estimate.steps.times is not None:
         sentences.append("The steps are irregular, and each was used with its own length.")
-    if estimate.is_coarse:
+    if estimate.has_closed_form or estimate.rehearsed:
         how = "exactly, as the model is linear" if estimate.has_closed_form else "by simulating each step"
         sentences.append(
             f"The sampling is coarse: a step is {estimate.coarseness:.2g} of the drift's correlation time. "

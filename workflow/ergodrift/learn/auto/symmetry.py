@@ -15,8 +15,11 @@ from ergodrift.models.parts import Array
 _NEWTON_STEPS, _SHIFT = 3, 1e-5
 
 
-def symmetrised(choices: list[Choice], odd: int) -> tuple[list[Choice], Array | None]:
-    """The choices and their centre, if the first `odd` functions are more probably odd and the others even."""
+def symmetrised(choices: list[Choice], odd: int, velocities: int) -> tuple[list[Choice], Array | None]:
+    """The choices and their centre, if the first `odd` functions are more probably odd and the others even.
+
+    The last variables may be `velocities`, whose centre can only be zero.
+    """
     if all(choice.family in ("constant", "affine") for choice in choices):
         return choices, None
     allowed = [_is_odd(choice) == (k < odd) for k, choice in enumerate(choices)]
@@ -24,11 +27,12 @@ def symmetrised(choices: list[Choice], odd: int) -> tuple[list[Choice], Array | 
         np.where(own, choice.problem.costs, np.inf) for choice, own in zip(choices, allowed, strict=True)
     ]
     chosen = [choice.polynomial.chosen & own for choice, own in zip(choices, allowed, strict=True)]
-    centre = choices[0].problem.space.centre
+    centre = choices[0].problem.space.centre.copy()
+    centre[(free := len(centre) - velocities) :] = 0
     for _ in range(2):
         for _ in range(_NEWTON_STEPS):
-            move, root, slopes = _newton(choices, chosen, centre)
-            centre = centre + move
+            move, root, slopes = _newton(choices, chosen, centre, free)
+            centre[:free] += move
         terms = _terms(choices, centre)
         supports = [
             best_terms(p.likelihood, terms[k], costs[k], p.forced & allowed[k], [chosen[k], *p.starts()])
@@ -64,15 +68,17 @@ def _terms(choices: list[Choice], centre: Array) -> list[Array]:
     return [choice.problem.scaled(terms[id(choice.problem.space)]) for choice in choices]
 
 
-def _newton(choices: list[Choice], chosen: list[Mask], centre: Array) -> tuple[Array, Array, list[Array]]:
+def _newton(
+    choices: list[Choice], chosen: list[Mask], centre: Array, free: int
+) -> tuple[Array, Array, list[Array]]:
     """A Gauss-Newton step for the centre, a factor of its covariance, and each function's slopes in it.
 
     The last two are in standard deviations of the data, in which the centre's prior is standard normal.
     """
     home = choices[0].problem.space
-    precision, pull, slopes = np.eye(len(centre)), (home.centre - centre) / home.scale, []
+    precision, pull, slopes = np.eye(free), ((home.centre - centre) / home.scale)[:free], []
     spaces = {id(choice.problem.space): choice.problem.space for choice in choices}
-    points = [centre, *(centre + _SHIFT * np.diag(home.scale))]
+    points = [centre, *(centre + _SHIFT * np.diag(home.scale)[:free])]
     tables = {key: np.array([space.terms(point) for point in points]) for key, space in spaces.items()}
     for choice, own in zip(choices, chosen, strict=True):
         likelihood, terms = choice.problem.likelihood, tables[id(choice.problem.space)][:, :, own]
@@ -84,4 +90,4 @@ def _newton(choices: list[Choice], chosen: list[Mask], centre: Array) -> tuple[A
         precision += slope.T @ likelihood.gram @ slopes[-1]
     values, vectors = np.linalg.eigh((precision + precision.T) / 2)
     root = vectors / np.sqrt(np.maximum(values, 1))
-    return home.scale * np.clip(root @ (pull @ root), -0.5, 0.5), root, slopes
+    return home.scale[:free] * np.clip(root @ (pull @ root), -0.5, 0.5), root, slopes
