@@ -32,9 +32,9 @@ def test_the_smoke_study_survives_a_cancelled_job_and_matches_a_local_run(tmp_pa
     ergodrift("run", config, "--out", tmp_path / "local")
     assert tables(tmp_path / "slurm") == tables(tmp_path / "local")
 
-    # A rule gets the threads that it asks for, however few cores the login node has.
+    # A rule asks for its threads however few cores the login node has, and uses all that its node really has.
     assert "8" in queue("--states=CD", "--format=%C")
-    for rule, threads in ("longrun", 8), ("learn", 1):
+    for rule, threads in ("longrun", min(8, len(os.sched_getaffinity(0)))), ("learn", 1):
         logs = [path.read_text() for path in (tmp_path / "slurm/logs" / rule).glob("*.log")]
         assert logs
         assert all(f"engine {threads}, BLAS 1, Numba {threads}" in text for text in logs)

@@ -10,10 +10,6 @@ def artifact(rule_name, stage=None, suffix=".nc"):
     return f"{OUT}cache/{stage or rule_name}/{{name,{study.names(rule_name)}}}{suffix}"
 
 
-def samples(rule_name):
-    return artifact(rule_name) if study.keep_samples else temp(artifact(rule_name))
-
-
 def folder(rule_name):
     return directory(artifact(rule_name, suffix=""))
 

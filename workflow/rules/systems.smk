@@ -1,5 +1,4 @@
 # A known system: simulate → subsample → learn → long run → statistics.
-# Later stages go first, so that samples which are not kept can be deleted early.
 
 
 rule survey:
@@ -31,7 +30,7 @@ rule simulate:
     input:
         upstream("simulate"),
     output:
-        artifact=samples("simulate"),
+        artifact=artifact("simulate"),
     log:
         f"{OUT}logs/simulate/{{name}}.log",
     benchmark:
@@ -63,7 +62,6 @@ rule subsample:
         f"{OUT}logs/subsample/{{name}}.log",
     benchmark:
         f"{OUT}logs/subsample/{{name}}.tsv"
-    priority: 1
     group:
         "sample"
     conda:
@@ -90,7 +88,6 @@ rule learn:
         f"{OUT}logs/learn/{{name}}.log",
     benchmark:
         f"{OUT}logs/learn/{{name}}.tsv"
-    priority: 2
     conda:
         ENVIRONMENT
     resources:

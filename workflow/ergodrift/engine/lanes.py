@@ -148,6 +148,18 @@ def _tally(builder: Any, array: Any, rows: Any, column: Any) -> None:
         builder.store(builder.fadd(builder.load(address), ir.DoubleType()(1)), address)
 
 
+def _four_items(builder: Any, array: Any, start: Any, index: Any) -> Any:
+    """One load for each lane and a transposition, which is quicker than four gathers."""
+    places = builder.fptosi(index, ir.VectorType(_INDEX, index.type.count))
+    data, results = builder.gep(array.data, [start]), [index] * 4
+    for lane in map(_INDEX, range(index.type.count)):
+        address = builder.gep(data, [builder.extract_element(places, lane)])
+        four = builder.load(builder.bitcast(address, ir.VectorType(ir.DoubleType(), 4).as_pointer()), align=8)
+        for k in range(4):
+            results[k] = builder.insert_element(results[k], builder.extract_element(four, _INDEX(k)), lane)
+    return cgutils.pack_array(builder, results)
+
+
 def _alike(lanes: Lanes, *arguments: Any) -> tuple[Any, ...]:
     return (lanes,) * (1 + len(arguments))
 
@@ -199,4 +211,5 @@ _define(
     lambda builder, *place: builder.store(place[3], _row(builder, *place[:3]), align=_ALIGNMENT),
     lambda v, *place: (types.none, *place[:3], _floats(v)),
 )
+_define(primitives.four_items, _four_items, lambda v, *place: (types.UniTuple(v, 4), *place))
 _define(primitives.tally, _tally, lambda _, *place: (types.none, *place))

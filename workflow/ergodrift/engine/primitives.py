@@ -59,6 +59,12 @@ def item(array: Value, index: Value) -> Value:
     return array[np.uint64(index)]
 
 
+def four_items(array: Value, start: int, index: Value) -> tuple[Value, Value, Value, Value]:
+    """Four neighbours in a shared array, at a place that differs by path. `index` is a whole float."""
+    first = start + int(index)
+    return array[first], array[first + 1], array[first + 2], array[first + 3]
+
+
 def load(array: Value, row: Value, column: Value) -> Value:
     return array[np.uint64(row), column]
 

@@ -1,6 +1,5 @@
 """Writes the source of the kernel that steps one or more models on the same noise."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
@@ -51,7 +50,6 @@ _DRAWS = {
 }
 # More sources than this are drawn in a loop, so that the generator is compiled once.
 _UNROLLED_SOURCES = 4
-_SLOW = re.compile("exp|log|power|cbrt|sqrt|a?(sin|cos|tan)")
 
 
 @dataclass(frozen=True)
@@ -96,9 +94,7 @@ def write_program(models: Sequence[Dynamics], step: float, observables: Field | 
         np.cumsum([len(trace.numbers), *map(len, writer.tables)], dtype=np.int64),
         max(trace.scratch_rows, sources + 3),
         len(seen),
-        sum(
-            (node.features or 1) * (24 if _SLOW.match(node.template) else 1) for node in trace.nodes.values()
-        ),
+        trace.work,
     )
 
 
@@ -131,7 +127,7 @@ class _Writer:
 
     def __init__(self, trace: Trace) -> None:
         self.order = list(trace.nodes.values())
-        self.tables: list[Array] = []
+        self.tables = list(trace.tables)
 
     def lines(self, outputs: Sequence[Node]) -> list[str]:
         lines = []

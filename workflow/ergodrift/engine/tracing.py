@@ -4,6 +4,7 @@ Every number becomes an entry of a parameter array. So no user text reaches the 
 models of the same form share one compiled kernel, whatever their weights or number of features.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -29,6 +30,7 @@ _TEMPLATES = {
     "greater_equal": "{1} <= {0}",
     "absolute": "abs({})",
 }
+_SLOW = re.compile("exp|log|power|cbrt|sqrt|a?(sin|cos|tan)")
 _SHORT_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2"}
 # A product with a larger matrix becomes a loop, which keeps compile time linear in the dimension.
 _UNROLLED_ENTRIES = 128
@@ -53,7 +55,16 @@ class Trace:
 
     nodes: dict[Any, Node] = field(default_factory=dict)
     numbers: list[float] = field(default_factory=list)
+    # Arrays that are read at places which depend on the state.
+    tables: list[Array] = field(default_factory=list)
     scratch_rows: int = 0
+
+    @property
+    def work(self) -> int:
+        """About how many operations the values take."""
+        return sum(
+            (node.features or 1) * (24 if _SLOW.match(node.template) else 1) for node in self.nodes.values()
+        )
 
     def node(self, template: str, *inputs: Node, **details: Any) -> Node:
         """A new value, or the earlier one that is computed in the same way."""
@@ -97,6 +108,13 @@ class Trace:
         loop = self.node("loop", feature, *map(self.per_feature, weights.T), features=None)
         return [self.node(f"{{}}_{k}", loop) for k in range(weights.shape[1])]
 
+    def gather(self, table: Array, index: Node) -> list[Node]:
+        if not any(table is known for known in self.tables):
+            self.tables.append(table)
+        number = [table is known for known in self.tables].index(True)
+        four = self.node(f"four_items(numbers, item(loops, {number}), {{}})", index)
+        return [self.node(f"{{}}[{k}]", four) for k in range(4)]
+
     def stack(self, values: Sequence[Node]) -> Node:
         """Put values in scratch memory, where a loop can read them by index."""
         self.scratch_rows = max(self.scratch_rows, len(values))
@@ -124,6 +142,8 @@ class Traced(NDArrayOperatorsMixin):
     def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any, **_: Any) -> "Traced":
         if function is np.matmul:
             return self._times(np.asarray(operands[1], dtype=float))
+        if function is np.divide and not isinstance(operands[1], Traced):
+            return self._elementwise("multiply", operands[0], 1 / np.asarray(operands[1], dtype=float))
         return self._elementwise(function.__name__, *operands)
 
     def __array_function__(self, function: Callable[..., Any], _: Any, arguments: Any, __: Any) -> "Traced":

@@ -62,16 +62,23 @@ class KernelSections(Field):
     degree: int = 3
 
     def __call__(self, x: Array) -> Array:
-        inner = project(x, self.landmarks.T)
-        norms = (x * x).sum(axis=1, keepdims=True)
-        return self.kernel(inner, -2 * inner + norms + (self.landmarks**2).sum(axis=1))
+        # Each argument is a single product, which spares passes over all the features.
+        scale, points = self.bandwidth**-2, self.landmarks.T
+        lifted, ones = np.hstack([x, (x * x).sum(axis=1, keepdims=True)]), np.ones(points.shape[1])
+        return self._sum(
+            lambda: project(x, points, ones),
+            lambda: project(lifted, scale * np.vstack([-2 * points, ones]), scale * (points**2).sum(axis=0)),
+        )
 
     def kernel(self, inner: Array, squared: Array) -> Array:
         """K(x, y) from x·y and ‖x − y‖²."""
+        return self._sum(lambda: 1 + inner, lambda: squared * self.bandwidth**-2)
+
+    def _sum(self, affine: Callable[[], Array], squared: Callable[[], Array]) -> Array:
         terms = (
-            RADIAL_KERNELS[name](squared * self.bandwidth**-2)
+            RADIAL_KERNELS[name](squared())
             if name in RADIAL_KERNELS
-            else integer_power(1 + inner, {"linear": 1, "polynomial": self.degree}[name])
+            else integer_power(affine(), {"linear": 1, "polynomial": self.degree}[name])
             for name in self.kernels
         )
         return reduce(np.add, terms)

@@ -221,8 +221,6 @@ class Study(BaseModel):
     """Checks of the papers' claims, which are written to claims.csv."""
     shard: Count | None = None
     """Replicates per job. By default up to 64, and fewer for large samples. It changes no result."""
-    keep_samples: bool = True
-    """If false, simulated samples are deleted once they have been learned from."""
     shared_cache: str | None = None
     """A folder, relative to the config file, in which several studies keep their artifacts."""
 

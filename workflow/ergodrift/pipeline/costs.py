@@ -38,7 +38,7 @@ def features(learner: dict[str, Any], samples: int, dimension: int) -> float:
     """About how many features a learner will evaluate."""
     return {
         "linear": dimension + 1,
-        "relu": learner.get("features") or min(1024, 8 * dimension * samples**0.25),
+        "relu": learner.get("features") or min(1024, 7 * dimension**0.5 * samples**0.25),
         "spectral": learner.get("landmarks")
         or 40 + 3 * (learner.get("modes") or 12 * min(dimension, 6) ** 1.5),
     }.get(learner["method"], 64 * dimension)

@@ -251,9 +251,7 @@ class Plan:
         tables = self._add(
             "tabulate", "tables", layout, cost, results=statistics, experiments=list(experiments.values())
         )
-        shown = study.model_dump(
-            mode="json", exclude_defaults=True, exclude={"shard", "keep_samples", "shared_cache"}
-        )
+        shown = study.model_dump(mode="json", exclude_defaults=True, exclude={"shard", "shared_cache"})
         shown.get("longrun", {}).pop("shards", None)
         content = layout | {"config": json.dumps(shown | {"learners": self.learners}), "fits": list(fits)}
         content |= {

@@ -37,7 +37,7 @@ class Workflow:
             _stop(2, str(error))
         wanted = snakemake.dag_settings
         self._forced = bool(wanted and (wanted.forceall or wanted.forcerun))
-        self.key, self.keep_samples = self.plan.key, self.plan.study.keep_samples
+        self.key = self.plan.key
         self._current = publish.is_current(self.folder, self.key)
         # A file that does not exist yet makes Snakemake publish again.
         self.stamp = [] if self._current else [str(self.folder / f"logs/.publish-{uuid4().hex}")]

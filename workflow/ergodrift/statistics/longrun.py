@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.engine.ensemble import Ensemble, Seed, Sums
+from ergodrift.engine.tables import tabulated
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
@@ -50,7 +51,7 @@ class LongRun:
         journal: Journal | None = None,
         **options: Any,
     ) -> None:
-        self.ensemble = Ensemble(models, design.step, paths, seed, **options)
+        self.ensemble = Ensemble(list(map(tabulated, models)), design.step, paths, seed, **options)
         meter = design.meter(len(models), self.ensemble.cost)
         self._steps_per_sample, self._groups, self._journal = meter.spacing * meter.every, groups, journal
         self.ensemble.skip(int(np.ceil(burn_in / design.step)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ergodrift.engine.ensemble import Ensemble, Seed
+from ergodrift.engine.tables import tabulated
 from ergodrift.errors import ComputationError, DivergenceError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
@@ -31,7 +32,7 @@ class Survey:
 
 def survey(dynamics: Dynamics, step: float, seed: Seed = 0, observables: Field | None = None) -> Survey:
     """Lengthen a run until it is long against every correlation time, then look at ever finer scales."""
-    ensemble = Ensemble([dynamics], step, _PATHS, seed, observables=observables, threads=1)
+    ensemble = Ensemble([tabulated(dynamics)], step, _PATHS, seed, observables=observables, threads=1)
     spacing, trail = _FIRST_SPACING, []
     while True:
         began = ensemble.steps_taken
