@@ -100,13 +100,26 @@ def test_jitter_is_reported(load, ou):
 
 @pytest.mark.parametrize("n", [40, 1000])
 @pytest.mark.parametrize("law", ["exponential", "uniform", "rounded"])
-def test_irregular_stamps_are_never_silently_regular(load, refusal, ou, law, n):
+def test_irregular_stamps_are_kept_as_they_are(load, ou, law, n):
     random = np.random.default_rng(0)
     times = np.cumsum(random.uniform(0.5, 1.5, n) if law == "uniform" else random.exponential(size=n))
     frame = timed(times.round(1) if law == "rounded" else times, ou(n))
-    assert "irregular" in refusal(frame)
-    assert "--dt" in refusal(frame.to_csv(index=False, header=False))
+    for series in load(frame), load(frame.to_csv(index=False, header=False)):
+        assert not series.regular
+        assert any("irregular" in warning for warning in series.warnings)
+        assert np.concatenate(series.times) == pytest.approx(frame.iloc[:, 0].to_numpy())
+        steps = np.concatenate([np.diff(own) for own in series.times])
+        assert steps.min() > 0
+        assert series.step == pytest.approx(steps.mean())
+    assert load(frame, dt=1).regular
     assert "irregular" in load(frame, dt=1).warnings[0]
+
+
+def test_irregular_tracks_need_not_share_a_mean_step(load, ou):
+    random = np.random.default_rng(0)
+    series = load([timed(np.cumsum(random.exponential(mean, 500)), ou(500)) for mean in (1, 2)])
+    assert not series.regular
+    assert series.step == pytest.approx(1.5, abs=0.2)
 
 
 def test_shuffled_rows_are_refused(refusal, ou):
@@ -235,8 +248,8 @@ def test_tracks_that_take_turns_are_not_rounded_stamps(refusal, ou):
     assert "--track" in refusal(timed(np.arange(300).repeat(3), turns))
 
 
-def test_a_change_of_rate_is_not_jitter(refusal, ou):
-    assert "irregular" in refusal(timed(np.cumsum(np.repeat([0.1, 0.12], 200)), ou(400)))
+def test_a_change_of_rate_is_not_jitter(load, ou):
+    assert not load(timed(np.cumsum(np.repeat([0.1, 0.12], 200)), ou(400))).regular
 
 
 def test_tracks_of_two_rows(load, ou):

@@ -11,7 +11,7 @@ class Products(Field):
     """One feature for each row of `orders`: the product of that order's factor in each variable.
 
     The factors are T₀, T₁, T₂, … between `lower` and `upper`, and keep their end values outside, so every
-    feature is bounded and Lipschitz. Those of an angle are 1, sin θ, cos θ, sin 2θ, …, with θ = ±π at the ends.
+    feature is bounded and Lipschitz. An angle's are 1, sin θ, cos θ, sin 2θ, …, with θ = ±π at the ends.
     """
 
     lower: Array = axes("input")

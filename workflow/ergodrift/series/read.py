@@ -55,6 +55,7 @@ def _is_several(source: Any) -> bool:
 def _merge(parts: list[Series], labels: list[str]) -> Series:
     lead = max(range(len(parts)), key=lambda i: parts[i].increments)
     first = parts[lead]
+    regular = all(part.regular for part in parts)
     segments: list[Array] = []
     notes: dict[str, list[str]] = {}
     for part, label in zip(parts, labels, strict=True):
@@ -64,7 +65,7 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
                 f"Give the columns the same names, or choose those in common with {option('columns')}."
             )
         if part.increments and (
-            part.time_unit != first.time_unit or not np.isclose(part.step / first.step, 1, 0.01)
+            part.time_unit != first.time_unit or (regular and not np.isclose(part.step / first.step, 1, 0.01))
         ):
             raise InputError(
                 f"{label} has a step of {part.step:g} ({part.time_unit}), but {labels[lead]} has "
@@ -87,8 +88,12 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
     ]
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = [f"There are {len(warnings) - MAX_WARNINGS} more notes on single tracks."]
+    times = [t for part in parts for t in part.times]
+    step = (
+        first.step if regular else sum(t[-1] - t[0] for t in times) / sum(part.increments for part in parts)
+    )
     return replace(
-        first, segments=segments, times=[t for part in parts for t in part.times], warnings=warnings
+        first, segments=segments, step=float(step), times=times, warnings=warnings, regular=regular
     )
 
 

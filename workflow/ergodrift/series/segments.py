@@ -1,6 +1,6 @@
 """Put one table's rows in time order, and cut them at gaps, restarts and the ends of tracks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -53,7 +53,9 @@ def to_series(table: Table, options: ReadOptions) -> Series:
     _arrange(table, rows, timed=bool(roles.time))
     if year:
         rows.times, unit = in_natural_unit(rows.times, year)
-    step, joined = _step(table, roles, rows, unit, options) if roles.time else (1.0, rows.same_track)
+    step, joined, regular = (
+        _step(table, roles, rows, unit, options) if roles.time else (1.0, rows.same_track, True)
+    )
     new_step, unit = _rescaled(table, roles, step, unit, year, options)
     if np.isfinite(step) and new_step != step:
         rows.times *= new_step / step
@@ -72,6 +74,7 @@ def to_series(table: Table, options: ReadOptions) -> Series:
         {name: table.periods[name] for name in names if name in table.periods},
         {name: table.units[i] for name, i in zip(names, roles.variables, strict=True) if i in table.units},
         table.notes,
+        regular,
     )
 
 
@@ -136,8 +139,10 @@ def _arrange(table: Table, rows: _Rows, timed: bool) -> None:
         table.notes.append("Time runs backwards in the source, so the rows were reversed.")
 
 
-def _step(table: Table, roles: Roles, rows: _Rows, unit: str, options: ReadOptions) -> tuple[float, Mask]:
-    """The step, and which consecutive rows it joins. Notes say what the stamps showed."""
+def _step(
+    table: Table, roles: Roles, rows: _Rows, unit: str, options: ReadOptions
+) -> tuple[float, Mask, bool]:
+    """The step, which consecutive rows it joins, and whether it is even. Notes say what the stamps showed."""
     times, same_track, label = rows.times, rows.same_track, table.label(*roles.time)
     clock = find_clock(times, rows.values, same_track)
     if clock is None:
@@ -145,8 +150,8 @@ def _step(table: Table, roles: Roles, rows: _Rows, unit: str, options: ReadOptio
             raise table.error(
                 f"time never advances in {label}. Check {option('time')}, or give {option('dt')}."
             )
-        return np.nan, same_track
-    back = same_track & (times[1:] < times[:-1])
+        return np.nan, same_track, True
+    back, regular = same_track & (times[1:] < times[:-1]), True
     if clock.spacing == "irregular":
         steps = np.diff(times)[same_track]
         low, high = np.quantile(steps, [0.05, 0.95])
@@ -155,12 +160,17 @@ def _step(table: Table, roles: Roles, rows: _Rows, unit: str, options: ReadOptio
             raise table.error(
                 f"the rows are not in the order of {label}. Sort them, or check {option('track')}."
             )
-        if options.dt is None:
+        if options.dt is not None:
+            table.notes.append(f"The rows were treated as evenly spaced, although {cause}")
+        elif np.mean(steps == 0) > 0.2:
             raise table.error(
-                f"{cause} Resample the record, or give {option('dt')} to treat the rows as evenly spaced. "
+                f"{cause} Many stamps repeat. Give {option('dt')} to treat the rows as evenly spaced. "
                 f"If the column is no time or the rows mix tracks, use {option('time')} or {option('track')}."
             )
-        table.notes.append(f"The rows were treated as evenly spaced, although {cause}")
+        else:
+            regular, joined = False, clock.joined & (times[1:] > times[:-1])
+            clock = replace(clock, joined=joined, step=float(np.diff(times).mean(where=joined)))
+            table.notes.append(f"Each step keeps its own length, because {cause}")
     elif clock.spacing != "even":
         table.notes.append(f"The stamps in {label} are {clock.spacing}, and were read as evenly spaced.")
     if unit == "trading day":
@@ -180,7 +190,7 @@ def _step(table: Table, roles: Roles, rows: _Rows, unit: str, options: ReadOptio
         )
     if clock.spacing == "rounded":
         _straighten(times, clock.joined, clock.step)
-    return clock.step, clock.joined
+    return clock.step, clock.joined, regular
 
 
 def _straighten(times: Array, joined: Mask, step: float) -> None:

@@ -1,4 +1,4 @@
-"""A measured record, cut into stretches of evenly spaced samples."""
+"""A measured record, cut into stretches without gaps."""
 
 from dataclasses import dataclass, field
 

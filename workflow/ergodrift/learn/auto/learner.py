@@ -29,7 +29,7 @@ class Auto(Options):
         super().check(variables, samples)
 
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
-        """For a measured series, the SDE in continuous time. For separate pairs, their Euler-Maruyama chain."""
+        """For a measured series, the SDE in continuous time. For separate pairs, their Euler chain."""
         # SciPy takes a while to import, and checking a config needs only the options.
         from ergodrift.learn.auto.procedure import learn
 

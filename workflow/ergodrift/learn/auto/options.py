@@ -15,7 +15,7 @@ class Options(Learner):
     diffusion: Literal["auto", "constant", "state"] = "auto"
     """Whether the noise depends on the state. By default it does where the data show it."""
     bounds: dict[str, tuple[float | None, float | None]] | None = None
-    """(lower, upper) by variable, with null for an open side. By default zero bounds data that press on it."""
+    """(lower, upper) by variable, with null for an open side. By default 0 bounds data that near it."""
     periodic: dict[str, tuple[float, float]] | None = None
     """The (low, high) range of each angle. By default those that the file declares."""
     sampling: Literal["auto", "fine", "coarse"] = "auto"

@@ -7,7 +7,8 @@ import numpy as np
 
 from ergodrift.errors import InputError
 from ergodrift.learn.auto.options import Options
-from ergodrift.learn.auto.seasons import find_cycles
+from ergodrift.learn.auto.record.seasons import find_cycles
+from ergodrift.learn.auto.record.spikes import without_spikes
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
@@ -17,8 +18,8 @@ _BLOCK = 2**16
 
 
 def as_modelled(series: Series, model: Dynamics) -> Series:
-    """The series without the cycle and the trend that were removed before `model` was fitted."""
-    return subtract(series, model.notes)
+    """The series without the spikes, cycles and trend that were removed before `model` was fitted."""
+    return subtract(without_spikes(series, model.notes.get("spikes", [])), model.notes)
 
 
 def subtract(series: Series, notes: Notes) -> Series:

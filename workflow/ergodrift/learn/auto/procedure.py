@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ergodrift.errors import InputError, suggest
-from ergodrift.learn.auto.assembly import from_estimate, from_hidden
-from ergodrift.learn.auto.diagnosis import explain
-from ergodrift.learn.auto.estimate import Settings
-from ergodrift.learn.auto.hidden import Hidden
+from ergodrift.learn.auto.fitting.estimate import Settings
+from ergodrift.learn.auto.memory.diagnosis import explain
+from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.prepare import deterministic_parts, subtract
-from ergodrift.learn.auto.steps import Steps
-from ergodrift.learn.auto.story import preparations, tell
+from ergodrift.learn.auto.record.spikes import find_spikes, without_spikes
+from ergodrift.learn.auto.record.steps import Steps
+from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
+from ergodrift.learn.auto.result.story import preparations, tell
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.models.dynamics import Dynamics, checked_bounds, checked_periods
@@ -30,17 +31,21 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     periods = (series.periods if series else {}) if options.periodic is None else options.periodic
     periods = checked_periods(periods, names)
     _require_distinct(samples)
-    parts, reason = {}, None
+    parts, spikes, reason = {}, [], None
     if series is not None:
         series = replace(series, periods=periods)
+        spikes = find_spikes(series)
+        series = without_spikes(series, spikes)
         parts = deterministic_parts(series, options)
         series = subtract(series, parts)
         reason = doubt(series)
     steps = Steps.of_series(series, periods) if series else Steps.of_pairs(samples, periods)
-    positive = [] if options.bounds is not None else _pressing(samples, steps)
+    positive = [] if options.bounds is not None or parts else _pressing(samples, steps)
     bounds = checked_bounds(options.bounds or dict.fromkeys(positive, (0.0, None)), names)
     limits = _limits(bounds, samples, periods)
-    settings = Settings(options, limits, _stated_error(options, names), int(rng.integers(2**63)))
+    settings = Settings(
+        options, limits, _stated_error(options, names), int(rng.integers(2**63)), reason is None
+    )
 
     account = explain(steps, settings)
     if isinstance(account.model, Hidden):
@@ -52,6 +57,7 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         start[names.index(name)] = low + (start[names.index(name)] - low) % (high - low)
     model = replace(model, start=start, bounds=bounds, periods=periods)
 
+    parts |= {"spikes": spikes} if spikes else {}
     unit = series.time_unit if series else "time unit"
     told = tell(account, model, names, samples.step, unit)
     told["corrections"][:0] = preparations(parts, list(periods), positive, unit)
@@ -71,18 +77,16 @@ def _require_distinct(samples: Samples) -> None:
             name for name, weight in zip(samples.variables, vectors[:, 0], strict=True) if abs(weight) > 1e-3
         ]
         raise InputError(
-            f"{' and '.join(tied)} are copies or sums of one another, so their dynamics cannot be told apart. "
-            "Leave one out."
+            f"{' and '.join(tied)} are copies or sums of one another, so their dynamics cannot be told "
+            "apart. Leave one out."
         )
 
 
 def _pressing(samples: Samples, steps: Steps) -> list[str]:
     return [
         name
-        for name, x, spread, period in zip(
-            samples.variables, steps.values.T, samples.scale, steps.periods, strict=True
-        )
-        if not period and 0 <= x.min() < _PRESSING * spread
+        for name, x, period in zip(samples.variables, steps.values.T, steps.periods, strict=True)
+        if not period and 0 <= x.min() < _PRESSING * x.std()
     ]
 
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ergodrift.learn.auto.evidence import Likelihood
-from ergodrift.learn.auto.space import Space
-from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.forms.evidence import Likelihood
+from ergodrift.learn.auto.forms.space import Space
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
 
 
@@ -23,6 +23,7 @@ class Moments:
         shape = max(groups) + 1, len(space), len(space)
         self.gram, self.design, self.jitter = np.zeros(shape), np.zeros(shape), np.zeros(shape)
         self.cross = np.zeros((len(space), len(groups)))
+        self._outliers: dict[int, Array] = {}
         self._whitened: dict[tuple[int, float], tuple[Array, Array]] = {}
 
     def add(self, steps: Steps, labels: Array, weights: Array, jitter: bool = False) -> None:
@@ -42,11 +43,21 @@ class Moments:
                     change = weighted[:, steps.stride :] - weighted[:, : -steps.stride]
                     self.jitter[group] += change @ change.T
 
+    def add_outliers(self, k: int, states: Array, terms: Array) -> None:
+        """Count these weighted labels' scatter where it arose, so that a few cannot shape a function."""
+        if len(states):
+            scaled = self.space.table(states) * terms
+            self._outliers[k] = self._outliers.get(k, 0) + scaled @ scaled.T
+
     def likelihood(self, k: int, variance: float, error: float = 0.0, gain: float = 1.0) -> Likelihood:
-        """For labels times `gain`, whose variance is `variance`/weight, and samples with this error variance."""
+        """For labels times `gain`, of variance `variance`/weight, and samples with variance `error`."""
         key = group, ratio = self.groups[k], error / variance
-        if key not in self._whitened:
-            values, vectors = np.linalg.eigh(self.gram[group] + ratio * self.jitter[group])
+        if key not in self._whitened or self._outliers:
+            covariance = (gram := self.gram[group]) + ratio * self.jitter[group]
+            if k in self._outliers:  # They still count in full towards the function's mean.
+                centring = np.eye(len(gram)) - np.outer(gram[0] / gram[0, 0], np.eye(len(gram))[0])
+                covariance += centring @ self._outliers[k] @ centring.T / variance
+            values, vectors = np.linalg.eigh(covariance)
             kept = values > 1e-10 * values[-1]
             whitening = (vectors[:, kept] / np.sqrt(values[kept])).T
             self._whitened[key] = whitening, whitening @ self.design[group]

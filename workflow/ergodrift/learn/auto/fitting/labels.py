@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.learn.auto.coarse import Rehearsal
-from ergodrift.learn.auto.coefficients import Coefficients, pairs
-from ergodrift.learn.auto.evidence import Likelihood
-from ergodrift.learn.auto.moments import Moments
-from ergodrift.learn.auto.space import Space
-from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.fitting.coarse import Rehearsal
+from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.fitting.moments import Moments
+from ergodrift.learn.auto.forms.evidence import Likelihood
+from ergodrift.learn.auto.forms.space import Space
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
 
 _CHUNK = 2**19
-# A squared residual beyond this multiple of its variance raises the noise everywhere, not where it fell.
-_JUMP = 30.0
+# A squared residual beyond this multiple of its variance is a jump, or shows that variance wrong.
+_WILD = 12.0
+# The outermost slice of a tail has this many steps. A variance may fall short by this factor there.
+_SLICE, _SHORTFALL = 32, 4.0
 # Long sums that vary this much more than short ones show spells of high and low noise.
 _SPELLS = 3.0
 # The mean of this many squared residuals seldom exceeds this multiple of their variance by chance.
@@ -36,9 +38,7 @@ def drift_likelihoods(
     for chunk in steps.chunks(_CHUNK // steps.dimension**2):
         moves, durations = (chunk.at(1) - chunk.at(0))[:, steps.driven], chunk.durations()
         moves -= rehearsal(chunk).mean if rehearsal else 0
-        storms = _storms(now, chunk)
-        storms = np.column_stack([storms[:, np.equal(groups, k)].max(axis=1) for k in range(len(leaders))])
-        weights = durations / (_level(now, chunk)[:, leaders] * storms)
+        weights = durations / (_level(now, chunk)[:, leaders] * _by_group(_storms(now, chunk), groups))
         if steps.times is not None:
             weights /= 1 + (rate * durations / 2) ** 2
         moments.add(chunk, moves / durations, weights, steps.noisy)
@@ -51,33 +51,39 @@ def noise_likelihoods(now: Coefficients, steps: Steps, rehearsal: Rehearsal | No
     """The labels are products of residuals over the durations."""
     count, (rows, columns) = len(now.error), pairs(len(now.error))
     groups, leaders = _groups(now.varies | (steps.noisy and steps.times is not None))
-    moments = Moments(now.noise_space, [*groups, *[len(leaders)] * len(rows)])
-    means, diagonal = [], np.arange(count)
+    moments, means = Moments(now.noise_space, [*groups, *[len(leaders)] * len(rows)]), []
     for chunk in steps.chunks(_CHUNK // steps.dimension**2):
         products, echoes = _products(now, chunk, rehearsal)
+        squares, level = np.linalg.diagonal(products), _level(now, chunk)
         blur = 2 * now.error / (chunk.durations() * now.typical)
-        level = _level(now, chunk)
+        level *= _by_group(_shortfall(chunk.before(), squares / (now.typical * (level + blur))), groups)[
+            :, groups
+        ]
         scatter = (level + blur) / (1 + blur.mean(axis=0))
-        limit = _JUMP * (level + blur) * now.typical
-        squares = products[:, diagonal, diagonal]
-        clipped = np.clip(squares, -limit, limit)
-        spreads = np.sqrt(now.variances_at(chunk.at(0)) + now.variances_at(chunk.at(1 - steps.chain)))
-        crossed = 2 * products[:, rows, columns] / (spreads[:, rows] * spreads[:, columns])
+        spreads = np.sqrt((now.variances_at(chunk.at(0)) + now.variances_at(chunk.at(1 - steps.chain))) / 2)
+        labels = np.hstack([squares, products[:, rows, columns] / (spreads[:, rows] * spreads[:, columns])])
         shared = [(scatter / level).mean(axis=1, keepdims=True)] * bool(len(rows))
-        labels, scales = np.hstack([clipped, crossed]), np.hstack([scatter[:, leaders], *shared])
+        scales = np.hstack([scatter[:, leaders], *shared])
         moments.add(chunk, labels, scales**-2)
+        for k, wild in enumerate((np.abs(squares) > _WILD * (level + blur) * now.typical).T):
+            moments.add_outliers(k, chunk.before()[wild], squares[wild, k] / scales[wild, groups[k]] ** 2)
         variances = _long_run_variances(now.noise_space, chunk, labels / scales[:, moments.groups])
-        sums = squares / scatter, clipped / scatter, 2 * squares / spreads**2, echoes, echoes**2
+        # Steps that are quieter than their weight says would make the others seem more precise.
+        variances[:count] /= np.mean(
+            ((spreads**2 / now.typical + blur) / (level + blur)).clip(0, 1) ** 2, axis=0
+        )
+        sums = squares / scatter, spreads**2 / scatter, echoes, echoes**2
         means.append(np.concatenate([*(part.mean(axis=0) for part in sums), variances]) * len(chunk))
-    *parts, variances = np.split(np.sum(means, axis=0) / len(steps), count * np.arange(1, 6))
-    whole, kept, unit, echo, echo_square = parts
-    gains = np.clip(np.divide(whole, kept, out=np.ones(count), where=kept > 0), 1, None)
-    unit = np.sqrt(np.maximum(unit, now.least / now.typical))
-    gains = np.append(gains, 1 / (unit[rows] * unit[columns]))
-    variances = np.maximum(variances * gains**2, 1e-16 * np.append(now.typical**2, np.ones(len(rows))))
-    found = [moments.likelihood(k, variances[k], gain=gains[k]) for k in range(len(gains))]
+    found, assumed, echo, echo_square, variances = np.split(
+        np.sum(means, axis=0) / len(steps), count * np.arange(1, 5)
+    )
+    # The correlations' labels were divided by the earlier variances.
+    change = np.sqrt(np.maximum(found / assumed, now.least / now.typical))
+    gains = np.append(np.ones(count), 1 / (change[rows] * change[columns]))
+    variances = np.maximum(variances * gains**2, np.append(now.least**2, np.full(len(rows), 1e-4)))
+    likelihoods = [moments.likelihood(k, variances[k], gain=gains[k]) for k in range(len(gains))]
     significant = steps.noisy & (echo > 2 * np.sqrt(echo_square / len(steps)))
-    return NoiseLikelihoods(found[:count], found[count:], np.where(significant, echo, 0))
+    return NoiseLikelihoods(likelihoods[:count], likelihoods[count:], np.where(significant, echo, 0))
 
 
 def without_trends(space: Space, states: Array, values: Array, more: Array | None = None) -> Array:
@@ -99,8 +105,30 @@ def _groups(own: Array) -> tuple[list[int], list[int]]:
 
 
 def _level(now: Coefficients, steps: Steps) -> Array:
-    """The variances before each step, against their means."""
-    return now.level_at(steps.before())
+    """The variances before each step against their means, raised by what one step can change them."""
+    if not now.varies.any():
+        return np.ones((len(steps), len(now.error)))
+    some = steps.pilot(2**14)
+    return now.level_at(steps.before()) + np.mean(
+        (now.level_at(some.at(1)) - now.level_at(some.at(0))) ** 2, axis=0
+    )
+
+
+def _by_group(factors: Array, groups: list[int]) -> Array:
+    return np.column_stack([factors[:, np.equal(groups, k)].max(axis=1) for k in range(max(groups) + 1)])
+
+
+def _shortfall(states: Array, ratios: Array) -> Array:
+    """How far the model's variances fall short around each state, in ever thinner slices of each tail.
+
+    A variance that is far too low there would give its own region great weight, and so confirm itself.
+    """
+    factors, ranks = np.ones_like(ratios), _SLICE * 2 ** np.arange(int(np.log2(len(states) / _SLICE + 1)) - 1)
+    for x in states.T:
+        slices = np.searchsorted(np.sort(x)[np.concatenate([ranks, -1 - ranks[::-1]])], x)
+        means = np.array([np.bincount(slices, own) for own in ratios.T]) / np.maximum(np.bincount(slices), 1)
+        np.maximum(factors, means.T[slices] / _SHORTFALL, out=factors)
+    return factors
 
 
 def _storms(now: Coefficients, steps: Steps) -> Array:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergodrift.learn.auto.coefficients import Coefficients
-from ergodrift.learn.auto.evidence import log_sum
-from ergodrift.learn.auto.selection import Candidate, Choice
+from ergodrift.learn.auto.fitting.coefficients import Coefficients
+from ergodrift.learn.auto.forms.evidence import log_sum
+from ergodrift.learn.auto.forms.selection import Candidate, Choice
 
 _EXPONENTS = np.arange(20, 601) / 200
 _NEAR = 0.4
@@ -21,7 +21,8 @@ def with_power_law(choice: Choice, axis: int, bound: float, before: Coefficients
     """
     gaps, levels = before.sample[:, axis] - bound, before.level_at(before.sample)[:, axis]
     loud = (gaps > 0) & (levels > 0.1)
-    slope = np.polyfit(np.log(gaps[loud] / gaps.max()), np.log(levels[loud]), 1)[0] if loud.sum() > 2 else 0
+    design = np.column_stack([np.log(gaps[loud] / gaps.max()), np.ones(loud.sum())])
+    slope = np.linalg.lstsq(design, np.log(levels[loud]))[0][0]
     exponents = _EXPONENTS[np.abs(_EXPONENTS - np.clip(slope, 0, _EXPONENTS[-1])) < _NEAR]
     problem = choice.problem
     space, likelihood = problem.space, problem.likelihood

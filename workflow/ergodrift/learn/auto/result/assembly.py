@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import block_diag
 
-from ergodrift.learn.auto.coarse import exact_linear
-from ergodrift.learn.auto.coefficients import Coefficients, pairs
-from ergodrift.learn.auto.equations import Formula, Writer
-from ergodrift.learn.auto.estimate import Estimate
-from ergodrift.learn.auto.hidden import Hidden
-from ergodrift.learn.auto.posterior import modes
-from ergodrift.learn.auto.space import Space
-from ergodrift.learn.auto.tails import fine_step, guarded
+from ergodrift.learn.auto.fitting.coarse import exact_linear
+from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.fitting.estimate import Estimate
+from ergodrift.learn.auto.forms.space import Space
+from ergodrift.learn.auto.memory.hidden import Hidden
+from ergodrift.learn.auto.result.equations import Formula, Writer
+from ergodrift.learn.auto.result.posterior import modes
+from ergodrift.learn.auto.result.tails import fine_step, guarded
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Affine, Standardised
 from ergodrift.models.noise import ConstantNoise, Noise
@@ -89,6 +89,9 @@ def _corrected(estimate: Estimate) -> tuple[Coefficients, Array, Array]:
     if now.error.any():
         drift_modes = now.drift_space.blur(np.sqrt(now.error)) @ drift_modes
         noise_modes = now.noise_space.blur(np.sqrt(now.error)) @ noise_modes
+    variances = now.variances.copy()
+    variances[0] = np.where(now.varies, variances[0], now.typical)  # An estimate of zero can be negative.
+    now = replace(now, variances=variances)
     if estimate.has_closed_form:
         scale = now.drift_space.scale
         matrix = _affine(now.drift_space, now.drift).matrix * scale / scale[:, None]
@@ -153,7 +156,7 @@ def _vanishing(now: Coefficients, limits: Sequence[Array]) -> tuple[tuple[int, f
 
 
 def _equations(estimate: Estimate, now: Coefficients, names: Sequence[str]) -> dict[str, list[str]]:
-    """In powers of the variables themselves, unless powers of their distances from the centre are far fewer."""
+    """In powers of the variables, unless far fewer powers of their distances from the centre will do."""
     space, positions, count = now.drift_space, estimate.steps.positions, len(now.error)
     centre = space.centre if estimate.symmetry is None else estimate.symmetry
     indices = [(positions + i, positions + j) for i, j in zip(*pairs(count), strict=True)]

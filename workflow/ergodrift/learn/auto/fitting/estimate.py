@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ergodrift.learn.auto.coarse import COARSE, HOPELESS, Rehearsal, coarseness
-from ergodrift.learn.auto.coefficients import Coefficients, pairs
-from ergodrift.learn.auto.evidence import Likelihood
-from ergodrift.learn.auto.kernels import Kernels, catalogue
-from ergodrift.learn.auto.labels import drift_likelihoods, noise_likelihoods
+from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, Rehearsal, coarseness
+from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelihoods
+from ergodrift.learn.auto.fitting.powers import with_power_law
+from ergodrift.learn.auto.forms.evidence import Likelihood
+from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
+from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Problem, choose
+from ergodrift.learn.auto.forms.space import Space
+from ergodrift.learn.auto.forms.symmetry import symmetrised
 from ergodrift.learn.auto.options import Options
-from ergodrift.learn.auto.powers import with_power_law
-from ergodrift.learn.auto.selection import FAMILIES, Choice, Problem, choose
-from ergodrift.learn.auto.space import Space
-from ergodrift.learn.auto.steps import Steps
-from ergodrift.learn.auto.symmetry import symmetrised
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
 
 # By dimension: the highest order in one variable, and the most products of several.
@@ -23,6 +23,7 @@ _DRIFT_SIZES = {1: (64, 0), 2: (40, 91), 3: (32, 120), 4: (28, 126), 10: (20, 28
 _NOISE_SIZES = {1: (64, 0), 2: (20, 28), 4: (12, 35), 10: (6, 66), 20: (3, 21)}
 _MOST_WITH_VARYING_CORRELATION = 4
 _MOST_ROUNDS, _MOST_REHEARSED = 12, 6
+_WEIGHTED = 0.3
 _VAGUE = 0.05  # A relative standard error.
 # A round that changes the variances, or a corrected drift, by less than these shares is the last.
 _SETTLED_NOISE, _SETTLED_DRIFT = 0.05, 0.01
@@ -34,6 +35,7 @@ class Settings:
     limits: tuple[Array, Array]
     error: Array | None  # The variance of the measurement noise, if the user gave it.
     seed: int
+    stationary: bool
 
     def limits_of(self, steps: Steps) -> tuple[Array, Array]:
         """Hidden velocities have no bounds."""
@@ -51,6 +53,8 @@ class Estimate:
     noise: list[Choice] = field(default_factory=list)  # The variances, then the correlations.
     rehearsed: bool = False
     settled: bool = False
+    # False while the weights are still far off, and the drift may have kinks that are not there.
+    weighted: bool = True
     symmetry: Array | None = None
 
     @classmethod
@@ -134,6 +138,7 @@ class Estimate:
         halfway = replace(self._with(drift, self.noise), rehearsed=rehearsal is not None)
         noise, error = halfway._noise(steps, rehearsal and halfway._rehearsal())
         after = halfway._with(drift, noise, error)
+        after = replace(after, weighted=bool(after._noise_change(self).std(axis=0).max() < _WEIGHTED))
         return replace(after, settled=after._is_close_to(self))
 
     def _noise(self, steps: Steps, rehearsal: Rehearsal | None) -> tuple[list[Choice], Array]:
@@ -160,7 +165,11 @@ class Estimate:
         return choices, error
 
     def _rehearsal(self) -> Rehearsal | None:
-        if not self.is_coarse or self.has_closed_form or (self.is_hopeless and not self.rehearsed):
+        if (
+            not self.is_coarse
+            or self.has_closed_form
+            or not (self.rehearsed or (self.weighted and not self.is_hopeless))
+        ):
             return None
         return Rehearsal(
             self.coefficients.signal(), self.coarseness, self.settings.limits, self.settings.seed
@@ -184,18 +193,20 @@ class Estimate:
 
     def _is_close_to(self, earlier: "Estimate") -> bool:
         new, old = self.coefficients, earlier.coefficients
-        if np.sqrt(np.mean(self._noise_change(earlier) ** 2, axis=0)).max() > _SETTLED_NOISE:
+        loudness = 1 + new.level_at(new.sample)
+        if np.average(self._noise_change(earlier) ** 2, axis=0, weights=loudness).max() > _SETTLED_NOISE**2:
             return False
         if not earlier.drift:
             return not (self.is_coarse or self.steps.noisy)
         drifts = new.drift_at(new.sample), old.drift_at(new.sample)
         change, size = (np.linalg.norm(values, axis=0) for values in (drifts[0] - drifts[1], drifts[0]))
-        same_method = self.is_coarse == earlier.is_coarse and self.has_closed_form == earlier.has_closed_form
-        return same_method and bool(not self.rehearsed or (change <= _SETTLED_DRIFT * size).all())
+        if self.rehearsed:
+            return bool((change <= _SETTLED_DRIFT * size).all())
+        return self.has_closed_form == earlier.has_closed_form and self._rehearsal() is None
 
 
 def _affordable(likelihood: Likelihood, families: tuple[str, str]) -> tuple[str, str]:
-    """A variance whose very mean is uncertain gets no more than a slope: its weights would chase its shape."""
+    """A variance whose very mean is uncertain gets only a slope: its weights would chase its shape."""
     vague = likelihood.size**2 * likelihood.gram[0, 0] < _VAGUE**-2
     return ("constant", "affine") if vague and families == ("constant", "kernel") else families
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +87,10 @@ class Steps:
             return self.at(-self.lag)
         back = np.arange(self.reach, self.stride + 1)
         weights = np.exp(-1.5 * back / self.stride)
-        return sum(w * self.values[self.rows - k] for k, w in zip(back, weights / weights.sum(), strict=True))
+        return reduce(
+            np.add,
+            (w * self.values[self.rows - k] for k, w in zip(back, weights / weights.sum(), strict=True)),
+        )
 
     def durations(self) -> Array:
         """A column of each step's length in time."""

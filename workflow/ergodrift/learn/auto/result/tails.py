@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import solve_continuous_lyapunov
 
-from ergodrift.learn.auto.space import Space
-from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.forms.space import Space
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.tails import enclose
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
@@ -53,7 +53,7 @@ def _stays_near(drift: Field, diffusion: Array, space: Space) -> bool:
 def _widened(
     region: Region, drift: Field, space: Space, values: Array, limits: tuple[Array, Array]
 ) -> Region:
-    """The region out to the ends of the basis, on each side where the drift pulls back at least as hard there."""
+    """The region out to the ends of the basis, on each side where the drift keeps pulling back."""
     sides, trusted = [region.lower.copy(), region.upper.copy()], True
     ends = np.maximum(space.basis.lower, limits[0]), np.minimum(space.basis.upper, limits[1])
     for k in np.flatnonzero(~np.array(space.basis.periodic)):

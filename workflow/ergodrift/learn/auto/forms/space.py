@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.polynomial import chebyshev, hermite_e
 
-from ergodrift.learn.auto.steps import Indices, Steps
+from ergodrift.learn.auto.record.steps import Indices, Steps
 from ergodrift.models.fields import Expansion
 from ergodrift.models.parts import Array
 from ergodrift.models.products import Products

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ergodrift.learn.auto.selection import Choice
+from ergodrift.learn.auto.forms.selection import Choice
 from ergodrift.models.parts import Array
 
 _MOST_MODES, _LEFT_OUT = 20, 2e-3

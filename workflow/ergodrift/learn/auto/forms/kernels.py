@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.learn.auto.space import Space
-from ergodrift.learn.auto.steps import Indices
+from ergodrift.learn.auto.forms.space import Space
+from ergodrift.learn.auto.record.steps import Indices
 from ergodrift.models.features import RADIAL_KERNELS
 from ergodrift.models.parts import Array
 
@@ -46,7 +46,7 @@ class Kernels(NamedTuple):
 
 def catalogue(space: Space) -> list[Kernels]:
     d, involved = space.orders.shape[1], space.orders > 0
-    groups = [(k,) for k in range(d)]
+    groups: list[tuple[int, ...]] = [(k,) for k in range(d)]
     if d <= _MOST_JOINT:
         groups += sorted({*combinations(range(d), 2), tuple(range(d))} - set(groups))
     highest = space.degrees[involved.sum(axis=1) > 1].sum(axis=1).max(initial=0)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ergodrift.learn.auto.space import Space
-from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.forms.space import Space
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array
 from ergodrift.models.varying import VaryingCorrelation
@@ -57,7 +57,7 @@ class Coefficients:
     @property
     def varies(self) -> Array:
         """Which variances depend on the state."""
-        return self.variances[1:].any(axis=0)
+        return np.count_nonzero(self.variances[1:], axis=0) > 0
 
     @property
     def is_constant(self) -> bool:
@@ -87,7 +87,7 @@ class Coefficients:
         return (steps.at(1) - steps.at(0))[:, steps.driven] - steps.integral(self.drift_at)
 
     def flicker(self, states: Array) -> Array:
-        """(variable, row, output): how far one standard deviation of each measurement error moves the drift."""
+        """(variable, row, output): how far a typical error in each variable moves the drift."""
         shifts = np.diag(np.sqrt(self.error))[self.error > 0]
         moves = [(self.drift_at(states + shift) - self.drift_at(states - shift)) / 2 for shift in shifts]
         return np.reshape(moves, (len(shifts), len(states), len(self.error)))
@@ -111,4 +111,4 @@ class Coefficients:
 
 def pairs(count: int) -> tuple[np.ndarray, np.ndarray]:
     """(1, 0), (2, 0), (2, 1), … as rows and columns."""
-    return np.tril_indices(count, -1)  # type: ignore[return-value]
+    return np.tril_indices(count, -1)

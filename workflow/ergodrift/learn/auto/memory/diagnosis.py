@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ergodrift.errors import InputError
-from ergodrift.learn.auto.coarse import COARSE
-from ergodrift.learn.auto.echoes import Echoes
-from ergodrift.learn.auto.estimate import Estimate, Settings
-from ergodrift.learn.auto.hidden import MOST_OBSERVED, Hidden, fit_hidden, looks_gaussian
+from ergodrift.learn.auto.fitting.coarse import COARSE
+from ergodrift.learn.auto.fitting.estimate import Estimate, Settings
+from ergodrift.learn.auto.memory.echoes import Echoes
+from ergodrift.learn.auto.memory.hidden import MOST_OBSERVED, Hidden, fit_hidden, looks_gaussian
 from ergodrift.learn.auto.options import MAX_VARIABLES
-from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
 
 _FEWEST_STEPS = 100
@@ -38,12 +38,10 @@ class Account(NamedTuple):
 def explain(steps: Steps, settings: Settings) -> Account:
     if steps.chain:
         return Account(Estimate.first(steps, settings).finished())
-    best, least, strides = (
-        None,
-        np.inf,
-        [settings.options.stride] if settings.options.stride else _strides(steps),
-    )
-    for stride in strides:
+    # A trend looks like memory at every stride.
+    given = settings.options.stride or (None if settings.stationary else 1)
+    best, least = None, np.inf
+    for stride in [given] if given else _strides(steps):
         if (blur := _BLUR * (_fading(steps, stride) - _fading(steps, 1)) if best else 0.0) >= least:
             break
         for account in _accounts(steps, settings, stride):
@@ -94,7 +92,8 @@ def _first_order(steps: Steps, settings: Settings, stride: int) -> tuple[Estimat
         and len(lagged := steps.arranged(stride, 1)) > _FEWEST_STEPS / 2
     ):
         noisy = Estimate.first(lagged, settings)
-        if noisy.coefficients.error.any():
+        found = noisy.coefficients
+        if (found.typical > 1.5 * found.least)[found.error > 0].any():
             return noisy, Echoes.of(noisy), echoes
     return plain, echoes, echoes
 
@@ -107,16 +106,16 @@ def _with_hidden_variables(steps: Steps, settings: Settings, echoes: Echoes) -> 
         and _has_velocities(doubled := steps.with_velocities())
     ):
         account = _second_order(doubled, settings)
-        assert isinstance(found := account.model, Estimate)
+        found = account.model
+        assert isinstance(found, Estimate)
         if found.coarseness < _COARSE_VELOCITIES:
             inertial, linear = account, linear or (found.is_linear and not account.memory)
             if not (found.is_linear or account.memory) and found.coarseness < _FINE_VELOCITIES:
                 yield account
-    if linear and steps.stride == 1 and _may_be_linear(steps, settings):
+    if linear and settings.stationary and steps.stride == 1 and _may_be_linear(steps, settings):
         kinds = ("second-order", "coloured") if echoes.smooth else ("coloured",)
-        if (
-            hidden := fit_hidden(steps, kinds, settings.error is None or settings.error.any())
-        ) and hidden.fits:
+        noisy = steps.noisy or bool(inertial and np.any(inertial.error))
+        if (hidden := fit_hidden(steps, kinds, noisy)) and hidden.fits:
             yield Account(hidden, error=hidden.system.error)
     if inertial:
         yield inertial
@@ -147,12 +146,12 @@ def _as_asked(steps: Steps, settings: Settings, stride: int) -> Account:
         doubled = _arranged(steps, stride, 1).with_velocities()
         account = _second_order(doubled, settings)
         return account if _has_velocities(doubled) else account._replace(memory=max(account.memory, 1))
-    noisy = settings.error is None or bool(settings.error.any())
+    noisy = settings.error is not None and bool(settings.error.any())
     if not (_may_be_linear(steps, settings) and (hidden := fit_hidden(steps, ("coloured",), noisy))):
         raise InputError(
-            f"memory: a coloured-noise model is linear. It takes {_FEWEST_STEPS} or more evenly spaced samples "
-            f"of at most {MOST_OBSERVED} variables that settle, and no angles, bounds or other family. "
-            "Try second-order."
+            f"memory: a coloured-noise model is linear. It takes {_FEWEST_STEPS} or more evenly spaced "
+            f"samples of at most {MOST_OBSERVED} variables that settle, and no angles, bounds or other "
+            "family. Try second-order."
         )
     return Account(hidden, 1, 0.0 if hidden.fits else hidden.misfit, hidden.system.error)
 
@@ -165,7 +164,7 @@ def _may_be_linear(steps: Steps, settings: Settings) -> bool:
 
 
 def _has_velocities(doubled: Steps) -> bool:
-    """Whether there are enough of them, they are not mostly error, and none is among the variables already."""
+    """Whether there are enough, they are not mostly error, and none is among the variables already."""
     if len(doubled) < _FEWEST_STEPS * doubled.stride:
         return False
     some = doubled.pilot(2**16)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import logm
 from scipy.optimize import least_squares
 
-from ergodrift.learn.auto.steps import Indices, Steps
+from ergodrift.learn.auto.record.steps import Indices, Steps
 from ergodrift.models.parts import Array
 
 MOST_OBSERVED = 4
@@ -114,7 +114,7 @@ def fit_hidden(steps: Steps, kinds: Sequence[str], noisy: bool) -> Hidden | None
 
 
 def _weighting(blocks: Array) -> Callable[[Array], Array]:
-    """Whitens gaps between covariances by their sampling error, and by the misfit that any model will have."""
+    """Whitens gaps between covariances by their sampling error, and by the misfit of any model."""
 
     def changes(covariances: Array) -> Array:
         return np.concatenate([covariances[:1], covariances[1:] - covariances[0]]).ravel()
@@ -141,7 +141,7 @@ def _covariances(steps: Steps, mean: Array, scale: Array) -> tuple[Indices, Arra
         lag = max(lags[-1] + 1, int(lags[-1] * _LAG_RATIO))
         if lag > max(6, len(steps) / _SPANS) or (inside := steps.rows + lag < ends).mean() < 0.05:
             break
-        # C(lag) = C(0) + E[(x₊ − x)xᵀ], with the symmetric part from the squared change, which has no end effects.
+        # C(lag) = C(0) + E[(x₊ − x)xᵀ]. The symmetric part comes from squares, which have no end effects.
         later = (steps.values[np.where(inside, steps.rows + lag, steps.rows)] - mean) / scale
         change = later - now
         turning = change[:, :, None] * now[:, None, :]

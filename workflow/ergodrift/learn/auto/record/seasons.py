@@ -44,7 +44,7 @@ class _Grid:
         )
 
     def is_forced(self, frequency: float) -> bool:
-        """Whether the clock tells more about the next step than the state does. In a limit cycle it does not."""
+        """Whether the clock adds to what the state tells of the next step. In a limit cycle it does not."""
         rows = np.flatnonzero(self.filled[1:] * self.filled[:-1])[: 2**16]
         x, moves, wave = self.values[:, rows], np.diff(self.values)[:, rows], self._wave(frequency)[rows]
         mixed = [a * a * b for a in x[:4] for b in x[:4]] + [

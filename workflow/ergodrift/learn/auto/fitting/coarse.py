@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.learn.auto.coefficients import Coefficients
-from ergodrift.learn.auto.steps import Steps
+from ergodrift.learn.auto.fitting.coefficients import Coefficients
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
 
 # In units of the drift's own correlation time. The rule's error is about a twelfth of the square.
@@ -64,9 +64,11 @@ class Rehearsal:
         drift, variance = model.drift_at(x), model.variances_at(x)
         # The fine rule less the coarse one gives each end the weight −(count − 1)/2.
         missed, missed_variance, noise = (1 - count) / 2 * drift, (1 - count) / 2 * variance, np.zeros_like(x)
+        free = x  # As in the engine, the drift has to repay a step across a bound.
         for k in range(count):
             kick = sign * np.sqrt(variance * step) * mixing(x, rng.standard_normal(x.shape)[:, order])
-            x, noise = np.clip(x + drift * step + kick, *self.limits), noise + kick
+            free, noise = free + drift * step + kick, noise + kick
+            x = np.clip(free, *self.limits)
             drift, variance = model.drift_at(x), model.variances_at(x) if model.varies.any() else variance
             weight = 1 if k < count - 1 else (1 - count) / 2
             missed, missed_variance = missed + weight * drift, missed_variance + weight * variance

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ergodrift.learn.auto.coarse import TOO_COARSE
-from ergodrift.learn.auto.diagnosis import Account
-from ergodrift.learn.auto.estimate import Estimate
-from ergodrift.learn.auto.hidden import Hidden
+from ergodrift.learn.auto.fitting.coarse import TOO_COARSE
+from ergodrift.learn.auto.fitting.estimate import Estimate
+from ergodrift.learn.auto.memory.diagnosis import Account
+from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 
@@ -41,16 +41,16 @@ def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float
     if account.stride > 1:
         notes["markov_time"] = account.stride * step
         corrections.append(
-            f"The model was fitted to steps of {account.stride} samples, because single ones have memory or as "
-            f"asked. It holds from times of {account.stride * step:.4g} ({unit})."
+            f"The model was fitted to steps of {account.stride} samples, as single ones have memory or "
+            f"`stride` asks. It holds from times of {account.stride * step:.4g} ({unit})."
         )
     if isinstance(found, Estimate):
         notes["coarse"] = found.is_coarse
         corrections += _sampling(found)
         if found.coarseness > TOO_COARSE and not found.steps.chain:
             warnings.append(
-                "The step is too coarse to identify the model: the fastest motion is nearly forgotten between "
-                "two samples, so its rate and its noise are rough guesses. Sample more often."
+                "The step is too coarse to identify the model: the fastest motion is nearly forgotten "
+                "between two samples, so its rate and noise are rough guesses. Sample more often."
             )
     if account.memory:
         warnings.append(
@@ -67,13 +67,15 @@ def preparations(parts: Notes, angles: Sequence[str], positive: Sequence[str], u
         return ", ".join(f"{share:.0%} of {name}" for name, share in part["variance_explained"].items())
 
     sentences = []
+    if spikes := parts.get("spikes"):
+        sentences.append(f"{len(spikes)} lone sample(s) far from all the others were treated as gaps.")
     if trend := parts.get("trend"):
         sentences.append(f"A linear trend was removed. Its share of the variance is {shares(trend)}.")
     if season := parts.get("season"):
         periods = " and ".join(f"{period:.4g}" for period in season["periods"])
         sentences.append(
-            f"A cycle of period {periods} ({unit}) was removed, and the model is that of the rest. Its share of "
-            f"the variance is {shares(season)}."
+            f"A cycle of period {periods} ({unit}) was removed, and the model is that of the rest. Its "
+            f"share of the variance is {shares(season)}."
         )
     if angles:
         sentences.append(

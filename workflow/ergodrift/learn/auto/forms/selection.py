@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.learn.auto.evidence import AMPLITUDES, Likelihood, Mask, Support, best_terms, log_sum
-from ergodrift.learn.auto.kernels import Kernels
-from ergodrift.learn.auto.space import Space
+from ergodrift.learn.auto.forms.evidence import AMPLITUDES, Likelihood, Mask, Support, best_terms, log_sum
+from ergodrift.learn.auto.forms.kernels import Kernels
+from ergodrift.learn.auto.forms.space import Space
 from ergodrift.models.parts import Array
 
 FAMILIES = ("constant", "affine", "polynomial", "kernel")
@@ -137,7 +137,7 @@ def neighbours(support: Support, terms: Array) -> list[Candidate]:
 
 
 class _Mixed(NamedTuple):
-    """Terms and kernels. `members` differ in the last kernel's settings, and `kernels` has the best of them."""
+    """Terms and kernels. `members` differ in the last kernel's settings, and `kernels` has the best."""
 
     chosen: Mask
     kernels: Array

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergodrift.learn.auto.evidence import Mask, best_terms
-from ergodrift.learn.auto.selection import Choice, family_of, neighbours
+from ergodrift.learn.auto.forms.evidence import Mask, best_terms
+from ergodrift.learn.auto.forms.selection import Choice, family_of, neighbours
 from ergodrift.models.parts import Array
 
 _NEWTON_STEPS, _SHIFT = 3, 1e-5

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ergodrift.learn.auto.estimate import Estimate
-from ergodrift.learn.auto.labels import without_trends
+from ergodrift.learn.auto.fitting.estimate import Estimate
+from ergodrift.learn.auto.fitting.labels import without_trends
 from ergodrift.models.parts import Array
 
 _BANDS = 7

@@ -58,7 +58,7 @@ class Likelihood:
 
 
 class Support(NamedTuple):
-    """A set of terms, its log evidence less its costs, and how that changes if each term alone is switched."""
+    """A set of terms, its log evidence less its costs, and how switching each term would change that."""
 
     chosen: Mask
     score: float
@@ -84,7 +84,11 @@ def _climb(gram: Array, cross: Array, costs: Array, forced: Mask, chosen: Mask) 
     for _ in range(4 * len(costs) + 1):
         inside = np.flatnonzero(chosen)
         inverse = np.linalg.inv(block := gram[np.ix_(inside, inside)])
-        weights, variances, overlap = inverse @ cross[inside], np.diag(inverse), inverse @ gram[inside]
+        weights, variances, overlap = (
+            inverse @ cross[inside],
+            np.diag(inverse).clip(1e-30),
+            inverse @ gram[inside],
+        )
         score = (weights @ cross[inside] - np.linalg.slogdet(block)[1]) / 2 - costs[inside].sum()
         spread, pull = np.diag(gram) - (gram[inside] * overlap).sum(axis=0), cross - weights @ gram[inside]
         changes = gain(spread, pull)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.learn.auto.space import Space
+from ergodrift.learn.auto.forms.space import Space
 from ergodrift.models.parts import Array
 
 # Powers are of the variable itself if its zero is within this many standard deviations of the data's mean.
@@ -42,7 +42,7 @@ class Writer:
     def about(
         cls, names: Sequence[str], centre: Array, scale: Array, periods: Array, centred: bool
     ) -> "Writer":
-        """The origin is `centre` if `centred`, and otherwise only in variables whose zero is far away."""
+        """The origin is `centre` if `centred`, and otherwise only where zero is far away."""
         shifted = centred | ((periods == 0) & (np.abs(centre) > _NEAR * scale))
         return cls(names, np.where(shifted, centre, 0.0), scale, periods)
 
@@ -59,6 +59,8 @@ class Writer:
 
     def power(self, k: int, bound: float, size: float, exponent: float) -> Written:
         base, factor = replace(self, origin=np.full(len(self.names), bound))._factor(k, 1), _number(size)
+        if f"{exponent:.3g}" == "1":
+            return Written(f"{factor.text} {base.text}", rf"{factor.latex}\,{base.latex}")
         return Written(
             f"{factor.text} {base.text}^{exponent:.3g}", rf"{factor.latex}\,{base.latex}^{{{exponent:.3g}}}"
         )

@@ -1,0 +1,1 @@
+"""The data as the estimator reads them, and what is no part of their dynamics."""
