@@ -54,7 +54,7 @@ def test_spectral_regression_is_the_dense_formula(name, kernel, modes, landmarks
     values, vectors = values[-modes:], vectors[:, -modes:] * np.sqrt(600)
     extended = KERNELS[kernel](w @ z.T, cdist(w, z)) @ vectors / (600 * values)
     expected = extended @ (vectors.T @ samples.labels / 600)
-    drift, diffusion = Spectral(modes=modes, kernel=kernel, bandwidth=1, landmarks=landmarks).regress(
+    drift, diffusion, _ = Spectral(modes=modes, kernel=kernel, bandwidth=1, landmarks=landmarks).regress(
         samples, rng()
     )
     np.testing.assert_allclose(drift(new), expected, atol=1e-4 * abs(expected).max())

@@ -1,6 +1,7 @@
 """The public face of a model. Known and learned SDEs are the same class."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
@@ -10,17 +11,23 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from ergodrift.analysis.budget import coefficient_bands, learned_statistics
+from ergodrift.analysis.metastable import metastability
+from ergodrift.analysis.passage.time import passage_time
+from ergodrift.analysis.response import response
 from ergodrift.engine.ensemble import Ensemble
-from ergodrift.errors import InputError
+from ergodrift.errors import InputError, suggest
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
 from ergodrift.models.parts import Array
+from ergodrift.models.uncertainty import mode_count
 from ergodrift.pipeline.artifacts import load_models, save_model
 from ergodrift.statistics.methods import statistics
 from ergodrift.statistics.survey import choose_step
 
 MAX_PATHS = 2**24
 MAX_RECORDED_BYTES = 2**34
+_RUN_OPTIONS = ("paths", "duration", "seed", "threads", "device")
 
 
 class SDE:
@@ -130,6 +137,7 @@ class SDE:
         step: float | None = None,
         *,
         observables: Mapping[str, str] | None = None,
+        intervals: bool = True,
         paths: int | None = None,
         duration: float | None = None,
         seed: int | None = None,
@@ -141,15 +149,83 @@ class SDE:
         With `step` they are those of the Euler-Maruyama chain, and without it those of the SDE. Beside each
         stands `<name>_error`. `observables` maps names to expressions, which join the dimension `variable`.
         `method="grid"` is deterministic. `method="simulation"` runs `paths` paths for `duration` each.
+        A learned model adds the 95% interval `<name>_low` to `<name>_high`, unless `intervals` is false.
         """
-        _require_positive(duration=duration, step=step)
-        _require_counts(paths=paths, threads=threads, seed=seed)
-        times = np.atleast_1d(np.asarray(lags, dtype=float))
-        if times.ndim > 1 or not (np.isfinite(times) & (times >= 0)).all():
-            raise InputError(f"lags must be a list of times that are not negative, not {lags!r}.")
-        run = {"paths": paths, "duration": duration, "seed": seed, "threads": threads, "device": device}
-        given: dict[str, Any] = {name: value for name, value in run.items() if value is not None}
-        return statistics(self.dynamics, times.tolist(), method, step, observables, **given)
+        run = _run(step, paths=paths, duration=duration, seed=seed, threads=threads, device=device)
+        result = statistics(self.dynamics, _times(lags), method, step, observables, **run)
+        shared = {name: run[name] for name in run.keys() & {"seed", "threads"}}
+        return learned_statistics(self.dynamics, result, step, observables, **shared) if intervals else result
+
+    def error_budget(
+        self,
+        lags: Sequence[float] = (),
+        accuracy: float = 0.05,
+        method: str = "auto",
+        step: float | None = None,
+        *,
+        observables: Mapping[str, str] | None = None,
+        **run: Any,
+    ) -> xr.Dataset:
+        """A learned model's `statistics`, with two more entries for the moments and the autocorrelation.
+
+        `<name>_budget` splits the interval's half-width by `source`. `<name>_record_length` is the length of
+        record at which the half-width would be `accuracy`: that share of the standard deviation for a mean, of
+        the variance for a variance, and of 1 for the rest. `run` holds the options of a simulation.
+        """
+        if not mode_count(self.dynamics):
+            raise InputError("error_budget: this model was not fitted to a series, so it has no intervals.")
+        _require_positive(accuracy=accuracy)
+        result = statistics(self.dynamics, _times(lags), method, step, observables, **_run(step, **run))
+        return learned_statistics(self.dynamics, result, step, observables, accuracy)
+
+    def coefficients(self, x: ArrayLike) -> xr.Dataset:
+        """`drift` and `diffusion` (σσᵀ) at each state, with their 95% intervals if the model is learned."""
+        states = self._states("x", x)
+        values = {"drift": self.drift(states), "diffusion": self.diffusion(states)}
+        values |= coefficient_bands(self.dynamics, states) if mode_count(self.dynamics) else {}
+        return xr.Dataset(
+            {name: (("point", "variable", "other")[: own.ndim], own) for name, own in values.items()},
+            {"variable": self.variables, "other": self.variables, "state": (("point", "variable"), states)},
+        )
+
+    def response(
+        self,
+        forcing: Sequence[str | float] = ("1",),
+        lags: Sequence[float] = (),
+        method: str = "auto",
+        step: float | None = None,
+        *,
+        observables: Mapping[str, str] | None = None,
+        intervals: bool = True,
+        **run: Any,
+    ) -> xr.Dataset:
+        """The derivative of each of `statistics` when ε·`forcing` is added to the drift, under the same names.
+
+        `forcing` has an expression for each variable. `response_function` is the shift of each mean, per ε, at
+        each lag after the state is kicked by ε·`forcing`, and `response_curve` is the same at even delays.
+        `run` holds the options of a simulation.
+        """
+        options = _run(step, **run)
+        return response(self.dynamics, forcing, _times(lags), method, step, observables, intervals, **options)
+
+    def passage_time(
+        self, start: ArrayLike, target: str, method: str = "auto", *, intervals: bool = True, **run: Any
+    ) -> xr.Dataset:
+        """`time`, the mean time that the SDE takes from `start` until a condition such as "x > 1" first holds.
+
+        If the answer rests on states that the data never visited, the attribute `warning` says so. `run` holds
+        the options of a simulation, which needs no `duration`.
+        """
+        if "duration" in (options := _run(None, **run)):
+            raise InputError("duration: each path runs until it reaches the target. Leave it out.")
+        return _warned(passage_time(self.dynamics, start, target, method, intervals, **options))
+
+    def metastability(self, method: str = "auto", *, intervals: bool = True, **run: Any) -> xr.Dataset:
+        """The slowest `relaxation_time`s, and each long-lived state's `centre`, `occupancy` and `lifetime`.
+
+        `rate` is that of transitions from `state` to `to`. `run` holds the options of a simulation.
+        """
+        return _warned(metastability(self.dynamics, method, intervals, **_run(None, **run)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as NetCDF, for `ergodrift.load`."""
@@ -193,6 +269,28 @@ def load(path: str | os.PathLike[str], replicate: int = 0) -> SDE:
     if not 0 <= replicate < len(models):
         raise InputError(f"{path}: there is no replicate {replicate}. The file holds {len(models)}.")
     return SDE.from_dynamics(models[replicate])
+
+
+def _run(step: float | None, /, **options: Any) -> dict[str, Any]:
+    """The options of a simulation that were given, once they and `step` are checked."""
+    for name in options.keys() - set(_RUN_OPTIONS):
+        raise InputError(f"there is no option {name!r}. {suggest(name, _RUN_OPTIONS)}")
+    _require_positive(duration=options.get("duration"), step=step)
+    _require_counts(**{name: options.get(name) for name in ("paths", "threads", "seed")})
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _times(lags: Sequence[float]) -> list[float]:
+    times = np.atleast_1d(np.asarray(lags, dtype=float))
+    if times.ndim > 1 or not (np.isfinite(times) & (times >= 0)).all():
+        raise InputError(f"lags must be a list of times that are not negative, not {lags!r}.")
+    return times.tolist()
+
+
+def _warned(result: xr.Dataset) -> xr.Dataset:
+    if result.attrs["warning"]:
+        warnings.warn(result.attrs["warning"], stacklevel=3)
+    return result
 
 
 def _require_positive(**values: Any) -> None:

@@ -9,13 +9,15 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.analysis import intervals
-from ergodrift.analysis.directions import QUANTILE, changes
+from ergodrift.analysis.directions import QUANTILE
 from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, RunGauge, resized, scatter
 from ergodrift.analysis.intervals import CORRELATION, LOGARITHM, PLAIN, ROOT, Reaches
 from ergodrift.errors import ComputationError
+from ergodrift.models.changes import changes
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
+from ergodrift.models.uncertainty import mode_count
 from ergodrift.statistics.exact import has_closed_form
 from ergodrift.statistics.grid.domain import choose_axes
 
@@ -33,6 +35,27 @@ BUDGETED = ("mean", "variance", "skewness", "autocorrelation")
 _PATHS, _CORRELATION_TIMES = 32, 40
 
 
+def learned_statistics(
+    model: Dynamics,
+    result: xr.Dataset,
+    step: float | None,
+    observables: Mapping[str, str] | None = None,
+    accuracy: float | None = None,
+    **run: Any,
+) -> xr.Dataset:
+    """`result`, the model's statistics at `step`, with intervals and, given an `accuracy`, the error budget."""
+    if not mode_count(model):
+        return result
+    found = _reaches(model, result, step, observables, **run)
+    result = intervals.with_intervals(result, found, SCALES)
+    for end in "low", "high":
+        means, kurtoses = result[f"mean_{end}"].values, result[f"kurtosis_{end}"].values
+        means[: model.dimension] = np.clip(means[: model.dimension], *model.limits)
+        np.maximum(kurtoses, -2, out=kurtoses)
+        np.fill_diagonal(result[f"covariance_{end}"].values, result[f"variance_{end}"].values)
+    return result if accuracy is None else _with_budget(model, result, found, accuracy)
+
+
 def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator[tuple[Gauge, int]]:
     """Those that may suit the model, cheapest first, each with the number of directions that it can afford."""
     if model.dimension <= 2 and not model.periods:
@@ -47,7 +70,7 @@ def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator
     yield RunGauge(model, frame, _PATHS, _CORRELATION_TIMES * frame.time, seed, **run), 32
 
 
-def error_reaches(
+def _reaches(
     model: Dynamics, result: xr.Dataset, step: float | None, observables: Mapping[str, str] | None, **run: Any
 ) -> Reaches:
     """The part of each source in the intervals of `result`, which holds the model's statistics."""
@@ -83,22 +106,12 @@ def _step_reaches(model: Dynamics, gauge: Gauge, result: xr.Dataset, **run: Any)
     }
 
 
-def bracketed_statistics(model: Dynamics, result: xr.Dataset, found: Reaches) -> xr.Dataset:
-    result = intervals.with_intervals(result, found, SCALES)
-    for end in ("low", "high") if "mean_low" in result else ():
-        means, kurtoses = result[f"mean_{end}"].values, result[f"kurtosis_{end}"].values
-        means[: model.dimension] = np.clip(means[: model.dimension], *model.limits)
-        np.maximum(kurtoses, -2, out=kurtoses)
-        np.fill_diagonal(result[f"covariance_{end}"].values, result[f"variance_{end}"].values)
-    return result
-
-
-def error_budget(model: Dynamics, result: xr.Dataset, found: Reaches, accuracy: float) -> xr.Dataset:
+def _with_budget(model: Dynamics, result: xr.Dataset, found: Reaches, accuracy: float) -> xr.Dataset:
     """Each source's half-width, and the length of record at which those of the data come to `accuracy`.
 
     That is a share of the standard deviation for a mean, of the variance for a variance, and of 1 otherwise.
     """
-    variance, duration = result["variance"].values, model.notes["increments"] * model.notes["dt"]
+    variance, duration = result["variance"].values, model.record_length
     units = {"mean": np.sqrt(variance), "variance": variance}
     data: dict[str, Any] = {}
     for name in BUDGETED:
@@ -115,12 +128,11 @@ def error_budget(model: Dynamics, result: xr.Dataset, found: Reaches, accuracy: 
             {"long_name": f"half-width of {name} by source"},
         )
         data[f"{name}_record_length"] = dimensions, needed, {"long_name": "length of record for the accuracy"}
-    coordinates = {
-        "source": list(SOURCES),
-        "variable": result["variable"].values,
-        "lag": result["lag"].values,
-    }
-    return xr.Dataset(data, coordinates, {"accuracy": accuracy, "record_length": duration})
+    return (
+        result.assign(data)
+        .assign_coords(source=list(SOURCES))
+        .assign_attrs(accuracy=accuracy, record_length=duration)
+    )
 
 
 def coefficient_bands(model: Dynamics, states: Array) -> dict[str, Array]:

@@ -6,56 +6,43 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ergodrift.analysis.law import Change, Law
-from ergodrift.models.dynamics import Dynamics
+from ergodrift.analysis.law import Law
+from ergodrift.models.changes import changes
 from ergodrift.models.parts import Array
-from ergodrift.models.uncertainty import mode_count, perturbed
 
 QUANTILE = 1.959964
-_NUDGE = 1e-3
 
 
 class Direction(NamedTuple):
     source: str  # "drift" or "diffusion"
     vector: Array  # One standard deviation, as the z of `perturbed`.
     size: float  # As `Law.size` measures it.
-    leading: bool  # Whether a low moment depends on it so much that its curvature may matter.
-
-
-def changes(model: Dynamics, states: Array) -> Change:
-    """What one standard deviation of each mode does to the coefficients at `states`."""
-    nearby = [perturbed(model, _NUDGE * unit) for unit in np.eye(mode_count(model))]
-    drifts = np.array([other.drift.evaluate(states) for other in nearby]) - model.drift.evaluate(states)
-    diffusions = np.array([other.diffusion(states) for other in nearby]) - model.diffusion(states)
-    return Change(drifts / _NUDGE, diffusions / _NUDGE)
+    rank: float  # The first few decide the means, and then the variances. Most have none, and get infinity.
 
 
 def directions(law: Law, most: int) -> Iterator[Direction]:
-    """About `most` of them at most. A mode that moves both coefficients counts as the drift's."""
-    change = changes(law.model, law.states)
+    """Little more than `most` of them. Those of the diffusion include any drift that goes with it."""
+    change, d = changes(law.model, law.states), law.model.dimension
     relative = np.nan_to_num(law.relative(change))
-    pushes = np.abs(relative[..., : law.model.dimension]).max(axis=(1, 2))
-    of_drift = pushes > 1e-7 * np.abs(relative).max(axis=(1, 2))
-    sources = (
-        ("drift", of_drift, 3 * most // 4, 2 * law.model.dimension),
-        ("diffusion", ~of_drift, most // 3, 0),
-    )
-    for source, chosen, count, leading in sources:
-        basis = _span(relative[chosen]) @ np.eye(len(chosen))[chosen]
+    noisy, quiet = _split(relative[..., d:])
+    pushing = _split(np.tensordot(quiet, relative[..., :d], 1))[0] @ quiet
+    # A record of few correlation times also leaves the drift's own precision open, as in Student's test.
+    student = stdtrit(max(law.model.record_length / law.time / 2, 3), 0.975) / QUANTILE
+    for source, basis, count in ("drift", student * pushing, 3 * most // 4), ("diffusion", noisy, most // 3):
         if len(basis):
             vectors, ranked = _reduced(law.effects(change.mixed(basis)), count)
             vectors = vectors @ basis
             for k, (vector, size) in enumerate(zip(vectors, law.size(change.mixed(vectors)), strict=True)):
-                yield Direction(source, vector, float(size), k < min(leading, ranked))
+                yield Direction(
+                    source, vector, float(size), k if source == "drift" and k < ranked else np.inf
+                )
 
 
-def _span(changes: Array) -> Array:
-    """Orthonormal mixtures of the changes, without those that cancel."""
-    if not len(changes):
-        return np.empty((0, 0))
-    flat = changes.reshape(len(changes), -1)
-    values, vectors = np.linalg.eigh(flat @ flat.T)
-    return vectors[:, values > 1e-10 * values[-1]].T
+def _split(values: Array) -> tuple[Array, Array]:
+    """Orthonormal mixtures of the modes: those that change the `values`, and those that cancel."""
+    squares, vectors = np.linalg.eigh(np.tensordot(values, values, ((1, 2), (1, 2))))
+    changing = squares > 1e-7 * squares.max(initial=0)
+    return vectors[:, changing].T, vectors[:, ~changing].T
 
 
 def _reduced(effects: Array, most: int) -> tuple[Array, int]:

@@ -40,7 +40,11 @@ def exact(values: dict[str, Array]) -> Reading:
 
 def scatter(jackknife: Array) -> Array:
     """The Monte Carlo variance of one entry of a reading, or of any function of readings."""
-    return jackknife[1:].var(axis=0) * (len(jackknife) - 2) if len(jackknife) > 1 else 0 * jackknife[0]
+    return (
+        jackknife[1:].var(axis=0) * (len(jackknife) - 2)
+        if len(jackknife) > 1
+        else np.zeros(jackknife.shape[1:])
+    )
 
 
 class GridGauge:

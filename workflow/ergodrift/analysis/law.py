@@ -2,23 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from ergodrift.models.changes import Change
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.grid.discretisation import Discretisation
-
-
-class Change(NamedTuple):
-    """Changes of the drift `(change, state, d)` and of σσᵀ `(change, state, d, d)`."""
-
-    drift: Array
-    diffusion: Array
-
-    def mixed(self, matrix: Array) -> "Change":
-        return Change(*(np.tensordot(matrix, part, 1) for part in self))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from ergodrift.models.expressions import Expression, Variable
 from ergodrift.models.features import KernelSections, ReLU
 from ergodrift.models.fields import Expansion, Formulas, Standardised, Sum
 from ergodrift.models.parts import Array, Field
+from ergodrift.models.uncertainty import Uncertain
 from ergodrift.statistics.linear import affine_form
 
 # −K″(0) at unit bandwidth: the squared RKHS norm of a unit directional derivative.
@@ -28,6 +29,8 @@ def slope_bound(field: Field, lower: Array, upper: Array, left: Array, right: Ar
             return slope_bound(inner, ends[0], ends[1], left, right / scale[:, None])
         case Expansion(features, weights):
             return slope_bound(features, lower, upper, left @ weights.T, right)
+        case Uncertain(value):
+            return slope_bound(value, lower, upper, left, right)
         case Sum(parts):
             return sum(slope_bound(part, lower, upper, left, right) for part in parts)
         case ReLU():

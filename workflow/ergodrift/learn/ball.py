@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat
 
 from ergodrift.learn.learner import MAX_FEATURES, Regression
 from ergodrift.learn.samples import Samples
+from ergodrift.learn.sampling import Precision
 from ergodrift.learn.spectral import Spectral
 from ergodrift.models.fields import Expansion
 from ergodrift.models.parts import Array
@@ -41,7 +42,9 @@ class NormBall(Spectral):
         ]
         weights = vectors @ np.column_stack(columns)
         drift = replace(features, inner=Expansion(features.inner, basis @ weights))
-        return Regression.of(drift, equations, weights, samples.step)
+        # The ball shrinks the higher modes about as the pilot cuts them off.
+        root = basis @ vectors[:, pilot] / np.sqrt(values[pilot])
+        return Regression.of(drift, equations, weights, samples.step, lambda: Precision(features, [root]))
 
 
 def sampling_error(count: float, settling: float, capacity: float) -> float:

@@ -1,6 +1,6 @@
 """What every learner is: its settings, and a way from samples to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from ergodrift.errors import InputError
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
+from ergodrift.learn.sampling import Precision, uncertain
 from ergodrift.learn.tails import guard
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
@@ -22,10 +23,18 @@ class Regression(NamedTuple):
 
     drift: Field
     diffusion: Array
+    precision: Callable[[], Precision]  # Only a measured series needs it.
 
     @classmethod
-    def of(cls, drift: Field, equations: NormalEquations, weights: Array, step: float) -> "Regression":
-        return cls(drift, step * equations.residual_covariance(weights))
+    def of(
+        cls,
+        drift: Field,
+        equations: NormalEquations,
+        weights: Array,
+        step: float,
+        precision: Callable[[], Precision],
+    ) -> "Regression":
+        return cls(drift, step * equations.residual_covariance(weights), precision)
 
 
 class Learner(BaseModel):
@@ -51,11 +60,14 @@ class Learner(BaseModel):
         for name, spread in zip(samples.variables, samples.scale, strict=True):
             if not spread > 0:
                 raise InputError(f"{name} is constant, so it has no dynamics to learn. Leave it out.")
-        drift, diffusion = self.regress(samples, rng)
+        drift, diffusion, precision = self.regress(samples, rng)
+        noise = ConstantNoise.from_diffusion(diffusion)
+        if samples.series is not None:
+            drift, noise = uncertain(drift, diffusion, precision(), samples)
         return Dynamics(
             samples.variables,
             guard(drift, diffusion, samples.states, samples.step),
-            ConstantNoise.from_diffusion(diffusion),
+            noise,
             samples.typical_state,
             samples.step,
             notes={"learner": self.model_dump(mode="json"), "samples": len(samples)},

@@ -1,6 +1,6 @@
 """The streaming core of every learner: normal equations, built from blocks of rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from ergodrift.models.parts import Array, Field
 
 # Blocks this small stay in the processor's cache, and N × M features never exist at once.
 _BLOCK_ENTRIES = 2**16
+_MILD = 1e5
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class NormalEquations:
     ) -> "NormalEquations":
         """With `basis`, φ is `features(x) @ basis`. A nearly orthonormal φ keeps the Gram matrix accurate."""
         width = features(states[:1]).shape[1]
+        if basis is not None and width > 32 and np.linalg.cond(basis) < _MILD:
+            # Changing the basis at the end takes a third of the time, and here loses no digit that matters.
+            plain = cls.stream(features, states, labels)
+            return replace(plain, gram=basis.T @ plain.gram @ basis, cross=basis.T @ plain.cross)
         size, rows = width if basis is None else basis.shape[1], max(256, _BLOCK_ENTRIES // width)
         gram, cross = np.zeros((size, size)), np.zeros((size, labels.shape[1]))
         for first in range(0, len(states), rows):
@@ -40,6 +45,12 @@ class NormalEquations:
         values, vectors = np.linalg.eigh(self.gram)
         kept = values + ridge > 1e-14 * values[-1]
         return vectors[:, kept] @ (vectors[:, kept].T @ self.cross / (values[kept, None] + ridge))
+
+    def inverse_root(self, ridge: float = 0.0) -> Array:
+        """A factor of (gram + ridge)⁻¹, without the directions that the ridge all but removes."""
+        values, vectors = np.linalg.eigh(self.gram)
+        kept = np.flatnonzero(values > max(1e-14 * values[-1], ridge / 20))[::-1]
+        return vectors[:, kept] / np.sqrt(values[kept] + ridge)
 
     def residual_covariance(self, weights: Array) -> Array:
         explained = weights.T @ self.cross

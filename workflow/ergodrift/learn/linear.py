@@ -7,6 +7,7 @@ import numpy as np
 from ergodrift.learn.learner import Learner, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
+from ergodrift.learn.sampling import Precision
 from ergodrift.models.fields import Affine, Standardised
 
 
@@ -21,6 +22,7 @@ class Linear(Learner):
         equations = NormalEquations.stream(features, samples.states, samples.labels)
         weights = equations.solve()
         matrix = weights[1:].T / samples.scale
+        drift = Affine(matrix, weights[0] - matrix @ samples.centre)
         return Regression.of(
-            Affine(matrix, weights[0] - matrix @ samples.centre), equations, weights, samples.step
+            drift, equations, weights, samples.step, lambda: Precision(features, [equations.inverse_root()])
         )

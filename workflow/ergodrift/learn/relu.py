@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from ergodrift.learn.learner import MAX_FEATURES, Learner, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
+from ergodrift.learn.sampling import Precision
 from ergodrift.models.features import ReLU
 from ergodrift.models.fields import Expansion, Standardised
 
@@ -27,7 +28,7 @@ class RandomReLU(Learner):
     def layer(self, samples: Samples, rng: np.random.Generator) -> Standardised:
         """Rows of A are uniform in the ball of radius T, and ζ is uniform on [−DT, DT] (Proposition 5.1)."""
         dimension = len(samples.variables)
-        width = self.features or min(1024, round(16 * dimension * max(samples.span, 1) ** 0.25))
+        width = self.features or min(1024, round(12 * dimension**0.5 * max(samples.span, 1) ** 0.25))
         # D is the reach of the data along one direction. Kinks further out would never be crossed.
         reach = np.quantile(np.abs(samples.standardised(4096)), 0.99)
         directions = rng.standard_normal((width, dimension))
@@ -39,6 +40,13 @@ class RandomReLU(Learner):
     def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
         features = self.layer(samples, rng)
         equations = NormalEquations.stream(features, samples.states, samples.labels)
-        weights = equations.solve(0.1 / samples.span if self.ridge is None else self.ridge)
+        ridge = 0.1 / samples.span if self.ridge is None else self.ridge
+        weights = equations.solve(ridge)
         drift = replace(features, inner=Expansion(features.inner, weights))
-        return Regression.of(drift, equations, weights, samples.step)
+        return Regression.of(
+            drift,
+            equations,
+            weights,
+            samples.step,
+            lambda: Precision(features, [equations.inverse_root(ridge)]),
+        )

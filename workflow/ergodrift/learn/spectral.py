@@ -10,6 +10,7 @@ from ergodrift.errors import suggest
 from ergodrift.learn.learner import MAX_FEATURES, Learner, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
+from ergodrift.learn.sampling import Precision
 from ergodrift.models.features import KERNELS, KernelSections
 from ergodrift.models.fields import Expansion, Standardised
 from ergodrift.models.parts import Array
@@ -65,7 +66,13 @@ class Spectral(Learner):
         kept = slice(min(self.modes_for(samples), np.count_nonzero(values > 1e-13 * values[0])))
         weights = vectors[:, kept] @ (vectors[:, kept].T @ equations.cross / values[kept, None])
         drift = replace(features, inner=Expansion(features.inner, basis @ weights))
-        return Regression.of(drift, equations, weights, samples.step)
+        return Regression.of(
+            drift,
+            equations,
+            weights,
+            samples.step,
+            lambda: Precision(features, [basis @ vectors[:, kept] / np.sqrt(values[kept])]),
+        )
 
     def eigenbasis(self, samples: Samples, rng: np.random.Generator) -> Eigenbasis:
         """With K ≈ ΦΦᵀ from landmarks, the small matrix ΦᵀΦ/N has the same eigenvalues as K/N."""

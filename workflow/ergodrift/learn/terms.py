@@ -11,10 +11,12 @@ from ergodrift.errors import InputError, suggest
 from ergodrift.learn.learner import Learner, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
+from ergodrift.learn.sampling import Precision
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Expansion, Formulas
 from ergodrift.models.parts import Array
 from ergodrift.models.tails import Guarded
+from ergodrift.models.uncertainty import Uncertain
 
 TermList = Annotated[list[str | float], pydantic.Field(min_length=1, max_length=512)]
 
@@ -43,16 +45,24 @@ class Terms(Learner):
                 features, samples.states, samples.labels, np.linalg.inv(triangle)
             )
         _require_finite(equations.gram)
-        weights = np.zeros((len(features.texts), len(chosen)))
+        weights, roots = np.zeros((len(features.texts), len(chosen))), []
         for k, own in enumerate(chosen):
             basis, factor = np.linalg.qr(triangle[:, own])
             part = replace(equations, gram=basis.T @ equations.gram @ basis, cross=basis.T @ equations.cross)
             weights[own, k] = np.linalg.solve(factor, part.solve()[:, k])
-        return Regression.of(Expansion(features, weights), equations, triangle @ weights, samples.step)
+            roots.append(np.eye(len(weights))[:, own] @ np.linalg.solve(factor, part.inverse_root()))
+
+        def precision() -> Precision:
+            columns = triangle @ np.hstack(roots)
+            return Precision(features, roots, columns.T @ equations.gram @ columns)
+
+        drift = Expansion(features, weights)
+        return Regression.of(drift, equations, triangle @ weights, samples.step, precision)
 
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
         model = super().fit(samples, rng)
         fitted = model.drift.inner if isinstance(model.drift, Guarded) else model.drift
+        fitted = fitted.value if isinstance(fitted, Uncertain) else fitted
         assert isinstance(fitted, Expansion)
         features, chosen = self._features(samples.variables)
         model.notes["coefficients"] = {

@@ -37,6 +37,16 @@ class Dynamics(Part):
         return len(self.variables)
 
     @property
+    def observed(self) -> int:
+        """How many of the variables were measured. The rest are hidden."""
+        return int(self.notes.get("observed", self.dimension))
+
+    @property
+    def record_length(self) -> float:
+        """The time that the data behind a learned model cover. It is infinite for any other."""
+        return self.notes.get("increments", np.inf) * self.notes.get("dt", 1.0)
+
+    @property
     def chain_step(self) -> float | None:
         """The step of a model that stands for an Euler-Maruyama chain. Only `auto` learns the SDE itself."""
         return None if self.notes.get("learner", {}).get("method") == "auto" else self.step
@@ -54,14 +64,18 @@ class Dynamics(Part):
         return sigma @ sigma.transpose(0, 2, 1)
 
     def observables(self, expressions: Mapping[str, str] | None) -> Formulas | None:
-        """The user's observables as a field. They may use the parameters of a written drift."""
+        """The user's observables as a field."""
         if not expressions:
             return None
         for name in expressions.keys() & set(self.variables):
             raise InputError(f"observables: {name!r} is already a variable. Choose another name.")
-        parameters = self.drift.parameters if isinstance(self.drift, Formulas) else {}
         with InputError.at("observables"):
-            return Formulas(tuple(map(str, expressions.values())), self.variables, parameters)
+            return self.formulas(list(expressions.values()))
+
+    def formulas(self, texts: Sequence[str | float]) -> Formulas:
+        """Expressions in the variables. They may use the parameters of a written drift."""
+        parameters = self.drift.parameters if isinstance(self.drift, Formulas) else {}
+        return Formulas(tuple(map(str, texts)), self.variables, parameters)
 
     def jacobian(self, x: Array, scale: Array | float = 1.0) -> Array:
         """∂bᵢ/∂xⱼ, of shape `(n, d, d)`, by central differences on the variables' `scale`."""

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from ergodrift.errors import InputError, suggest
 from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.learn.audit import audit
+from ergodrift.learn.grounds import grounded
 from ergodrift.learn.learner import Learner
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
@@ -66,6 +67,8 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
     series = samples.series
     assert series is not None, "the samples of a measured series carry it"
     model = learner.fit(samples, np.random.default_rng(seed))
+    states = visited_states(model, series, 4096)
+    model = grounded(model, series, states)
     notes = dict(model.notes)
     warnings = list(notes.get("warnings", []))
     if "stationary" not in notes:
@@ -73,13 +76,11 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
         notes["stationary"] = reason is None
         warnings += [reason] if reason else []
     notes |= {
-        "dt": series.step,
         "time_unit": series.time_unit,
         "units": series.units,
-        "increments": series.increments,
         "reading": series.warnings,
         "warnings": list(dict.fromkeys([*warnings, *series.warnings])),
-        "audit": audit(model, visited_states(model, series, 4096)),
+        "audit": audit(model, states),
     }
     return replace(model, notes=notes)
 

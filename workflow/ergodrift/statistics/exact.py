@@ -10,14 +10,14 @@ from ergodrift.errors import InputError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.grid.refine import BINS, Solution, solve, units
-from ergodrift.statistics.linear import affine_form, gaussian_law, is_linear
+from ergodrift.statistics.linear import GaussianLaw, affine_form, gaussian_law, is_linear
 from ergodrift.statistics.results import derive, to_dataset
 
 
 def applies(dynamics: Dynamics, observables: Mapping[str, str] | None = None) -> bool:
     if dynamics.periods:
         return False
-    return dynamics.dimension <= 2 or _has_closed_form(dynamics, dynamics.observables(observables))
+    return dynamics.dimension <= 2 or has_closed_form(dynamics, dynamics.observables(observables))
 
 
 def exact_statistics(
@@ -51,7 +51,7 @@ def exact_statistics(
         spacing = step * max(1, round(spacing / step))
         return spacing * np.arange(np.clip(round(6 / rate / spacing), 16, 100) + 1)
 
-    solver = _closed_form if _has_closed_form(dynamics, field) else solve
+    solver = _closed_form if has_closed_form(dynamics, field) else solve
     values, errors, chosen, positions = solver(dynamics, step, times, field, delays_for)
     names = [*dynamics.variables, *(observables or {})]
     dataset = to_dataset(names, times.tolist(), chosen, positions, values, errors, method="grid")
@@ -61,8 +61,26 @@ def exact_statistics(
     )
 
 
-def _has_closed_form(dynamics: Dynamics, observables: Field | None) -> bool:
+def has_closed_form(dynamics: Dynamics, observables: Field | None) -> bool:
     return is_linear(dynamics) and (observables is None or observables.is_affine)
+
+
+def readout_of(dynamics: Dynamics, observables: Field | None) -> tuple[Array, Array]:
+    """The matrix and offset that give the variables, then affine observables."""
+    d = dynamics.dimension
+    matrix, offset = affine_form(observables, d) if observables else (np.empty((0, d)), np.empty(0))
+    return np.vstack([np.eye(d), matrix]), np.append(np.zeros(d), offset)
+
+
+def gaussian_statistics(
+    law: GaussianLaw, readout: Array, offset: Array, lags: Array, delays: Array
+) -> dict[str, Array]:
+    """All but the density."""
+    lagged = np.moveaxis(readout @ law.lagged([0.0, *lags]) @ readout.T, 0, -1)
+    variance = np.maximum(np.diag(lagged[..., 0]), 0)
+    central = np.array([variance, 0 * variance, 3 * variance**2])
+    values = derive(readout @ law.mean + offset, central, lagged, law.curve(delays, readout), delays)
+    return values | {"spectral_gap": np.array(law.gap)}
 
 
 def _closed_form(
@@ -72,22 +90,14 @@ def _closed_form(
     observables: Field | None,
     delays_for: Callable[[float], Array],
 ) -> Solution:
-    law, d = gaussian_law(dynamics, step), dynamics.dimension
-    readout, offset = np.eye(d), np.zeros(d)
-    if observables is not None:
-        matrix, constant = affine_form(observables, d)
-        readout, offset = np.vstack([readout, matrix]), np.append(offset, constant)
-    mean, delays = readout @ law.mean + offset, delays_for(law.gap)
-    lagged = np.moveaxis(readout @ law.lagged([0.0, *lags]) @ readout.T, 0, -1)
-    variance = np.maximum(np.diag(lagged[..., 0]), 0)
-    central = np.array([variance, 0 * variance, 3 * variance**2])
-    values = derive(mean, central, lagged, law.curve(delays, readout), delays)
-
+    law = gaussian_law(dynamics, step)
+    delays = delays_for(law.gap)
+    values = gaussian_statistics(law, *readout_of(dynamics, observables), lags, delays)
+    mean, variance = values["mean"], values["variance"]
     z, varies = np.linspace(-4.5, 4.5, BINS + 1), variance[:, None] > 0
     spread = np.sqrt(np.where(varies, variance[:, None], 1))
     mass = np.where(varies, np.diff(ndtr(z)), np.diff(np.sign(np.round(z, 9))) / 2)
     values["density"] = mass / (np.diff(z) * spread)
-    values["spectral_gap"] = np.array(law.gap)
     errors = {
         name: law.rounding * size
         for name, size in (units(values) | {"spectral_gap": np.array(law.gap)}).items()

@@ -22,21 +22,31 @@ def statistics(
     **run: Any,
 ) -> xr.Dataset:
     """`auto` is exact where it can be, unless `run` asks for a size, a seed or a device."""
-    if method not in METHODS:
-        raise InputError(f"method: unknown method {method!r}. {suggest(method, METHODS)}")
-    if dynamics.notes.get("stationary") is False:
-        raise NoInvariantLawError(
-            "the record behind this model does not establish an invariant law, so its long-run statistics "
-            "would come from the tail guard and not from the data. Its drift and diffusion can still be used."
-        )
-    if method == "grid" and dynamics.periods:
-        raise InputError('method: the grid does not take periodic variables. Use method="simulation".')
-    if method == "grid" or (
-        method == "auto" and not run and not dynamics.periods and applies(dynamics, observables)
-    ):
+    require_law(dynamics)
+    if choose_exact(method, applies(dynamics, observables), run):
         try:
             return exact_statistics(dynamics, lags, step, observables)
         except ComputationError as error:
             if method == "grid" or isinstance(error, NoInvariantLawError):
                 raise
     return simulated_statistics(dynamics, lags, step, observables, **run)
+
+
+def choose_exact(method: str, possible: bool, run: Mapping[str, Any]) -> bool:
+    """Whether to try the grid or a closed form first."""
+    if method not in METHODS:
+        raise InputError(f"method: unknown method {method!r}. {suggest(method, METHODS)}")
+    if method == "grid" and not possible:
+        raise InputError(
+            "method: the grid takes up to 2 variables, none of them periodic, and closed forms need a linear "
+            'problem. Use method="simulation".'
+        )
+    return method == "grid" or (method == "auto" and possible and not run)
+
+
+def require_law(dynamics: Dynamics) -> None:
+    if dynamics.notes.get("stationary") is False:
+        raise NoInvariantLawError(
+            "the record behind this model does not establish an invariant law, so its long-run statistics "
+            "would come from the tail guard and not from the data. Its drift and diffusion can still be used."
+        )

@@ -135,7 +135,7 @@ class LostLaw(OnSystem):
 
 def literal_fit(learner: Learner, samples: Samples, rng: np.random.Generator) -> Dynamics:
     """The regression with no guard. A network is cut off at the smallest ball that holds the data."""
-    drift, diffusion = learner.regress(samples, rng)
+    drift, diffusion, _ = learner.regress(samples, rng)
     if isinstance(learner, RandomReLU):
         drift = Truncated(drift, samples.centre, float(np.abs(samples.states - samples.centre).max()))
     noise = ConstantNoise.from_diffusion(diffusion)

@@ -54,7 +54,8 @@ def _first_zero(along: Profile, smallness: Callable[[Array, Array], Array], x: A
     dips = (values <= padded[1:-3]) & (values < padded[3:-1])
     dips &= values < 0.6 * np.minimum(np.maximum(padded[:-4], padded[4:]), padded[:-4] * 2)
     for i in np.flatnonzero(dips | (values == 0))[:3]:
-        near, far, level = x[max(i - 1, 0)], x[min(i + 1, len(x) - 1)], values[max(i - 2, 0)]
+        near, far = x[max(i - 1, 0)], x[min(i + 1, len(x) - 1)]
+        level = values[np.maximum([i - 3, i - 2], 0)].min()  # One of them may lie on a zero of the drift.
         for _ in range(11):
             points = np.linspace(near, far, 65)
             closer = smallness(*along(points))

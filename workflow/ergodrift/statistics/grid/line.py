@@ -60,9 +60,9 @@ def line_axis(dynamics: Dynamics, step: float | None, cells: int) -> Axis:
 
 def _resolved_survey(dynamics: Dynamics, centre: float, edges: Pair, limits: Pair) -> Survey:
     """Close in on the highest peak. The law may lie beyond the first survey, so one doubt is no verdict."""
-    width, doubt = _first_width(dynamics, centre), None
+    width, doubt = first_width(dynamics, centre), None
     for _ in range(12):
-        x = _survey_points(centre, width, edges, limits)
+        x = survey_points(centre, width, edges, limits)
         rises, diffusion = log_flux_rises(dynamics, x)
         rises = np.clip(np.nan_to_num(rises - np.diff(np.log(diffusion))), -1e200, 1e200)
         here = min(int(np.searchsorted(x, centre)), len(x) - 1)
@@ -136,7 +136,7 @@ def _home(dynamics: Dynamics) -> tuple[float, Pair]:
     )
 
 
-def _first_width(dynamics: Dynamics, centre: float) -> float:
+def first_width(dynamics: Dynamics, centre: float) -> float:
     """The distance over which drift and noise first balance."""
     offsets = np.geomspace(1e-20, 1e20, 81)
     x = np.clip(centre + np.concatenate([-offsets, offsets]), *dynamics.limits)
@@ -148,7 +148,7 @@ def _first_width(dynamics: Dynamics, centre: float) -> float:
     return float(max(width, 1e-9 * abs(centre))) / 4 if np.isfinite(width) else abs(centre) or 1.0
 
 
-def _survey_points(centre: float, width: float, edges: Pair, limits: Pair) -> Array:
+def survey_points(centre: float, width: float, edges: Pair, limits: Pair) -> Array:
     x = centre + width * _SPREAD
     far = np.geomspace(x[-1] - centre, max(1e6 * abs(centre), x[-1] - centre), 40)
     if far[-1] > 2 * far[0]:

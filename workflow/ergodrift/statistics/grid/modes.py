@@ -39,6 +39,7 @@ class Modes:
         gram = (images * metric) @ images.T
         misfit = np.einsum("ij,ij->j", vectors.conj(), gram @ vectors).real / np.abs(values) ** 2 - 1
         settled = (np.abs(misfit) <= max(1e-5, np.abs(misfit).min())) & (self.rates > 0)
+        self.settled = settled  # The modes that are the generator's own, and no mere mixtures.
         self.gap = float(self.rates[settled].min() if settled.any() else np.abs(self.rates).min())
 
     def factors(self, times: Array) -> Array:
@@ -55,6 +56,11 @@ class Modes:
         """E[f(X(time)) | X(0) = node] for each function. It is accurate in the mean square over π."""
         left = self.factors(np.array([time]))[0, :, None] * self.amplitudes
         return self.basis.T @ (self.vectors @ left).real + self.means
+
+    def paired(self, masses: Array, times: Array) -> Array:
+        """Σ masses · E[f(X(time)) | node], of shape `(functions, times)`, for masses that sum to zero."""
+        overlap = self.vectors.T @ (self.basis @ masses)
+        return ((self.amplitudes.T * overlap) @ self.factors(times).T).real
 
     def shares(self, others: Array) -> Array:
         """Each mode's part in the covariance of function a with `others` b, of shape `(a, b, modes)`."""

@@ -1,0 +1,144 @@
+"""95% intervals for anything that can be read off a learned model. docs/intervals.md has the method."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy.interpolate import CubicSpline
+
+from ergodrift.analysis.directions import QUANTILE, Direction, directions
+from ergodrift.analysis.gauges import Reading, scatter
+from ergodrift.analysis.law import Law
+from ergodrift.errors import ComputationError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array
+from ergodrift.models.uncertainty import perturbed
+
+# The sizes of change, as `Law.size` measures them, from which a slope is read without and with noise.
+_SMALL, _AUDIBLE = 0.003, 0.25
+_KNOTS, _ANGLES = np.linspace(-1, 1, 5), np.linspace(-np.pi / 2, np.pi / 2, 41)
+_INTERPOLATION = CubicSpline(_KNOTS, np.eye(len(_KNOTS)))(np.sin(_ANGLES))
+
+
+class Scale(NamedTuple):
+    """A coordinate in which a quantity has no limits, and its errors are nearly normal."""
+
+    there: Callable[[Array], Array]
+    back: Callable[[Array], Array]
+
+
+PLAIN = Scale(np.asarray, np.asarray)
+LOGARITHM = Scale(lambda x: np.log(np.maximum(x, 1e-300)), lambda y: np.exp(np.minimum(y, 700)))
+ROOT = Scale(lambda x: np.sqrt(np.maximum(x, 0)), lambda y: np.maximum(y, 0) ** 2)
+CORRELATION = Scale(lambda x: np.arctanh(np.clip(x, -1 + 1e-9, 1 - 1e-9)), np.tanh)
+SHARE = Scale(lambda x: CORRELATION.there(2 * x - 1), lambda y: (1 + np.tanh(y)) / 2)
+
+# For each source and quantity, the squared reach of its interval below and above, on the quantity's scale.
+Reaches = dict[str, dict[str, Array]]
+
+
+def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, Scale], most: int) -> Reaches:
+    """How far each quantity moves over the directions in which the data leave `law.model` open."""
+
+    def at(vector: Array) -> Reading:
+        reading = read(perturbed(law.model, vector))
+        return {name: scales.get(name, PLAIN).there(value) for name, value in reading.items()}
+
+    with np.errstate(all="ignore"):
+        spanning = sorted(directions(law, most), key=lambda direction: -direction.rank)
+        centre = at(0 * spanning[0].vector)
+        found: Reaches = {
+            source: {name: np.zeros((2, *value.shape[1:])) for name, value in centre.items()}
+            for source in ("drift", "diffusion")
+        }
+        noisy = any(len(value) > 1 for value in centre.values())
+        for direction in spanning:
+            curve = None if noisy or direction.rank > law.model.dimension else _curve(direction, at, centre)
+            slopes = {} if curve else _squared_slopes(direction, at, centre, noisy)
+            for name, own in found[direction.source].items():
+                rest = found["drift"][name] + found["diffusion"][name]
+                own += _farthest(curve[name], np.sqrt(rest)) ** 2 - rest if curve else slopes[name]
+    return {
+        source: {name: np.maximum(own, 0) for name, own in sums.items()} for source, sums in found.items()
+    }
+
+
+def _squared_slopes(
+    direction: Direction, at: Callable[[Array], Reading], centre: Reading, noisy: bool
+) -> Reading:
+    """The squared reach of each quantity if it is linear, less what Monte Carlo noise adds to that."""
+    length = _AUDIBLE / direction.size if noisy else min(1.0, _SMALL / max(direction.size, 1e-300))
+    ahead, behind = at(length * direction.vector), at(-length * direction.vector) if noisy else centre
+    slopes = {name: (ahead[name] - behind[name]) * QUANTILE / (length * (1 + noisy)) for name in centre}
+    return {name: slope[0] ** 2 - scatter(slope) for name, slope in slopes.items()}
+
+
+def _curve(direction: Direction, at: Callable[[Array], Reading], centre: Reading) -> Reading | None:
+    """The change of each quantity at `_ANGLES` across the interval of a direction."""
+    try:
+        readings = [at(QUANTILE * knot * direction.vector) if knot else centre for knot in _KNOTS]
+    except ComputationError:  # A linear model can lose its law there. Its slope is then all there is.
+        return None
+    changes = {name: np.concatenate([own[name] - centre[name] for own in readings]) for name in centre}
+    return {name: np.tensordot(_INTERPOLATION, own, 1) for name, own in changes.items()}
+
+
+def _farthest(curve: Array, rest: Array) -> Array:
+    """The reach below and above, over the disc that one curved direction spans with all the others.
+
+    The variance of a double well is greatest where the wells balance, which may be anywhere in the disc.
+    """
+    across = np.multiply.outer(np.cos(_ANGLES), rest)
+    return (across + np.stack([-curve, curve], axis=1)).max(axis=0)
+
+
+def numerical(result: xr.Dataset, names: list[str], scales: Mapping[str, Scale]) -> dict[str, Array]:
+    """The reach of each `<name>_error`."""
+    return {
+        name: shifted(result[name].values, QUANTILE * result[f"{name}_error"].values, scales.get(name, PLAIN))
+        for name in names
+        if f"{name}_error" in result
+    }
+
+
+def shifted(value: Array, shift: Array, scale: Scale) -> Array:
+    """The reach of an error of this size, taken on the side that is farther from the limits."""
+    with np.errstate(all="ignore"):
+        moves = [np.abs(scale.there(value + side * shift) - scale.there(value)) for side in (-1, 1)]
+    return np.stack([np.where(np.minimum(*moves) > 0, np.minimum(*moves), np.maximum(*moves)) ** 2] * 2)
+
+
+def ends(value: Array, squares: Array, scale: Scale) -> tuple[Array, Array]:
+    with np.errstate(all="ignore"):
+        low, high = (
+            scale.back(scale.there(value) + side * np.sqrt(squares[k])) for k, side in enumerate((-1, 1))
+        )
+    # The scales stop just short of their limits, which a value may lie on.
+    return np.where(squares[0] == 0, value, np.minimum(low, value)), np.where(
+        squares[1] == 0, value, np.maximum(high, value)
+    )
+
+
+def with_intervals(result: xr.Dataset, found: Reaches, scales: Mapping[str, Scale]) -> xr.Dataset:
+    """`result` with `<name>_low` and `<name>_high` for each quantity that was read."""
+    added = {}
+    for name in [name for name in next(iter(found.values()), {}) if name in result]:
+        squares = np.sum([own[name] for own in found.values() if name in own], axis=0)
+        limits = ends(result[name].values, squares, scales.get(name, PLAIN))
+        for end, values in zip(("low", "high"), limits, strict=True):
+            added[f"{name}_{end}"] = (
+                result[name].dims,
+                values,
+                {"long_name": f"95% interval of {name}, {end} end"},
+            )
+    return result.assign(added)
+
+
+def bracketed(
+    result: xr.Dataset, read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, Scale], most: int
+) -> xr.Dataset:
+    """`result` with intervals that cover the model's uncertainty and the numerical error."""
+    found = reaches(read, law, scales, most)
+    found["numerical"] = numerical(result, list(next(iter(found.values()), {})), scales)
+    return with_intervals(result, found, scales)

@@ -1,0 +1,102 @@
+"""Passage times from simulated paths, in any dimension."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ergodrift.analysis.gauges import Reading, scatter
+from ergodrift.analysis.law import Law
+from ergodrift.analysis.passage.answer import Passage
+from ergodrift.engine.ensemble import Ensemble
+from ergodrift.errors import ComputationError, DivergenceError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array, Field
+
+_PILOT_PATHS, _MOST_PATHS, _GAUGE_PATHS, _GROUPS = 128, 2**16, 512, 32
+# In values of one variable at one step: the default work, and the most that a pilot may take.
+_WORK, _PILOT_WORK, _CHUNK = 3e8, 2e8, 2**20
+# The step against the drift's own time scale, and against the passage time.
+_RESOLUTION, _FEWEST_STEPS = 0.01, 400
+_MISSED = 0.08
+
+
+@dataclass
+class _Race:
+    """Looking once a step misses crossings, with a bias of order √step. Looking at every fourth doubles it."""
+
+    start: Array
+    target: Field
+    step: float
+    paths: int
+    seed: tuple[int, int]
+    run: dict[str, Any]
+
+    def arrivals(self, model: Dynamics, most: float = np.inf) -> tuple[Array, Array]:
+        """Each path's time by both ways of looking, and some states on the way."""
+        counts, waiting = np.full((2, self.paths), np.inf), np.arange(self.paths)
+        states, done, work, seen = np.tile(self.start, (self.paths, 1)), 0, 0.0, []
+        options = {"observables": self.target, **self.run}
+        while len(waiting):
+            cost = max(len(waiting), 32) * model.dimension
+            size = 4 * max(4, min(_CHUNK // cost // 4, 16 + done // 8))
+            if (work := work + cost * size) > most:
+                raise ComputationError(
+                    f"target: {len(waiting)} of {self.paths} paths had not reached it by time "
+                    f"{done * self.step:.3g}. It is too rare to simulate, or is never reached. Choose a nearer one."
+                )
+            ensemble = Ensemble([model], self.step, len(waiting), (*self.seed, done), start=states, **options)
+            records = ensemble.record(size)
+            for own, every in zip(counts, (1, 4), strict=True):
+                hits = records[:, every - 1 :: every, -1] > 0
+                first = done + every * (hits.argmax(axis=1) + 0.5)
+                own[waiting] = np.minimum(own[waiting], np.where(hits.any(axis=1), first, np.inf))
+            seen.append(records[:_PILOT_PATHS, 0, :-1].copy())
+            left = np.isinf(counts[1, waiting])
+            states, waiting, done = records[left, -1, :-1], waiting[left], done + size
+        return counts * self.step, np.concatenate(seen)
+
+    def __call__(self, model: Dynamics, most: float = 20 * _PILOT_WORK) -> Reading:
+        times = self.arrivals(model, most)[0]
+        groups = np.array([own.mean(axis=1) for own in np.array_split(times, _GROUPS, axis=1)])
+        near, far = np.vstack([times.mean(axis=1), (groups.sum(axis=0) - groups) / (_GROUPS - 1)]).T
+        return {"time": near**2 / far, "missed": np.log(far / near)}
+
+
+def from_paths(
+    model: Dynamics, start: Array, target: Field, paths: int | None = None, seed: int = 0, **run: Any
+) -> Passage:
+    step = model.step or _step_for(model, start[None] + 1e-3 * np.eye(model.dimension), np.inf)
+    for attempts_left in range(9, -1, -1):
+        try:
+            pilot = _Race(start, target, step, _PILOT_PATHS, (seed, 0), run)
+            times, states = pilot.arrivals(model, _PILOT_WORK)
+        except DivergenceError:
+            if attempts_left < 5:
+                raise
+            step /= 10
+            continue
+        time, last = float(times[0].mean()), step
+        step = _step_for(model, states, time)
+        if last <= 10 * step:
+            break
+    # What the extrapolation leaves is about half the square of the bias that it removes.
+    missed = np.log(times[1].mean() / time) * np.sqrt(step / last)
+    step /= np.clip((missed / _MISSED) ** 2, 1, 16)
+    count = paths or int(np.clip(_WORK * step / (time * model.dimension), 2 * _PILOT_PATHS, _MOST_PATHS))
+    found = _Race(start, target, step, max(count, _GROUPS), (seed, 1), run)(model, np.inf)
+    time = float(found["time"][0])
+    error = float(np.hypot(np.sqrt(scatter(found["time"])), time * found["missed"][0] ** 2 / 2))
+    gauge = _Race(start, target, 4 * step, _GAUGE_PATHS, (seed, 2), run)
+    return Passage("simulation", time, error, Law.sampled(model, states, time), gauge)
+
+
+def _step_for(model: Dynamics, states: Array, time: float) -> float:
+    some = np.clip(states[:: len(states) // 256 + 1], *model.limits)
+    spread = np.where(some.std(axis=0) > 0, some.std(axis=0), 1)
+    values = np.linalg.eigvals(np.nan_to_num(model.jacobian(some, spread), posinf=0, neginf=0))
+    rate, frequency = (np.sqrt((np.abs(part).max(axis=1) ** 2).mean()) for part in (values, values.imag))
+    # Each step feeds an oscillation at the rate δω², which must stay far below its damping.
+    damping = max(np.abs(values.real).mean(), rate / 20, 1e-300)
+    pace = max(rate, frequency**2 / damping, _RESOLUTION * _FEWEST_STEPS / time)
+    return float(_RESOLUTION / (pace or 1.0))

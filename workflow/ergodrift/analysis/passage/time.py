@@ -1,0 +1,91 @@
+"""The mean time that a path from one state takes to reach a set."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from ergodrift.analysis.intervals import LOGARITHM, bracketed
+from ergodrift.analysis.passage.answer import Passage
+from ergodrift.analysis.passage.line import on_line
+from ergodrift.analysis.passage.paths import from_paths
+from ergodrift.analysis.passage.plane import on_plane
+from ergodrift.analysis.passage.target import inside, target_field
+from ergodrift.errors import ComputationError, InputError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array, Field
+from ergodrift.models.uncertainty import mode_count
+from ergodrift.statistics.methods import choose_exact
+
+
+def passage_time(
+    model: Dynamics, start: ArrayLike, target: str, method: str = "auto", intervals: bool = True, **run: Any
+) -> xr.Dataset:
+    state, field = start_state(model, start), target_field(model, target)
+    with np.errstate(all="ignore"):
+        found = _passage(model, state, field, method, run)
+    doubts = _doubts(model, state, field, found.time)
+    result = xr.Dataset(
+        {
+            "time": ((), found.time, {"long_name": "mean first-passage time"}),
+            "time_error": ((), found.error, {"long_name": "error of time"}),
+        },
+        attrs={"method": found.method, "start": state, "target": target, "warning": " ".join(doubts)},
+    )
+    if not (intervals and mode_count(model)):
+        return result
+    if found.gauge is None or found.law is None:
+        return result.assign(time_low=result["time"], time_high=result["time"])
+    return bracketed(result, found.gauge, found.law, {"time": LOGARITHM}, 48 if model.dimension == 1 else 24)
+
+
+def start_state(model: Dynamics, start: ArrayLike) -> Array:
+    """Hidden variables that are not given start at the model's usual values."""
+    try:
+        given = np.array(start, dtype=float).ravel()
+    except (TypeError, ValueError):
+        raise InputError(f"start: {start!r} is no list of numbers.") from None
+    if len(given) not in (model.dimension, model.observed):
+        raise InputError(
+            f"start has {len(given)} entries for the variable(s) {', '.join(model.variables)}. Give one each."
+        )
+    state, (lower, upper) = np.append(given, model.start[len(given) :]), model.limits
+    if not (np.isfinite(state) & (lower <= state) & (state <= upper)).all():
+        raise InputError("start must be finite and within the model's bounds.")
+    for name, (low, high) in model.periods.items():
+        k = model.variables.index(name)
+        state[k] = low + (state[k] - low) % (high - low)
+    return state
+
+
+def _passage(model: Dynamics, start: Array, target: Field, method: str, run: dict[str, Any]) -> Passage:
+    on_grid = choose_exact(method, model.dimension <= 2 and not model.periods, run)
+    if inside(target, start[None])[0]:
+        return Passage("grid", 0.0, 0.0)
+    if on_grid:
+        try:
+            return (on_line if model.dimension == 1 else on_plane)(model, start, target)
+        except ComputationError:
+            if method == "grid":
+                raise
+    return from_paths(model, start, target, **run)
+
+
+def _doubts(model: Dynamics, start: Array, target: Field, time: float) -> list[str]:
+    """Why the data may not support the answer."""
+    if "visited" not in model.notes or not time:
+        return []
+    visited, doubts = np.array(model.notes["visited"]), []
+    guess = "so the answer rests on the model's guess there, which its interval does not cover."
+    if not ((visited.min(axis=0) <= start) & (start <= visited.max(axis=0)))[: model.observed].all():
+        doubts.append(f"The start lies outside the range of the data, {guess}")
+    if not inside(target, visited).any():
+        doubts.append(f"The data seldom or never reached the target, {guess}")
+    elif time > model.record_length:
+        doubts.append("This time is longer than the whole record.")
+    if model.notes.get("stationary") is False:
+        doubts.append(
+            "The record does not establish an invariant law, so paths may leave the range of the data."
+        )
+    return doubts

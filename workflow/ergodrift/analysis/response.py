@@ -1,0 +1,214 @@
+"""How each statistic shifts when ε·forcing is added to the drift, and how the means answer a kick in time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ergodrift.analysis.budget import gauges
+from ergodrift.analysis.frame import Frame
+from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, Reading, RunGauge, resized, scatter
+from ergodrift.analysis.intervals import bracketed
+from ergodrift.engine.ensemble import Ensemble
+from ergodrift.errors import ComputationError, InputError, NoInvariantLawError
+from ergodrift.models.changes import Change
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fields import Expansion, Formulas, Sum
+from ergodrift.models.parts import Array
+from ergodrift.models.uncertainty import mode_count
+from ergodrift.statistics.circular import mean_difference
+from ergodrift.statistics.exact import exact_statistics, has_closed_form
+from ergodrift.statistics.grid.domain import choose_axes
+from ergodrift.statistics.linear import gaussian_law
+from ergodrift.statistics.methods import choose_exact, require_law
+from ergodrift.statistics.results import to_dataset
+
+# The size of the forcing, as `Law.size` measures it. A central difference is off by about its square.
+_PUSH, _NOISY_PUSH = 0.002, 0.05
+_PATHS, _CORRELATION_TIMES, _KICKS_PER_PATH, _GROUPS = 128, 400, 64, 16
+# A grid is refined until the response of each mean and variance agrees with the last to this share.
+_AGREEMENT, _ACCEPTABLE = 2e-3, 2e-2
+_IN_TIME = {"response_function": "lag", "response_curve": "delay"}
+
+
+def response(
+    model: Dynamics,
+    forcing: Sequence[str | float],
+    lags: Sequence[float] = (),
+    method: str = "auto",
+    step: float | None = None,
+    observables: Mapping[str, str] | None = None,
+    intervals: bool = True,
+    **run: Any,
+) -> xr.Dataset:
+    field, result = forcing_field(model, forcing), None
+    linear = field.is_affine and has_closed_form(model, model.observables(observables))
+    require_law(model)
+    if choose_exact(method, linear or (model.dimension <= 2 and not model.periods), run):
+        try:
+            frame = Frame.of(model, exact_statistics(model, lags, step, observables), step, observables)
+            values, errors = (
+                _in_closed_form(model, frame, field) if linear else _on_grids(model, frame, field)
+            )
+            result = _labelled(model, frame, observables, values, errors, method="grid")
+        except ComputationError as error:
+            if method == "grid" or isinstance(error, NoInvariantLawError):
+                raise
+    seed, paths, duration = run.pop("seed", 0), run.pop("paths", _PATHS), run.pop("duration", None)
+    if result is None:
+        frame = Frame.surveyed(model, lags, step, observables, seed)
+        duration = duration or _CORRELATION_TIMES * frame.time
+        gauge = RunGauge(model, frame, paths, duration, seed, 1 if step else 2, **run)
+        reading = _derivatives(gauge, field, model)
+        values = {name: jackknife[0] for name, jackknife in reading.items()}
+        errors = {name: np.sqrt(scatter(jackknife)) for name, jackknife in reading.items()}
+        result = _labelled(model, frame, observables, values, errors, method="simulation", step=gauge.step)
+    result.attrs["forcing"] = ", ".join(field.texts)
+    if not (intervals and mode_count(model)):
+        return result
+    cheap, most = next(pair for pair in gauges(model, frame, seed, **run) if _suits(pair[0], result, linear))
+    return bracketed(result, partial(_derivatives, cheap, field), cheap.law, {}, most // 2)
+
+
+def _suits(gauge: Gauge, result: xr.Dataset, linear: bool) -> bool:
+    if isinstance(gauge, GridGauge):
+        return bool(result.attrs["method"] == "grid")
+    return linear or isinstance(gauge, RunGauge)
+
+
+def forcing_field(model: Dynamics, forcing: Sequence[str | float]) -> Formulas:
+    """Hidden variables need not be listed."""
+    texts = [forcing] if isinstance(forcing, str | int | float) else list(forcing)
+    if len(texts) not in (model.dimension, model.observed):
+        raise InputError(
+            f"forcing has {len(texts)} entries for the variable(s) {', '.join(model.variables)}. "
+            'Give one each, with "0" for a variable that is not forced.'
+        )
+    with InputError.at("forcing"):
+        return model.formulas([*texts, *["0"] * (model.dimension - len(texts))])
+
+
+def _in_closed_form(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading, Reading]:
+    gauge = GaussianGauge(model, frame)
+    fine, coarse = (_first(_derivatives(gauge, forcing, model, push)) for push in (_PUSH / 20, _PUSH / 10))
+    return fine, {name: np.abs(value - coarse[name]) for name, value in fine.items()}
+
+
+def _on_grids(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading, Reading]:
+    axes, fine = choose_axes(model, frame.step), None
+    for level in range(4):
+        growth, depth = (2, 12) if model.dimension == 1 else (1.37, 20)
+        gauge = GridGauge(model, frame, resized(axes, growth**level), depth + 4 * level)
+        with np.errstate(all="ignore"):
+            coarse, fine = fine, _first(_derivatives(gauge, forcing, model))
+        if coarse is None:
+            continue
+        errors = {name: np.abs(value - coarse[name]) for name, value in fine.items()}
+        own, spread = slice(model.dimension), gauge.law.spread
+        error, size = (
+            np.abs([part["mean"][own] / spread, part["variance"][own] / spread**2]).max()
+            for part in (errors, fine)
+        )
+        # A forcing can leave the whole law as it is.
+        worst = error / max(size, 0.01 * _strength(gauge, forcing))
+        if worst <= _AGREEMENT * level:
+            break
+    if fine is None or not worst <= _ACCEPTABLE:
+        raise ComputationError(
+            'grid: the response does not settle as the grid is refined. Use method="simulation".'
+        )
+    return fine, errors
+
+
+def _first(reading: Reading) -> Reading:
+    return {name: values[0] for name, values in reading.items()}
+
+
+def _strength(gauge: Gauge, forcing: Formulas) -> float:
+    with np.errstate(all="ignore"):
+        values = forcing.evaluate(gauge.law.states)[None]
+    if not np.isfinite(values).all():
+        raise InputError(
+            "forcing: it is not finite at some states that the model reaches. Check its formula."
+        )
+    return float(gauge.law.size(Change(values, np.zeros((*values.shape, values.shape[-1]))))[0]) or 1.0
+
+
+def _derivatives(gauge: Gauge, forcing: Formulas, model: Dynamics, push: float = _PUSH) -> Reading:
+    frame = gauge.frame
+    size = (_NOISY_PUSH if isinstance(gauge, RunGauge) else push) / _strength(gauge, forcing)
+    model = gauge.linearised(model) if isinstance(gauge, GaussianGauge) else model
+    forced = [
+        replace(model, drift=Sum((model.drift, Expansion(forcing, sign * size * np.eye(model.dimension)))))
+        for sign in (1, -1)
+    ]
+    times = np.append(frame.lags, frame.delays)
+    if isinstance(gauge, GridGauge):
+        centre, more, less = map(gauge.measurement, [model, *forced])
+        ahead, behind = gauge.read(more), gauge.read(less)
+        kick = centre.grid.weights @ (more.grid.generator - less.grid.generator) / (2 * size)
+        curves = centre.modes.paired(kick, times)[None]
+    elif isinstance(gauge, GaussianGauge):
+        (ahead, behind), law = map(gauge, forced), gaussian_law(model, frame.step)
+        kick = forcing(law.mean[None])[0]
+        curves = np.stack([gauge.readout[0] @ law.propagator(time) @ kick for time in times], axis=-1)[None]
+    else:
+        (ahead, behind), curves = map(gauge, forced), _kicked(gauge, forcing, model, times)
+    in_time = dict(zip(_IN_TIME, np.split(curves, [len(frame.lags)], axis=-1), strict=True))
+    return {name: (value - behind[name]) / (2 * size) for name, value in ahead.items()} | in_time
+
+
+def _kicked(gauge: RunGauge, forcing: Formulas, model: Dynamics, times: Array) -> Array:
+    """The jackknife of the mean gap between paths that start a small kick apart, on the same noise."""
+    paths = int(
+        np.clip(gauge.paths * gauge.duration / gauge.frame.time / 4, 512, gauge.paths * _KICKS_PER_PATH)
+    )
+    paths -= paths % _GROUPS
+    options = {"observables": gauge.frame.observables, **gauge.run}
+    settling = Ensemble(
+        [model],
+        gauge.step,
+        paths,
+        (gauge.seed, 6),
+        start=np.resize(gauge.states, (paths, model.dimension)),
+        **options,
+    )
+    settling.skip(int(6 * gauge.frame.time / gauge.step))
+    states = settling.record(1)[:, 0, : model.dimension]
+    kicks = forcing.evaluate(states)
+    size = _NOISY_PUSH / (np.sqrt(((kicks / gauge.law.spread) ** 2).sum(axis=1).mean()) or 1)
+    starts = [np.clip(states + sign * size * kicks, *model.limits) for sign in (1, -1)]
+    levels = []
+    for step in gauge.step / 2 ** np.arange(gauge.levels):
+        pair = [Ensemble([model], step, paths, (gauge.seed, 7), start=start, **options) for start in starts]
+        counts, gaps = np.unique([np.floor(times / step), np.ceil(times / step)]).astype(int), []
+        for jump in np.diff(counts, prepend=0):
+            more, less = (ensemble.record(1, (jump, jump))[:, 0] for ensemble in pair)
+            gaps.append(mean_difference(model, more, less).reshape(_GROUPS, -1, more.shape[1]).mean(axis=1))
+        levels.append(
+            np.apply_along_axis(partial(np.interp, times / step, counts), -1, np.stack(gaps, axis=-1))
+        )
+    groups = (2 * levels[-1] - levels[0]) / (2 * size)
+    return np.concatenate([groups.mean(axis=0)[None], (groups.sum(axis=0) - groups) / (_GROUPS - 1)])
+
+
+def _labelled(
+    model: Dynamics,
+    frame: Frame,
+    observables: Mapping[str, str] | None,
+    values: Reading,
+    errors: Reading,
+    **about: Any,
+) -> xr.Dataset:
+    names = [*model.variables, *(observables or {})]
+    result = to_dataset(names, frame.lags.tolist(), frame.delays, frame.positions, values, errors, **about)
+    for variable in result.data_vars.values():
+        variable.attrs["long_name"] = f"response of: {variable.attrs['long_name']}"
+    for name, dimension in _IN_TIME.items():
+        meaning = "shift of the mean after a kick of the state by the forcing"
+        result[name] = ("variable", dimension), values[name], {"long_name": meaning}
+        result[f"{name}_error"] = ("variable", dimension), errors[name], {"long_name": f"error of {name}"}
+    return result

@@ -1,0 +1,85 @@
+"""What a model's intervals need to know of the record behind it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergodrift.models.changes import changes
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.parts import Array
+from ergodrift.models.tails import Guarded
+from ergodrift.models.uncertainty import Uncertain, mode_count
+from ergodrift.series.series import Series
+
+_SPREAD_OUT, _MOST_TIED, _TIGHTEST = 128, 10, 0.97
+
+
+def grounded(model: Dynamics, series: Series, states: Array) -> Dynamics:
+    """`model` with the record's length and reach in its notes. `states` are spread over the record."""
+    notes = {
+        "dt": series.step,
+        "increments": series.increments,
+        "observed": len(series.variables),
+        "visited": _outline(model, series, states),
+    }
+    if model.chain_step is None and model.dimension <= _MOST_TIED and not model.periods:
+        model = _tied(model, states[:: len(states) // 1025 + 1], series)
+    return replace(model, notes=model.notes | notes)
+
+
+def _outline(model: Dynamics, series: Series, states: Array) -> list[list[float]]:
+    """A few of the states, and the extremes along each variable and along some mixtures of them."""
+    if model.dimension == len(series.variables) and not model.notes.keys() & {"season", "trend"}:
+        values = series.segments[0] if len(series.segments) == 1 else np.concatenate(series.segments)
+        states = np.vstack([states, values[[pick(x) for x in values.T for pick in (np.argmin, np.argmax)]]])
+    d = model.dimension
+    mixtures = np.hstack([np.eye(d), np.random.default_rng(0).standard_normal((d, 16))])
+    heights = states / (states.std(axis=0) + 1e-300) @ mixtures
+    rows = {
+        *heights.argmin(axis=0),
+        *heights.argmax(axis=0),
+        *range(0, len(states), len(states) // _SPREAD_OUT + 1),
+    }
+    return states[sorted(rows)].tolist()
+
+
+def _tied(model: Dynamics, states: Array, series: Series) -> Dynamics:
+    """Correlate the errors of drift and diffusion, and keep the size of each.
+
+    Under coarse sampling or measurement noise the two err together, so that the model keeps the record's
+    covariances. By Itô's formula, the error of the mean of Lφ over the record is then only that of
+    ∫∇φ·σ dW/T. Holding each product φ of two variables to that fixes the correlation.
+    """
+    drift = model.drift.inner if isinstance(model.drift, Guarded) else model.drift
+    if not isinstance(drift, Uncertain) or drift.first or (own := len(drift.modes)) == mode_count(model):
+        return model
+    d, change, spread = model.dimension, changes(model, states), states.std(axis=0)
+    z, (rows, columns) = (states - states.mean(axis=0)) / spread, np.tril_indices(d)
+    unit = np.eye(d) / spread
+    gradients = z[:, rows, None] * unit[columns] + z[:, columns, None] * unit[rows]
+    diffusion, duration = model.diffusion(states), series.increments * series.step
+    # Samples average less well than the whole path would, and noisy ones less still.
+    pace = series.step * (np.diag(diffusion.mean(axis=0)) / spread**2).mean() / 2
+    noise = np.tensordot(gradients @ diffusion, gradients, ((0, 2), (0, 2))) / (len(z) * duration)
+    blur = np.mean(
+        (np.array(model.notes.get("measurement_noise", 0.0)) / spread[: len(series.variables)]) ** 2
+    )
+    allowed = noise * pace * (1 / np.tanh(pace) + 4 * blur)
+    by_drift = np.tensordot(change.drift[:own], gradients, ((1, 2), (0, 2))) / len(z)
+    by_noise = (change.diffusion[own:].mean(axis=1) / np.outer(spread, spread))[:, rows, columns]
+
+    values, vectors = np.linalg.eigh(allowed)
+    kept = values > 1e-9 * values[-1]
+    by_drift, by_noise = (part @ vectors[:, kept] / np.sqrt(values[kept]) for part in (by_drift, by_noise))
+    values, vectors = np.linalg.eigh(by_drift.T @ by_drift + by_noise.T @ by_noise)
+    shared = (vectors * np.minimum(1 - values, 0)) @ vectors.T / 2
+    correlation = np.linalg.pinv(by_drift.T, 0.05) @ shared @ np.linalg.pinv(by_noise, 0.05)
+    left, sizes, right = np.linalg.svd(correlation, full_matrices=False)
+    sizes = np.minimum(sizes, _TIGHTEST)
+    mixing = np.vstack(
+        [np.eye(own) - (left * (1 - np.sqrt(1 - sizes**2))) @ left.T, (right.T * sizes) @ left.T]
+    )
+    drift = replace(drift, modes=np.tensordot(mixing, drift.modes, 1))
+    return replace(
+        model, drift=replace(model.drift, inner=drift) if isinstance(model.drift, Guarded) else drift
+    )

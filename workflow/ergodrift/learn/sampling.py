@@ -1,0 +1,89 @@
+"""The uncertainty of the paper's regression: its sampling error, and any drift that its residuals still show."""
+
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from ergodrift.learn.least_squares import NormalEquations
+from ergodrift.learn.samples import Samples
+from ergodrift.models.changes import Misfit
+from ergodrift.models.fields import Expansion
+from ergodrift.models.noise import ConstantNoise
+from ergodrift.models.parts import Array, Field
+from ergodrift.models.products import Products
+from ergodrift.models.uncertainty import UncertainNoise
+
+_MOST_MODES, _MOST_ROWS = 512, 2**18
+# By dimension: the degree of the polynomials that look for a misfit.
+_DEGREES = {1: 7, 2: 5, 3: 3, 6: 2}
+
+
+class Precision(NamedTuple):
+    """Equation k's weights on `features` have the covariance roots[k]·roots[k]ᵀ · (label variance)/N.
+
+    The columns of a root are functions of mean square one at most, the best determined first.
+    """
+
+    features: Field
+    roots: list[Array]
+    overlap: Array | None = None  # The Gram matrix of all roots' columns, if equations differ in them.
+
+
+def uncertain(
+    drift: Field, diffusion: Array, precision: Precision, samples: Samples
+) -> tuple[Misfit, UncertainNoise]:
+    some = samples[:: len(samples) // _MOST_ROWS + 1]
+    residuals = some.labels - drift.evaluate(some.states)
+    modes = _drift_modes(precision, diffusion / (samples.step * len(samples)))
+    missed = _missed(some.states, residuals)
+    modes = np.pad(modes, ((0, missed is not None), (0, 0), (0, 0)))
+    noise = _diffusion_modes(residuals) * samples.step / np.sqrt(len(samples))
+    root = ConstantNoise.from_diffusion(diffusion).matrix
+    return Misfit(drift, precision.features, modes, 0, missed), UncertainNoise(root, noise, len(modes))
+
+
+def _drift_modes(precision: Precision, covariance: Array) -> Array:
+    d, roots = len(covariance), precision.roots
+    if precision.overlap is None:
+        root = ConstantNoise.from_diffusion(covariance).matrix
+        kept = roots[0][:, : max(d + 1, _MOST_MODES // d)]
+        return np.einsum("fm,is->msfi", kept, root).reshape(-1, len(kept), d)
+    owners = np.repeat(np.arange(d), [root.shape[1] for root in roots])
+    joint = ConstantNoise.from_diffusion(precision.overlap * covariance[np.ix_(owners, owners)]).matrix
+    return np.stack([(root @ joint[owners == k]).T for k, root in enumerate(roots)], axis=-1)
+
+
+def _diffusion_modes(residuals: Array) -> Array:
+    """Those of rrᵀ. They follow the residuals' own fourth moments, which exceed a normal law's in real data."""
+    d, scale = residuals.shape[1], residuals.std(axis=0) + 1e-300
+    rows, columns = np.tril_indices(d)
+    z = residuals[:: 1 + len(residuals) * len(rows) // 2**22] / scale
+    products = z[:, rows] * z[:, columns]
+    sizes, vectors = np.linalg.svd(products - products.mean(axis=0), full_matrices=False)[1:]
+    modes = np.zeros((len(sizes), d, d))
+    modes[:, rows, columns] = modes[:, columns, rows] = vectors * sizes[:, None] / np.sqrt(len(z))
+    return modes * np.outer(scale, scale)
+
+
+def _missed(states: Array, residuals: Array) -> Expansion | None:
+    """A polynomial fit to the residuals, shrunk by the share of it that chance explains (James and Stein)."""
+    d = states.shape[1]
+    degree = next((degree for most, degree in _DEGREES.items() if d <= most), 1)
+    mixed = {
+        tuple(np.bincount(factors, minlength=d + 1)[1:].tolist())
+        for factors in combinations_with_replacement(range(d + 1), degree)
+    }
+    orders = tuple(
+        sorted(mixed | {tuple(row) for n in (2, 3) for row in (n * np.eye(d, dtype=int)).tolist()})
+    )
+    lower, upper = np.quantile(states, [0.001, 0.999], axis=0)
+    if len(states) < 10 * len(orders) or not (upper > lower).all():
+        return None
+    features = Products(lower, upper, (False,) * d, orders)
+    equations = NormalEquations.stream(features, states, residuals)
+    weights = equations.solve()
+    explained, left = (weights * equations.cross).sum(axis=0), np.diag(equations.residual_covariance(weights))
+    chance = len(orders) * left / len(states)
+    shares = np.sqrt(np.maximum(1 - chance / np.maximum(explained, 1e-300), 0))
+    return Expansion(features, weights * shares) if shares.any() else None
