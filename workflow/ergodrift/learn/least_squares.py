@@ -30,7 +30,7 @@ class NormalEquations:
             # Changing the basis at the end takes a third of the time, and here loses no digit that matters.
             plain = cls.stream(features, states, labels)
             return replace(plain, gram=basis.T @ plain.gram @ basis, cross=basis.T @ plain.cross)
-        size, rows = width if basis is None else basis.shape[1], max(256, _BLOCK_ENTRIES // width)
+        size, rows = width if basis is None else basis.shape[1], max(1024, _BLOCK_ENTRIES // width)
         gram, cross = np.zeros((size, size)), np.zeros((size, labels.shape[1]))
         for first in range(0, len(states), rows):
             block = features(states[first : first + rows])
