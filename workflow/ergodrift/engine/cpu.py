@@ -13,6 +13,7 @@ from numba.extending import register_jitable
 
 from ergodrift.engine import lanes
 from ergodrift.engine.linking import library, link
+from ergodrift.engine.program import Program
 from ergodrift.models.parts import Array
 
 # Step code allocates nothing, so reference counting is off.
@@ -27,13 +28,13 @@ class CPU:
     # Records between two additions to the sums: few enough to be still in the cache.
     chunk = 64
 
-    def __init__(self, source: str, paths: int, variables: int, threads: int | None) -> None:
+    def __init__(self, program: Program, paths: int, threads: int | None) -> None:
         # Several registers per value hide the latency of arithmetic, as long as the state still fits in them.
         register = _doubles_per_register()
-        self.width = register * (1 if paths <= register or variables > 16 else 4 if variables <= 6 else 2)
+        self.width = register * (1 if paths <= register else 4 if program.live <= 6 else 2)
         self.blocks = -(-paths // self.width)
         self.threads = min(self.blocks, threads or _cores())
-        self.kernel = _compile(source, self.width)
+        self.kernel = _compile(program.source, self.width)
 
     def zeros(self, rows: int) -> Array:
         # Aligned to cache lines, because a vector that straddles two costs two loads.

@@ -12,6 +12,7 @@ from numba import cuda
 
 from ergodrift.engine import lanes
 from ergodrift.engine.linking import library, link
+from ergodrift.engine.program import Program
 from ergodrift.errors import InputError
 from ergodrift.models.parts import Array
 
@@ -31,19 +32,21 @@ class CUDA:
     work_per_call = 2**35
     chunk = 8
 
-    def __init__(self, source: str, paths: int, variables: int) -> None:
+    def __init__(self, program: Program, paths: int) -> None:
         if not cuda.is_available():
             raise InputError("device: cuda found no NVIDIA GPU with a working driver here. Use cpu.")
         # Several paths in a thread share its loads of the weights and its loop counters.
         per_thread = (
-            1 if paths < _PATHS_TO_FILL_A_CARD else 4 if variables <= 4 else 2 if variables <= 12 else 1
+            1 if paths < _PATHS_TO_FILL_A_CARD else 4 if program.live <= 8 else 2 if program.live <= 16 else 1
         )
         threads = min(paths, _THREADS_PER_BLOCK)
         self.shape = -(-paths // (threads * per_thread)), threads
         self.width = self.shape[0] * threads * per_thread
         with warnings.catch_warnings():  # A few paths are a fair request, even if they leave the card idle.
             warnings.filterwarnings("ignore", ".*Grid size")
-            self.kernel, self._clear = (_compile(code, per_thread)[self.shape] for code in (source, _CLEAR))
+            self.kernel, self._clear = (
+                _compile(code, per_thread)[self.shape] for code in (program.source, _CLEAR)
+            )
 
     def zeros(self, rows: int) -> Any:
         array = cuda.device_array((rows, self.width))

@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeAlias
 
+from ergodrift.engine.program import Program
 from ergodrift.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -22,12 +23,12 @@ def check_device(name: str) -> None:
         )
 
 
-def open_device(name: str, source: str, paths: int, variables: int, threads: int | None) -> Device:
+def open_device(name: str, program: Program, paths: int, threads: int | None) -> Device:
     check_device(name)
     if name == "cuda":
         from ergodrift.engine.cuda import CUDA
 
-        return CUDA(source, paths, variables)
+        return CUDA(program, paths)
     from ergodrift.engine.cpu import CPU
 
-    return CPU(source, paths, variables, threads)
+    return CPU(program, paths, threads)

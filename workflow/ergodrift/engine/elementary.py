@@ -20,7 +20,7 @@ LN2_HIGH, LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 QUARTER_TURN = 1.57079632673412561417, 6.07710050630396597660e-11, 2.02226624879595063154e-21
 
 # Taylor coefficients, highest first, cut where the next term is below rounding on the reduced range.
-EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
+EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12, 0, -1))
 LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))
 SIN_SERIES = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(15, 0, -2))
 COS_SERIES = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(16, -1, -2))

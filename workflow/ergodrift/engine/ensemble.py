@@ -77,7 +77,7 @@ class Ensemble:
         self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
         states = np.broadcast_to(models[0].start if start is None else start, (paths, models[0].dimension))
         self._state = np.tile(states.T.astype(float), (len(models), 1))
-        self._device = open_device(device, self._program.source, paths, len(self._state), threads)
+        self._device = open_device(device, self._program, paths, threads)
         self._coefficients = [self._device.shared(a) for a in (self._program.numbers, self._program.loops)]
         self._scratch = self._device.zeros(self._program.scratch_rows)
         self._state = self._padded(self._state)

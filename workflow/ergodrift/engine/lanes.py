@@ -151,13 +151,20 @@ def _tally(builder: Any, array: Any, rows: Any, column: Any) -> None:
 def _four_items(builder: Any, array: Any, start: Any, index: Any) -> Any:
     """One load for each lane and a transposition, which is quicker than four gathers."""
     places = builder.fptosi(index, ir.VectorType(_INDEX, index.type.count))
-    data, results = builder.gep(array.data, [start]), [index] * 4
-    for lane in map(_INDEX, range(index.type.count)):
-        address = builder.gep(data, [builder.extract_element(places, lane)])
-        four = builder.load(builder.bitcast(address, ir.VectorType(ir.DoubleType(), 4).as_pointer()), align=8)
-        for k in range(4):
-            results[k] = builder.insert_element(results[k], builder.extract_element(four, _INDEX(k)), lane)
-    return cgutils.pack_array(builder, results)
+    data, four = builder.gep(array.data, [start]), ir.VectorType(ir.DoubleType(), 4).as_pointer()
+    addresses = (
+        builder.gep(data, [builder.extract_element(places, _INDEX(k))]) for k in range(index.type.count)
+    )
+    parts = [builder.load(builder.bitcast(address, four), align=8) for address in addresses]
+
+    def pick(a: Any, b: Any, chosen: range) -> Any:
+        return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(chosen))(list(chosen)))
+
+    while len(parts) > 2:
+        parts = [pick(a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    halves = [pick(parts[0], parts[1], range(k, 4 * index.type.count, 2)) for k in (0, 1)]
+    columns = [pick(halves[k % 2], halves[k % 2], range(k // 2, 2 * index.type.count, 2)) for k in range(4)]
+    return cgutils.pack_array(builder, columns)
 
 
 def _alike(lanes: Lanes, *arguments: Any) -> tuple[Any, ...]:

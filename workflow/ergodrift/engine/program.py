@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ergodrift.engine.scheme import euler_step, visible
-from ergodrift.engine.tracing import Node, Trace
+from ergodrift.engine.tracing import Node, Trace, is_slow
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 
@@ -61,6 +61,8 @@ class Program:
     channels: int
     # About how many operations a step takes.
     work: int
+    # How many values the busiest part of a step holds at once, which limits the paths that can share it.
+    live: int
 
 
 def write_program(models: Sequence[Dynamics], step: float, observables: Field | None) -> Program:
@@ -95,6 +97,7 @@ def write_program(models: Sequence[Dynamics], step: float, observables: Field | 
         max(trace.scratch_rows, sources + 3),
         len(seen),
         trace.work,
+        max(len(names), writer.live),
     )
 
 
@@ -127,7 +130,7 @@ class _Writer:
 
     def __init__(self, trace: Trace) -> None:
         self.order = list(trace.nodes.values())
-        self.tables = list(trace.tables)
+        self.tables, self.live = list(trace.tables), 0
 
     def lines(self, outputs: Sequence[Node]) -> list[str]:
         lines = []
@@ -163,6 +166,9 @@ class _Writer:
             else:
                 body.append(self._assign(node))
         body += [f"{t} = fma({feature.name}, {w.name}, {t})" for t, w in zip(totals, weights, strict=True)]
+        # The state, the totals and a feature. Spilling them costs little beside a slow function.
+        if not any(is_slow(node) for node in self._needed(loop.inputs, within_loop=True)):
+            self.live = max(self.live, 2 * len(totals) + 1)
         index, width = len(self.tables), len(tables)
         self.tables.append(np.column_stack(tables).ravel())
         return [

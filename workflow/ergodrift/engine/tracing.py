@@ -30,7 +30,6 @@ _TEMPLATES = {
     "greater_equal": "{1} <= {0}",
     "absolute": "abs({})",
 }
-_SLOW = re.compile("exp|log|power|cbrt|sqrt|a?(sin|cos|tan)")
 _SHORT_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2"}
 # A product with a larger matrix becomes a loop, which keeps compile time linear in the dimension.
 _UNROLLED_ENTRIES = 128
@@ -49,6 +48,10 @@ class Node:
     shared: bool = False
 
 
+def is_slow(node: Node) -> bool:
+    return bool(re.match("exp|log|power|cbrt|sqrt|a?(sin|cos|tan)", node.template))
+
+
 @dataclass
 class Trace:
     """The values of one step in the order of their making, and the numbers that they use."""
@@ -62,9 +65,7 @@ class Trace:
     @property
     def work(self) -> int:
         """About how many operations the values take."""
-        return sum(
-            (node.features or 1) * (24 if _SLOW.match(node.template) else 1) for node in self.nodes.values()
-        )
+        return sum((node.features or 1) * (24 if is_slow(node) else 1) for node in self.nodes.values())
 
     def node(self, template: str, *inputs: Node, **details: Any) -> Node:
         """A new value, or the earlier one that is computed in the same way."""

@@ -1,6 +1,7 @@
 """Large feature maps: a ReLU layer and kernel sections."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce, singledispatch
 
 import numpy as np
@@ -69,6 +70,13 @@ class KernelSections(Field):
             lambda: project(x, points, ones),
             lambda: project(lifted, scale * np.vstack([-2 * points, ones]), scale * (points**2).sum(axis=0)),
         )
+
+    def weighted(self, x: Array, weights: Array) -> Array:
+        """The linear kernel's sections add up to one affine function."""
+        if "linear" not in self.kernels or len(self.kernels) == 1:
+            return self(x) @ weights
+        rest = replace(self, kernels=tuple(np.delete(self.kernels, self.kernels.index("linear"))))
+        return rest(x) @ weights + (x @ (self.landmarks.T @ weights) + weights.sum(axis=0))
 
     def kernel(self, inner: Array, squared: Array) -> Array:
         """K(x, y) from x·y and ‖x − y‖²."""

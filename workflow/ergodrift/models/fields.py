@@ -68,7 +68,7 @@ class Expansion(Field):
     weights: Array = axes("feature", "output")
 
     def __call__(self, x: Array) -> Array:
-        return self.features(x) @ self.weights
+        return self.features.weighted(x, self.weights)
 
     @property
     def is_affine(self) -> bool:

@@ -39,6 +39,10 @@ class Field(Part):
     def __call__(self, x: Array) -> Array:
         raise NotImplementedError
 
+    def weighted(self, x: Array, weights: Array) -> Array:
+        """The values times a matrix, which some fields can give more cheaply."""
+        return self(x) @ weights
+
     @property
     def is_affine(self) -> bool:
         """True only when the form proves it."""

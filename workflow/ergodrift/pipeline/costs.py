@@ -46,7 +46,7 @@ def features(learner: dict[str, Any], samples: int, dimension: int) -> float:
 
 def learn(replicates: int, samples: int, dimension: int, width: float) -> Cost:
     each = 0.03 + samples * width * (2e-9 + 4e-11 * width)
-    memory = 64 * samples * dimension + 8 * width * (8 * width + 12_000)
+    memory = 64 * samples * dimension + 8 * width * (8 * width + 16_000)
     return Cost(1 + replicates * each, memory, replicates * (8e3 + 16 * dimension * width))
 
 
