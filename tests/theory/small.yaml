@@ -12,3 +12,4 @@ experiments:
   lipschitz: {modes: [4, 8], features: [8, 32], ridges: [1.0e-8, 1.0e-4, 1], samples: 2000, replicates: 3}
   norm_ball: {settling: [0.25, 1], samples: [1000, 10000, 100000], replicates: 8}
   settling: {settling: [0.25], samples: [3000, 30000], replicates: 12}
+  coverage: {systems: [ornstein_uhlenbeck], replicates: 20}

@@ -182,7 +182,7 @@ class SDE:
         """`drift` and `diffusion` (σσᵀ) at each state, with their 95% intervals if the model is learned."""
         states = self._states("x", x)
         values = {"drift": self.drift(states), "diffusion": self.diffusion(states)}
-        values |= coefficient_bands(self.dynamics, states) if mode_count(self.dynamics) else {}
+        values |= coefficient_bands(self.dynamics, states)
         return xr.Dataset(
             {name: (("point", "variable", "other")[: own.ndim], own) for name, own in values.items()},
             {"variable": self.variables, "other": self.variables, "state": (("point", "variable"), states)},

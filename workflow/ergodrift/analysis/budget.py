@@ -1,4 +1,4 @@
-"""The statistics of a learned model with their intervals, where the errors come from, and what would cure them."""
+"""A learned model's statistics with their intervals, and where the errors come from."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,7 +14,7 @@ from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, RunGauge, resized, scatter
 from ergodrift.analysis.intervals import CORRELATION, LOGARITHM, PLAIN, ROOT, Reaches
 from ergodrift.errors import ComputationError
-from ergodrift.models.changes import changes
+from ergodrift.models.changes import changes, repaired
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count
@@ -30,7 +30,7 @@ SCALES = {
     "autocorrelation_curve": CORRELATION,
     "cross_correlation": CORRELATION,
 }
-SOURCES = ("drift", "diffusion", "time step", "numerical")
+SOURCES = ("drift", "diffusion", "misfit", "time step", "numerical")
 BUDGETED = ("mean", "variance", "skewness", "autocorrelation")
 _PATHS, _CORRELATION_TIMES = 32, 40
 
@@ -43,7 +43,7 @@ def learned_statistics(
     accuracy: float | None = None,
     **run: Any,
 ) -> xr.Dataset:
-    """`result`, the model's statistics at `step`, with intervals and, given an `accuracy`, the error budget."""
+    """Add intervals to `result`, the model's statistics at `step`, and for an `accuracy` the budget."""
     if not mode_count(model):
         return result
     found = _reaches(model, result, step, observables, **run)
@@ -57,7 +57,7 @@ def learned_statistics(
 
 
 def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator[tuple[Gauge, int]]:
-    """Those that may suit the model, cheapest first, each with the number of directions that it can afford."""
+    """Those that may suit the model, best first, each with the number of directions it can afford."""
     if model.dimension <= 2 and not model.periods:
         with suppress(ComputationError):
             axes = choose_axes(model, frame.step)
@@ -136,14 +136,20 @@ def _with_budget(model: Dynamics, result: xr.Dataset, found: Reaches, accuracy: 
 
 
 def coefficient_bands(model: Dynamics, states: Array) -> dict[str, Array]:
-    """The ends of the intervals of the drift and of σσᵀ at each state."""
+    """The ends of the intervals of the drift and of σσᵀ at each state. A known model has none."""
+    if not mode_count(model):
+        return {}
     drift, diffusion = (QUANTILE * np.linalg.norm(part, axis=0) for part in changes(model, states))
-    bands = {}
+    bands, better = {}, repaired(model)
     for name, value, half in (
         ("drift", model.drift.evaluate(states), drift),
         ("diffusion", model.diffusion(states), diffusion),
     ):
         bands |= {f"{name}_low": value - half, f"{name}_high": value + half}
+    if better is not None:
+        missed = better.drift.evaluate(states) - model.drift.evaluate(states)
+        bands["drift_low"] += np.minimum(missed, 0)
+        bands["drift_high"] += np.maximum(missed, 0)
     own = np.arange(model.dimension)
     bands["diffusion_low"][:, own, own] = np.maximum(bands["diffusion_low"][:, own, own], 0)
     return bands

@@ -11,12 +11,14 @@ from ergodrift.analysis.directions import QUANTILE, Direction, directions
 from ergodrift.analysis.gauges import Reading, scatter
 from ergodrift.analysis.law import Law
 from ergodrift.errors import ComputationError
+from ergodrift.models.changes import repaired
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import perturbed
 
 # The sizes of change, as `Law.size` measures them, from which a slope is read without and with noise.
 _SMALL, _AUDIBLE = 0.003, 0.25
+_SHORT = 50  # correlation times
 _KNOTS, _ANGLES = np.linspace(-1, 1, 5), np.linspace(-np.pi / 2, np.pi / 2, 41)
 _INTERPOLATION = CubicSpline(_KNOTS, np.eye(len(_KNOTS)))(np.sin(_ANGLES))
 
@@ -41,9 +43,11 @@ Reaches = dict[str, dict[str, Array]]
 def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, Scale], most: int) -> Reaches:
     """How far each quantity moves over the directions in which the data leave `law.model` open."""
 
+    def scaled(model: Dynamics) -> Reading:
+        return {name: scales.get(name, PLAIN).there(value) for name, value in read(model).items()}
+
     def at(vector: Array) -> Reading:
-        reading = read(perturbed(law.model, vector))
-        return {name: scales.get(name, PLAIN).there(value) for name, value in reading.items()}
+        return scaled(perturbed(law.model, vector))
 
     with np.errstate(all="ignore"):
         spanning = sorted(directions(law, most), key=lambda direction: -direction.rank)
@@ -55,20 +59,36 @@ def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, 
         noisy = any(len(value) > 1 for value in centre.values())
         for direction in spanning:
             curve = None if noisy or direction.rank > law.model.dimension else _curve(direction, at, centre)
-            slopes = {} if curve else _squared_slopes(direction, at, centre, noisy)
+            slopes = {} if curve else _squared_slopes(direction, at, centre, law, noisy)
             for name, own in found[direction.source].items():
                 rest = found["drift"][name] + found["diffusion"][name]
                 own += _farthest(curve[name], np.sqrt(rest)) ** 2 - rest if curve else slopes[name]
-    return {
-        source: {name: np.maximum(own, 0) for name, own in sums.items()} for source, sums in found.items()
-    }
+        found = {
+            source: {name: np.maximum(own, 0) for name, own in sums.items()} for source, sums in found.items()
+        }
+        if (better := repaired(law.model)) is not None:
+            found["misfit"] = _stretched(found, centre, scaled(better))
+    return found
+
+
+def _stretched(found: Reaches, centre: Reading, other: Reading) -> dict[str, Array]:
+    """What it takes for each interval to hold the same interval around the `other` reading as well."""
+    added = {}
+    for name, value in centre.items():
+        gap, rest = other[name] - value, found["drift"][name] + found["diffusion"][name]
+        shift = np.sign(gap[0]) * np.sqrt(np.maximum(gap[0] ** 2 - scatter(gap), 0))
+        added[name] = np.maximum((np.maximum([-shift, shift], 0) + np.sqrt(rest)) ** 2 - rest, 0)
+    return added
 
 
 def _squared_slopes(
-    direction: Direction, at: Callable[[Array], Reading], centre: Reading, noisy: bool
+    direction: Direction, at: Callable[[Array], Reading], centre: Reading, law: Law, noisy: bool
 ) -> Reading:
     """The squared reach of each quantity if it is linear, less what Monte Carlo noise adds to that."""
-    length = _AUDIBLE / direction.size if noisy else min(1.0, _SMALL / max(direction.size, 1e-300))
+    length = min(1.0, _SMALL / max(direction.size, 1e-300))
+    if noisy:  # A long record's errors are enlarged to those of a short one, to stand out from the noise.
+        enlarged = QUANTILE * np.sqrt(max(law.model.record_length / (_SHORT * law.time), 1))
+        length = min(enlarged, _AUDIBLE / direction.size)
     ahead, behind = at(length * direction.vector), at(-length * direction.vector) if noisy else centre
     slopes = {name: (ahead[name] - behind[name]) * QUANTILE / (length * (1 + noisy)) for name in centre}
     return {name: slope[0] ** 2 - scatter(slope) for name, slope in slopes.items()}
@@ -115,8 +135,9 @@ def ends(value: Array, squares: Array, scale: Scale) -> tuple[Array, Array]:
             scale.back(scale.there(value) + side * np.sqrt(squares[k])) for k, side in enumerate((-1, 1))
         )
     # The scales stop just short of their limits, which a value may lie on.
-    return np.where(squares[0] == 0, value, np.minimum(low, value)), np.where(
-        squares[1] == 0, value, np.maximum(high, value)
+    fixed = (squares == 0) | np.isinf(value)
+    return np.where(fixed[0], value, np.minimum(low, value)), np.where(
+        fixed[1], value, np.maximum(high, value)
     )
 
 

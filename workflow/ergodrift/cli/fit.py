@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
+from ergodrift.cli.questions import Accuracy, Forcings, Metastability, Observables, Passages, questions
+from ergodrift.cli.values import listed, number, times
 from ergodrift.errors import InputError
 
 
@@ -61,6 +63,11 @@ def fit(
         ),
     ] = None,
     seed: Annotated[int, _learning("--seed", "N", "Seeds the learner and the checks.")] = 0,
+    forcings: Forcings = None,
+    passages: Passages = None,
+    observables: Observables = None,
+    accuracy: Accuracy = "0.05",
+    metastability: Metastability = None,
 ) -> None:
     """Learn an SDE from a measured series, check it against the data, and write a report."""
     from ergodrift.learn.samples import Samples
@@ -72,12 +79,12 @@ def fit(
     from ergodrift.validation.assess import assess
 
     options: dict[str, Any] = {
-        "columns": _listed(columns),
+        "columns": listed(columns),
         "time": time,
-        "dt": None if dt is None else _number("--dt", dt),
+        "dt": None if dt is None else number("--dt", dt),
         "time_unit": time_unit,
         "track": track,
-        "missing": _listed(missing),
+        "missing": listed(missing),
         "date_order": date_order,
         "decimal": decimal,
         "sheet": sheet,
@@ -85,31 +92,15 @@ def fit(
     if bounds:
         options["bounds"] = dict(map(_bound, bounds))
     reading, chosen = configure(learner, options | dict(map(_setting, settings or [])))
-    times = [_number("--lags", lag) for lag in _listed(lags) or []]
-    if min(times, default=0) < 0:
-        raise InputError(f"--lags: give times of zero or more, not {lags}.")
+    delays, asked = times(lags), questions(forcings, passages, observables, accuracy, metastability)
 
     series = read(list(files), reading)
     folder = out or Path(f"{files[0].stem}_fit")
     check_folder(folder)
     model = learn_series(Samples.from_series(series), chosen, seed)
-    assessment = assess(model, series, times, seed)
+    assessment = assess(model, series, delays, seed, questions=asked)
     write_fit(model, assessment, folder)
     echo(f"{brief(summarise(model, assessment))}\n\nReport: {folder / 'report.html'}")
-
-
-def _listed(text: str | None) -> list[str] | None:
-    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
-
-
-def _number(place: str, text: str) -> float:
-    """A decimal or a fraction."""
-    from ergodrift.models.expressions import parse
-
-    try:
-        return float(parse(text, (), {}).constant or 0)
-    except InputError:
-        raise InputError(f"{place}: {text!r} is not a number. Write it like 0.25 or 1/4.") from None
 
 
 def _bound(text: str) -> tuple[str, tuple[float | None, ...]]:
@@ -120,7 +111,7 @@ def _bound(text: str) -> tuple[str, tuple[float | None, ...]]:
         )
     open_sides = "", "inf", "-inf"
     return name, tuple(
-        None if side.strip() in open_sides else _number("--bounds", side) for side in sides.split(":")
+        None if side.strip() in open_sides else number("--bounds", side) for side in sides.split(":")
     )
 
 

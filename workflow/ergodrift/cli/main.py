@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from ergodrift import __version__
-from ergodrift.cli import cache, fit, study
+from ergodrift.cli import cache, fit, questions, study
 from ergodrift.errors import ComputationError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(fit.fit)
+app.command()(questions.ask)
 app.command()(study.init)
 app.command(context_settings={"allow_extra_args": True})(study.run)
 app.command()(study.plan)

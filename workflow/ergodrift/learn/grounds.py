@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergodrift.models.changes import changes
+from ergodrift.models.changes import changes, core, with_core
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.models.tails import Guarded
 from ergodrift.models.uncertainty import Uncertain, mode_count
 from ergodrift.series.series import Series
 
@@ -50,7 +49,7 @@ def _tied(model: Dynamics, states: Array, series: Series) -> Dynamics:
     covariances. By Itô's formula, the error of the mean of Lφ over the record is then only that of
     ∫∇φ·σ dW/T. Holding each product φ of two variables to that fixes the correlation.
     """
-    drift = model.drift.inner if isinstance(model.drift, Guarded) else model.drift
+    drift = core(model)
     if not isinstance(drift, Uncertain) or drift.first or (own := len(drift.modes)) == mode_count(model):
         return model
     d, change, spread = model.dimension, changes(model, states), states.std(axis=0)
@@ -79,7 +78,4 @@ def _tied(model: Dynamics, states: Array, series: Series) -> Dynamics:
     mixing = np.vstack(
         [np.eye(own) - (left * (1 - np.sqrt(1 - sizes**2))) @ left.T, (right.T * sizes) @ left.T]
     )
-    drift = replace(drift, modes=np.tensordot(mixing, drift.modes, 1))
-    return replace(
-        model, drift=replace(model.drift, inner=drift) if isinstance(model.drift, Guarded) else drift
-    )
+    return with_core(model, replace(drift, modes=np.tensordot(mixing, drift.modes, 1)))

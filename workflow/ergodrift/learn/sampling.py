@@ -1,4 +1,4 @@
-"""The uncertainty of the paper's regression: its sampling error, and any drift that its residuals still show."""
+"""The uncertainty of the paper's regression: its sampling error, and any drift left in its residuals."""
 
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -37,7 +37,6 @@ def uncertain(
     residuals = some.labels - drift.evaluate(some.states)
     modes = _drift_modes(precision, diffusion / (samples.step * len(samples)))
     missed = _missed(some.states, residuals)
-    modes = np.pad(modes, ((0, missed is not None), (0, 0), (0, 0)))
     noise = _diffusion_modes(residuals) * samples.step / np.sqrt(len(samples))
     root = ConstantNoise.from_diffusion(diffusion).matrix
     return Misfit(drift, precision.features, modes, 0, missed), UncertainNoise(root, noise, len(modes))
@@ -55,7 +54,7 @@ def _drift_modes(precision: Precision, covariance: Array) -> Array:
 
 
 def _diffusion_modes(residuals: Array) -> Array:
-    """Those of rrᵀ. They follow the residuals' own fourth moments, which exceed a normal law's in real data."""
+    """Those of rrᵀ. They follow the residuals' own fourth moments, since real data are seldom normal."""
     d, scale = residuals.shape[1], residuals.std(axis=0) + 1e-300
     rows, columns = np.tril_indices(d)
     z = residuals[:: 1 + len(residuals) * len(rows) // 2**22] / scale

@@ -12,10 +12,10 @@ from ergodrift.learn.learner import Learner, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision
+from ergodrift.models.changes import core
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Expansion, Formulas
 from ergodrift.models.parts import Array
-from ergodrift.models.tails import Guarded
 from ergodrift.models.uncertainty import Uncertain
 
 TermList = Annotated[list[str | float], pydantic.Field(min_length=1, max_length=512)]
@@ -61,7 +61,7 @@ class Terms(Learner):
 
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
         model = super().fit(samples, rng)
-        fitted = model.drift.inner if isinstance(model.drift, Guarded) else model.drift
+        fitted = core(model)
         fitted = fitted.value if isinstance(fitted, Uncertain) else fitted
         assert isinstance(fitted, Expansion)
         features, chosen = self._features(samples.variables)

@@ -1,12 +1,14 @@
 """What each mode of a model's uncertainty does to its coefficients."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.models.fields import Expansion, Sum
+from ergodrift.models.fields import Sum
 from ergodrift.models.parts import Array, Field
+from ergodrift.models.tails import Guarded
 from ergodrift.models.uncertainty import Uncertain, mode_count, perturbed
 
 _NUDGE = 1e-3
@@ -31,11 +33,25 @@ def changes(model: Dynamics, states: Array) -> Change:
 
 
 class Misfit(Uncertain):
-    """An uncertain field whose last mode also adds `missed`, which its form cannot express."""
+    """An uncertain field whose residuals still show `missed`, which its form cannot express."""
 
-    missed: Expansion | None = None
+    missed: Field | None = None
 
-    def shifted(self, z: Array) -> Field:
-        if self.missed is None:
-            return super().shifted(z)
-        return Sum((super().shifted(z), Expansion(self.missed.features, z[-1] * self.missed.weights)))
+
+def core(model: Dynamics) -> Field:
+    """The drift without its tail guard."""
+    return model.drift.inner if isinstance(model.drift, Guarded) else model.drift
+
+
+def with_core(model: Dynamics, drift: Field) -> Dynamics:
+    return replace(
+        model, drift=replace(model.drift, inner=drift) if isinstance(model.drift, Guarded) else drift
+    )
+
+
+def repaired(model: Dynamics) -> Dynamics | None:
+    """The model with the drift that it missed, or None if it missed none."""
+    drift = core(model)
+    if isinstance(drift, Misfit) and drift.missed is not None:
+        return with_core(model, Sum((drift.value, drift.missed)))
+    return None

@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from ergodrift.analysis.questions import Questions
 from ergodrift.engine.devices import check_device
 from ergodrift.errors import InputError, suggest
 from ergodrift.learn import LEARNERS, learner_class
@@ -130,6 +131,8 @@ class Data(ReadOptions):
     """The time dropped from the start."""
     stride: Count | Literal["auto"] = 1
     """The steps from one sample to the next. `auto` is half the measured correlation time."""
+    questions: Questions = Questions()
+    """Responses, passage times and more, to work out from each model of this series."""
 
 
 class LongRun(BaseModel):

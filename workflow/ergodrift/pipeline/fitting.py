@@ -57,7 +57,7 @@ def configure(method: str, options: Mapping[str, Any]) -> tuple[ReadOptions, Lea
     reading = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
     for name in {"columns", "missing"} & reading.keys():
         reading[name] = np.atleast_1d(np.array(reading[name], dtype=object)).tolist()
-    return _validated(ReadOptions, reading), _validated(kind, given)
+    return validated(ReadOptions, reading), validated(kind, given)
 
 
 def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
@@ -85,7 +85,7 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
     return replace(model, notes=notes)
 
 
-def _validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+def validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     try:
         return kind(**values)
     except ValidationError as error:

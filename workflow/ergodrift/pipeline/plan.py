@@ -206,11 +206,12 @@ class Plan:
                 raise InputError(f"{self.config}: data.{name}.files: there is no file {file}.")
         contents = [[file.suffix, file_digest(file)] for file in files]
         cost = costs.series(sum(file.stat().st_size for file in files))
-        settings = data.model_dump(mode="json", exclude={"files"}) | {"contents": contents}
+        settings = data.model_dump(mode="json", exclude={"files", "questions"}) | {"contents": contents}
         series = self._add("read_series", name, settings, cost)
         series.details["files"] = list(map(str, files))
         measuring = {"seed": study.seed, "lags": study.lags}
         running = measuring | study.longrun.model_dump(exclude={"shards"}) | {"device": study.device}
+        asking = measuring | {"questions": data.questions.model_dump(mode="json")}
         fits = {}
         for learner, chosen in self.learners.items():
             label, learning = f"{name}, {learner}", {"learner": chosen, "seed": study.seed}
@@ -218,7 +219,7 @@ class Plan:
                 "learn_series", label, learning, cost, uses=_learner_module(chosen), series=series
             )
             run = self._add("run_series", label, running, cost, model=model)
-            assessed = self._add("assess_series", label, measuring, cost, model=model, series=series, run=run)
+            assessed = self._add("assess_series", label, asking, cost, model=model, series=series, run=run)
             fits[learner] = self._add("write_fit", label, {}, costs.FIGURES, model=model, assessed=assessed)
         return fits
 

@@ -15,4 +15,5 @@ EXPERIMENTS: dict[str, str] = {
     "lipschitz": "Lipschitz",
     "norm_ball": "NormBallRates",
     "settling": "Settling",
+    "coverage": "Coverage",
 }

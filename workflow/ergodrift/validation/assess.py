@@ -1,11 +1,15 @@
 """Everything that is known about a fit, in one dataset. docs/fit.md describes the checks."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from ergodrift.analysis.answers import answer, check
+from ergodrift.analysis.budget import learned_statistics
+from ergodrift.analysis.questions import Questions
 from ergodrift.errors import ComputationError
 from ergodrift.learn.auto.prepare import as_modelled
 from ergodrift.models.dynamics import Dynamics
@@ -23,13 +27,20 @@ from ergodrift.validation.states import visited_states
 
 
 def assess(
-    model: Dynamics, series: Series, lags: Sequence[float], seed: int, statistics: xr.Dataset | None = None
+    model: Dynamics,
+    series: Series,
+    lags: Sequence[float],
+    seed: int,
+    statistics: xr.Dataset | None = None,
+    questions: Questions | None = None,
 ) -> xr.Dataset:
     """The model's statistics, the data's plain `average_<name>`, the checks, and what the figures show.
 
     Each comparison is `<name>_data`, `<name>_model` and `<name>_spread` at the points `<name>_at`. The
-    model's statistics describe the signal, and the comparisons add the measurement noise back.
+    model's statistics describe the signal, and the comparisons add the measurement noise back. The attribute
+    `answers` holds the error budget and the answers to `questions`, as JSON.
     """
+    check(model, questions := questions or Questions())
     modelled = as_modelled(series, model)
     observer = Observer(model, modelled, seed)
     record = Record.of(modelled, observer.angles)
@@ -54,15 +65,18 @@ def assess(
         parts.append(
             xr.Dataset({"total_variance": ("variable", Record.of(series, observer.angles).moments[1])})
         )
+    budgeted = None
     if stationary:
         long_run, attributes["mass_outside"] = long_run_comparisons(observer, record)
         comparisons |= long_run
         try:
             statistics = _statistics(observer, record, times) if statistics is None else statistics
+            budgeted = learned_statistics(model, statistics, model.chain_step, accuracy=questions.accuracy)
             observed = {"variable": slice(observer.dimension), "other": slice(observer.dimension)}
-            parts.append(statistics.isel(observed))
+            parts.append(budgeted.isel(observed))
         except ComputationError as error:
             attributes["statistics_failure"] = str(error)
+    attributes["answers"] = json.dumps(answer(model, questions, times, budgeted))
     parts += [_checks(comparisons), _trace(record, series.step)]
     return xr.merge(parts, join="exact", compat="override", combine_attrs="override").assign_attrs(attributes)
 
@@ -77,8 +91,7 @@ def _lags(record: Record, observer: Observer, given: Sequence[float]) -> list[fl
 
 def _statistics(observer: Observer, record: Record, lags: Sequence[float]) -> xr.Dataset:
     """`auto` learns the SDE, and the paper's learners its Euler–Maruyama chain at the data's step."""
-    model = observer.model
-    step = None if model.notes.get("learner", {}).get("method") == "auto" else model.step
+    model, step = observer.model, observer.model.chain_step
     if applies(model) and not model.periods:
         return model_statistics(model, lags, step=step)
     # A run some fifty times the record adds nothing to the record's own uncertainty.

@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 from scipy.optimize import brentq
 
+from ergodrift.analysis.budget import coefficient_bands
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 
@@ -50,6 +51,8 @@ def _line(model: Dynamics, box: Array) -> xr.Dataset:
         "fixed_point": ("zero", zeros),
         "fixed_point_slope": ("zero", slopes),
     }
+    for name, values in coefficient_bands(model, x[:, None]).items():
+        variables[name.replace("_", "_curve_")] = "state", values.ravel()
     return xr.Dataset(variables, {"state": x})
 
 

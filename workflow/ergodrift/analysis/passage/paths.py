@@ -1,6 +1,7 @@
 """Passage times from simulated paths, in any dimension."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,24 @@ class _Race:
             states, waiting, done = records[left, -1, :-1], waiting[left], done + size
         return counts * self.step, np.concatenate(seen)
 
-    def __call__(self, model: Dynamics, most: float = 20 * _PILOT_WORK) -> Reading:
-        times = self.arrivals(model, most)[0]
-        groups = np.array([own.mean(axis=1) for own in np.array_split(times, _GROUPS, axis=1)])
-        near, far = np.vstack([times.mean(axis=1), (groups.sum(axis=0) - groups) / (_GROUPS - 1)]).T
-        return {"time": near**2 / far, "missed": np.log(far / near)}
+    def within(self, horizon: float, model: Dynamics) -> Reading:
+        """The time run per arrival by `horizon`. No path is dropped, so that nearby models share their noise."""
+        options = {"start": self.start, "observables": self.target, **self.run}
+        ensemble, steps = (
+            Ensemble([model], self.step, self.paths, self.seed, **options),
+            int(horizon / self.step) + 1,
+        )
+        counts, size = np.full(self.paths, np.inf), _CHUNK // (self.paths * model.dimension) + 1
+        for done in range(0, steps, size):
+            hits = ensemble.record(min(size, steps - done))[..., -1] > 0
+            counts = np.minimum(counts, np.where(hits.any(axis=1), done + hits.argmax(axis=1) + 1, np.inf))
+        return {"time": self.step * _means(np.minimum(counts, steps)) / _means(np.isfinite(counts) + 1e-3)}
+
+
+def _means(values: Array) -> Array:
+    """The jackknife of the mean."""
+    groups = np.array([own.mean() for own in np.array_split(values, _GROUPS)])
+    return np.append(values.mean(), (groups.sum() - groups) / (_GROUPS - 1))
 
 
 def from_paths(
@@ -84,11 +98,15 @@ def from_paths(
     missed = np.log(times[1].mean() / time) * np.sqrt(step / last)
     step /= np.clip((missed / _MISSED) ** 2, 1, 16)
     count = paths or int(np.clip(_WORK * step / (time * model.dimension), 2 * _PILOT_PATHS, _MOST_PATHS))
-    found = _Race(start, target, step, max(count, _GROUPS), (seed, 1), run)(model, np.inf)
-    time = float(found["time"][0])
-    error = float(np.hypot(np.sqrt(scatter(found["time"])), time * found["missed"][0] ** 2 / 2))
-    gauge = _Race(start, target, 4 * step, _GAUGE_PATHS, (seed, 2), run)
-    return Passage("simulation", time, error, Law.sampled(model, states, time), gauge)
+    near, far = map(
+        _means, _Race(start, target, step, max(count, _GROUPS), (seed, 1), run).arrivals(model)[0]
+    )
+    time = float(near[0] ** 2 / far[0])
+    error = float(np.hypot(np.sqrt(scatter(near**2 / far)), time * np.log(far[0] / near[0]) ** 2 / 2))
+    gauge = _Race(start, target, 4 * _step_for(model, states, time), _GAUGE_PATHS, (seed, 2), run)
+    return Passage(
+        "simulation", time, error, Law.sampled(model, states, time), partial(gauge.within, 2 * time)
+    )
 
 
 def _step_for(model: Dynamics, states: Array, time: float) -> float:

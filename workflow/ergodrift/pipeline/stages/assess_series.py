@@ -1,5 +1,6 @@
 """The statistics of a model of a measured series, and its checks against the data."""
 
+from ergodrift.analysis.questions import Questions
 from ergodrift.pipeline import artifacts, outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import read_series
@@ -12,6 +13,8 @@ def run(job: Job) -> None:
     long_run, settings = artifacts.read(job.input("run")).drop_attrs(deep=False), job.parameters
     # Without lags from the config, the assessment chooses its own from the data.
     useful = "mean" in long_run and bool(settings["lags"]) and not applies(model)
+    questions = Questions(**settings["questions"])
     outputs.write(
-        job, assess(model, series, settings["lags"], settings["seed"], long_run if useful else None)
+        job,
+        assess(model, series, settings["lags"], settings["seed"], long_run if useful else None, questions),
     )

@@ -1,6 +1,8 @@
 """The figures of a fit."""
 
+import json
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -38,6 +40,9 @@ def plates(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
     if len(views) > _IN_FULL and assessment.attrs["stationary"]:
         for name in "density", "autocorrelation":
             yield _overview(views[:_IN_OVERVIEW], name)
+    responses = json.loads(assessment.attrs["answers"])["responses"]
+    for k, found in enumerate((found for found in responses if "curves" in found), 1):
+        yield _response(found, k, notes["time_unit"])
     yield _record(assessment, views[:4])
 
 
@@ -131,6 +136,25 @@ def _overview(views: list[Panels], name: str) -> Plate:
         axes.set_ylabel(name if view.index % 4 == 0 else "")
     _legend(figure)
     return Plate(f"overview-{name}", figure, f"The {name} of each variable, up to {_IN_OVERVIEW}. {_BAND}")
+
+
+def _response(found: dict[str, Any], index: int, unit: str) -> Plate:
+    shown = list(found["curves"].items())[:_IN_OVERVIEW]
+    figure, all_axes = _grid(len(shown), min(3, len(shown)), 2.0)
+    for axes, (name, parts) in zip(all_axes, shown, strict=True):
+        axes.axhline(0, color=GUIDE, linewidth=0.5)
+        ends = zip(ENDS, parts.values(), strict=True)
+        curve(axes, found["delays"], {end: values for end, values in ends if values is not None})
+        axes.set(
+            xlabel=f"time after the kick ({label(unit)})", ylabel=f"shift of {label(name)} / ε", xmargin=0
+        )
+        tidy(axes)
+    _legend(figure)
+    caption = (
+        f"The response function: how far each mean is shifted after the state is kicked by ε × "
+        f"({', '.join(found['forcing'])}). The area under it is the lasting shift under a steady forcing."
+    )
+    return Plate(f"response-{index}", figure, caption)
 
 
 def _record(assessment: xr.Dataset, views: list[Panels]) -> Plate:

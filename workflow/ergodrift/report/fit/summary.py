@@ -1,5 +1,6 @@
 """A fit as plain data: the content of summary.json, from which the page and the terminal's text are made."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -54,11 +55,12 @@ def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
         "model": _model(model, assessment),
         "statistics": _rows(assessment, _model_value) if "mean" in assessment else None,
         "time_averages": _rows(assessment, _time_average),
+        "answers": json.loads(facts["answers"]),
         "mass_outside_data": facts.get("mass_outside"),
         "checks": _checks(assessment),
         "audit": notes["audit"],
     }
-    return _strict(summary)
+    return strict(summary)
 
 
 def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
@@ -141,12 +143,12 @@ def _checks(assessment: xr.Dataset) -> list[Row]:
     ]
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
     """Only what JSON has: lists, and null for a number that is not finite."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _strict(entry) for key, entry in value.items()}
+        return {key: strict(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_strict, value))
+        return list(map(strict, value))
     return None if isinstance(value, float) and not np.isfinite(value) else value

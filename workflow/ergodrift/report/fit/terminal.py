@@ -2,6 +2,7 @@
 
 from textwrap import fill
 
+from ergodrift.report.answers import Table, answer_tables
 from ergodrift.report.fit.tables import (
     Summary,
     describe_data,
@@ -27,6 +28,9 @@ def brief(summary: Summary) -> str:
         [_wrapped(" ".join(described), "Model: "), *(_wrapped(line, " " * 9) for line in equations)],
         _statistics(summary) if summary["statistics"] else [],
     ]
+    # What the user did not ask for is left to the report.
+    asked = answer_tables(summary["answers"] | {"metastability": None}, summary["time_unit"])
+    blocks += [[tabulated(table)] for table in asked]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -37,15 +41,24 @@ def _statistics(summary: Summary) -> list[str]:
         for row in statistics_table(summary)
         if row["variable"] in shown and row["statistic"] != "skewness"
     ]
+    more = len(summary["variables"]) - len(shown)
+    return _aligned(rows, 2) + [f"… and {more} more variables."] * bool(more)
+
+
+def tabulated(table: Table) -> str:
+    rows = [[printable(cell) for cell in row] for row in [table.header, *table.rows]]
+    lines = [_wrapped(f"{table.title}. {table.about}"), *_aligned(rows, table.labels)]
+    return "\n".join(lines + [_wrapped(table.warning, "Note: ")] * bool(table.warning))
+
+
+def _aligned(rows: list[list[str]], labels: int) -> list[str]:
+    """Without the columns that have nothing below their heading."""
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     padded = [
-        [(cell.ljust if k < 2 else cell.rjust)(max(map(len, column))) for cell in column]
+        [(cell.ljust if k < labels else cell.rjust)(max(map(len, column))) for cell in column]
         for k, column in enumerate(columns)
     ]
-    more = len(summary["variables"]) - len(shown)
-    return ["  ".join(row) for row in zip(*padded, strict=True)] + [f"… and {more} more variables."] * bool(
-        more
-    )
+    return ["  ".join(row) for row in zip(*padded, strict=True)]
 
 
 def _wrapped(text: str, lead: str = "") -> str:

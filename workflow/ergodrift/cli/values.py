@@ -1,0 +1,24 @@
+"""Lists and numbers as they are typed on a command line."""
+
+from ergodrift.errors import InputError
+
+
+def listed(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def number(place: str, text: str) -> float:
+    """A decimal or a fraction."""
+    from ergodrift.models.expressions import parse
+
+    try:
+        return float(parse(text, (), {}).constant or 0)
+    except InputError:
+        raise InputError(f"{place}: {text!r} is not a number. Write it like 0.25 or 1/4.") from None
+
+
+def times(lags: str | None) -> list[float]:
+    found = [number("--lags", lag) for lag in listed(lags) or []]
+    if min(found, default=0) < 0:
+        raise InputError(f"--lags: give times of zero or more, not {lags}.")
+    return found
