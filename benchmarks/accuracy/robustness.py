@@ -39,7 +39,9 @@ def clean_records() -> None:
                 corrected += bool(found or notes["coarse"])
         escapes = np.count_nonzero(~np.less(excursions, ESCAPE))
         share = corrected / len(excursions)
-        print(f"| {points} | {len(excursions)} | {escapes} | {max(excursions):.2f} | {share:.1%} |", flush=True)
+        print(
+            f"| {points} | {len(excursions)} | {escapes} | {max(excursions):.2f} | {share:.1%} |", flush=True
+        )
 
 
 def hidden_variables(seeds: int) -> None:

@@ -62,6 +62,10 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     told = tell(account, model, names, samples.step, unit)
     told["corrections"][:0] = preparations(parts, list(periods), positive, unit)
     told["warnings"][:0] = [reason] if reason else []
+    if (
+        (steps.sample() < limits[0]) | (steps.sample() > limits[1])
+    ).any() and "measurement_noise" not in told:
+        told["warnings"].append("Some samples lie outside the stated bounds, which the model keeps.")
     head = {"learner": options.model_dump(mode="json"), "samples": len(samples), "stationary": reason is None}
     return replace(model, notes=head | model.notes | told | parts)
 

@@ -58,7 +58,8 @@ class Rehearsal:
             self.model.mixing(),
             np.random.default_rng((self.seed, steps.rows[0])),
         )
-        # Each variable gets the same draws in whichever column it stands.
+        # Each variable gets the same draws in whichever column it stands, and whichever way its axis points.
+        signs = np.where(((model.sample - model.sample.mean(axis=0)) ** 3).sum(axis=0) < 0, -sign, sign)
         order = np.argsort(np.argsort(model.typical / model.drift_space.scale**2))
         x, step = np.clip(steps.at(0), *self.limits), steps.durations() / count
         drift, variance = model.drift_at(x), model.variances_at(x)
@@ -66,7 +67,7 @@ class Rehearsal:
         missed, missed_variance, noise = (1 - count) / 2 * drift, (1 - count) / 2 * variance, np.zeros_like(x)
         free = x  # As in the engine, the drift has to repay a step across a bound.
         for k in range(count):
-            kick = sign * np.sqrt(variance * step) * mixing(x, rng.standard_normal(x.shape)[:, order])
+            kick = np.sqrt(variance * step) * mixing(x, signs * rng.standard_normal(x.shape)[:, order])
             free, noise = free + drift * step + kick, noise + kick
             x = np.clip(free, *self.limits)
             drift, variance = model.drift_at(x), model.variances_at(x) if model.varies.any() else variance

@@ -23,7 +23,10 @@ _DRIFT_SIZES = {1: (64, 0), 2: (40, 91), 3: (32, 120), 4: (28, 126), 10: (20, 28
 _NOISE_SIZES = {1: (64, 0), 2: (20, 28), 4: (12, 35), 10: (6, 66), 20: (3, 21)}
 _MOST_WITH_VARYING_CORRELATION = 4
 _MOST_ROUNDS, _MOST_REHEARSED = 12, 6
+# The weights are right once a round changes the variances' shape by less than this.
 _WEIGHTED = 0.3
+# Even a random walk of n steps seems to relax, at a rate of up to this over n.
+_CHANCE = 20.0
 _VAGUE = 0.05  # A relative standard error.
 # A round that changes the variances, or a corrected drift, by less than these shares is the last.
 _SETTLED_NOISE, _SETTLED_DRIFT = 0.05, 0.01
@@ -77,8 +80,10 @@ class Estimate:
     def is_coarse(self) -> bool:
         if not self.drift or self.steps.chain or self.steps.positions or self.steps.reach:
             return False
-        sampling = self.settings.options.sampling
-        return sampling == "coarse" or (sampling == "auto" and (self.rehearsed or self.coarseness > COARSE))
+        sampling, chance = self.settings.options.sampling, _CHANCE * self.steps.stride / len(self.steps)
+        return sampling == "coarse" or (
+            sampling == "auto" and (self.rehearsed or self.coarseness > COARSE + chance)
+        )
 
     @property
     def family(self) -> str:
@@ -102,12 +107,17 @@ class Estimate:
         estimate = self._settled(pilot := self.steps.pilot())
         if len(pilot) < len(self.steps):
             estimate = estimate.improved(self.steps)
-        if self.settings.options.family == "kernel" or any(choice.power for choice in estimate.noise):
+        options = self.settings.options
+        if (
+            options.family == "kernel"
+            or options.diffusion == "state"
+            or any(own.power for own in estimate.noise)
+        ):
             return estimate
         choices, centre = symmetrised(
             estimate.drift + estimate.noise, count := len(estimate.drift), self.steps.positions
         )
-        return replace(estimate._with(choices[:count], choices[count:]), symmetry=centre)
+        return replace(estimate.with_choices(choices[:count], choices[count:]), symmetry=centre)
 
     def _settled(self, steps: Steps) -> "Estimate":
         """Variances that fit poorly can overshoot their own weights. Each swing back halves the pace."""
@@ -135,9 +145,9 @@ class Estimate:
             choose(Problem(space, likelihood, self.kernels[0], families, steps.positions + k), terms)
             for k, likelihood in enumerate(drift_likelihoods(before, steps, rehearsal, rate))
         ]
-        halfway = replace(self._with(drift, self.noise), rehearsed=rehearsal is not None)
+        halfway = replace(self.with_choices(drift, self.noise), rehearsed=rehearsal is not None)
         noise, error = halfway._noise(steps, rehearsal and halfway._rehearsal())
-        after = halfway._with(drift, noise, error)
+        after = halfway.with_choices(drift, noise, error)
         after = replace(after, weighted=bool(after._noise_change(self).std(axis=0).max() < _WEIGHTED))
         return replace(after, settled=after._is_close_to(self))
 
@@ -175,7 +185,9 @@ class Estimate:
             self.coefficients.signal(), self.coarseness, self.settings.limits, self.settings.seed
         )
 
-    def _with(self, drift: list[Choice], noise: list[Choice], error: Array | None = None) -> "Estimate":
+    def with_choices(
+        self, drift: list[Choice], noise: list[Choice], error: Array | None = None
+    ) -> "Estimate":
         new = replace(self.coefficients, drift=np.column_stack([choice.weights for choice in drift]))
         if noise:
             weights = np.column_stack([choice.weights for choice in noise])

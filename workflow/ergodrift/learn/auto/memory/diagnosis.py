@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ergodrift.errors import InputError
-from ergodrift.learn.auto.fitting.coarse import COARSE
+from ergodrift.learn.auto.fitting.balance import balanced
+from ergodrift.learn.auto.fitting.coarse import COARSE, TOO_COARSE
 from ergodrift.learn.auto.fitting.estimate import Estimate, Settings
 from ergodrift.learn.auto.memory.echoes import Echoes
 from ergodrift.learn.auto.memory.hidden import MOST_OBSERVED, Hidden, fit_hidden, looks_gaussian
@@ -33,6 +34,7 @@ class Account(NamedTuple):
     stride: int = 1  # The number of samples from which the model holds.
     memory: float = 0.0  # The echo that it leaves unexplained.
     error: Array | None = None  # The variance of the measurement noise, if there are hidden variables.
+    balanced: bool = False  # Whether the drift came from the density, because the steps are in doubt.
 
 
 def explain(steps: Steps, settings: Settings) -> Account:
@@ -52,7 +54,14 @@ def explain(steps: Steps, settings: Settings) -> Account:
         if not account.memory or settings.options.memory == "coloured":
             break
     assert best is not None
-    return best if isinstance(best.model, Hidden) else best._replace(model=_averaged(best.model).finished())
+    if isinstance(best.model, Hidden):
+        return best
+    found = _averaged(best.model).finished()
+    plain = found.steps.dimension == 1 and not found.steps.lag and not np.isfinite(settings.limits).any()
+    doubtful = best.memory or found.coarseness > TOO_COARSE
+    if doubtful and plain and settings.stationary and not found.is_linear:
+        return best._replace(model=balanced(found), balanced=True)
+    return best._replace(model=found)
 
 
 def _strides(steps: Steps) -> Iterator[int]:
@@ -175,7 +184,7 @@ def _has_velocities(doubled: Steps) -> bool:
 
 def _arranged(steps: Steps, stride: int, lag: int) -> Steps:
     found = steps.arranged(stride, lag)
-    if len(found) < (needed := 4 * steps.dimension + 6):
+    if len(found) < (needed := (4 * steps.dimension + 6) * stride):
         raise InputError(
             f"the record has {len(found)} run(s) of {(1 + 2 * lag) * stride + 1} samples in a row, and the "
             f"options stride, memory and measurement_noise as given need {needed}. Leave them out."

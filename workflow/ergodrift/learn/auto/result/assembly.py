@@ -11,6 +11,7 @@ from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.memory.hidden import Hidden
+from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.result.equations import Formula, Writer
 from ergodrift.learn.auto.result.posterior import modes
 from ergodrift.learn.auto.result.tails import fine_step, guarded
@@ -39,7 +40,9 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Dynamics:
     model = Dynamics(
         names,
         guarded(drift, diffusion, space, steps, limits),
-        _noise(now, noise_modes, len(drift_modes), steps.positions, limits),
+        _constant_noise(now, drift_modes, noise_modes, steps)
+        if now.is_constant
+        else _varying_noise(now, noise_modes, len(drift_modes), steps.positions, limits),
         np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits),
     )
     family = "affine" if affine else estimate.family
@@ -126,17 +129,31 @@ def _affine(space: Space, weights: Array) -> Affine:
     return Affine(matrix, weights[0] - matrix @ middle)
 
 
-def _noise(now: Coefficients, changes: Array, first: int, positions: int, limits: Sequence[Array]) -> Noise:
-    space, count = now.noise_space, len(now.error)
-    if now.is_constant:
-        means, (rows, columns) = space.table(now.sample).mean(axis=1) @ changes, pairs(count)
-        relative, spreads = means[:, :count] / (2 * now.typical), np.sqrt(now.typical)
-        shifts = now.diffusion * (relative[:, :, None] + relative[:, None, :])
-        for i, j in (rows, columns), (columns, rows):
-            shifts[:, i, j] += means[:, count:] * spreads[i] * spreads[j]
-        root = np.pad(ConstantNoise.from_diffusion(now.diffusion).matrix, (positions, 0))
-        return UncertainNoise(root, np.pad(shifts, ((0, 0), (positions, 0), (positions, 0))), first)
-    mixing = now.mixing()
+def _constant_noise(now: Coefficients, drift_modes: Array, changes: Array, steps: Steps) -> Noise:
+    count, padding = len(now.error), (steps.positions, 0)
+    means, (rows, columns) = now.noise_space.table(now.sample).mean(axis=1) @ changes, pairs(count)
+    relative, spreads = means[:, :count] / (2 * now.typical), np.sqrt(now.typical)
+    shifts = now.diffusion * (relative[:, :, None] + relative[:, None, :])
+    for i, j in (rows, columns), (columns, rows):
+        shifts[:, i, j] += means[:, count:] * spreads[i] * spreads[j]
+    # A stronger pull within a step hides more of its noise, so the drift's errors add to those of σσᵀ.
+    space, some = now.drift_space, now.sample[::8]
+    nudges = np.diag(1e-5 * space.scale)[steps.driven]
+    slopes = np.array([(space.table(some + h) - space.table(some)).mean(axis=1) / h.sum() for h in nudges])
+    half = 0 if steps.chain or steps.lag else steps.step * steps.stride / 2
+    coupled = -half * (slopes @ drift_modes).mT @ now.diffusion
+    root = np.pad(ConstantNoise.from_diffusion(now.diffusion).matrix, padding)
+    units = np.outer(spreads, spreads)
+    both = (np.concatenate([coupled + coupled.mT, shifts]) / units).reshape(-1, count**2)
+    _, sizes, directions = np.linalg.svd(both, full_matrices=False)
+    shifts = (sizes[:, None] * directions)[sizes > 1e-3 * sizes[0]].reshape(-1, count, count) * units
+    return UncertainNoise(root, np.pad(shifts, ((0, 0), padding, padding)), len(drift_modes))
+
+
+def _varying_noise(
+    now: Coefficients, changes: Array, first: int, positions: int, limits: Sequence[Array]
+) -> Noise:
+    space, count, mixing = now.noise_space, len(now.error), now.mixing()
     if isinstance(mixing, VaryingCorrelation):
         mixing = replace(mixing, pairs=Uncertain(mixing.pairs, space.basis, changes[..., count:], first))
     variances = Uncertain(space.field(now.variances), space.basis, changes[..., :count], first)

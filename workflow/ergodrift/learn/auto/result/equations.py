@@ -71,31 +71,30 @@ class Writer:
         variances: Sequence[Formula],
         pairs: dict[tuple[int, int], Formula],
     ) -> dict[str, list[str]]:
+        """Each variable's equation, then the size of each noise, then their correlations."""
         lines, noises = [], []
         for k, (drift, variance) in enumerate(zip(drifts, variances, strict=True)):
             x, b = self._name(k), self._sum(drift)
-            lines.append(
-                Written(f"d{x.text} = ({b.text}) dt", rf"\mathrm{{d}}{x.latex} = ({b.latex})\,\mathrm{{d}}t")
-            )
-            if not isinstance(variance, list) or self.kept(variance):
-                sigma = Written(f"σ_{x.text}", rf"\sigma_{{{x.latex}}}")
-                text, latex = lines.pop()
-                lines.append(
-                    Written(
-                        f"{text} + {sigma.text} dW_{x.text}",
-                        rf"{latex} + {sigma.latex}\,\mathrm{{d}}W_{{{x.latex}}}",
-                    )
-                )
+            text, latex = f"d{x.text} = ({b.text}) dt", rf"\mathrm{{d}}{x.latex} = ({b.latex})\,\mathrm{{d}}t"
+            if not self._is_zero(variance):
+                sigma, kick = Written(f"σ_{x.text}", rf"\sigma_{{{x.latex}}}"), self._kick(k)
+                text, latex = f"{text} + {sigma.text} {kick.text}", rf"{latex} + {sigma.latex}\,{kick.latex}"
                 noises.append(self._variance(sigma, variance))
+            lines.append(Written(text, latex))
         for (i, j), correlation in pairs.items():
-            if not isinstance(correlation, list) or self.kept(correlation):
-                a, b, value = self._name(j), self._name(i), self._sum(correlation)
-                latex = rf"\mathrm{{corr}}(\mathrm{{d}}W_{{{a.latex}}}, \mathrm{{d}}W_{{{b.latex}}}) = {value.latex}"
-                noises.append(Written(f"corr(dW_{a.text}, dW_{b.text}) = {value.text}", latex))
-        return {
-            "text": [line.text for line in lines + noises],
-            "latex": [line.latex for line in lines + noises],
-        }
+            if not self._is_zero(correlation):
+                a, b, value = self._kick(j), self._kick(i), self._sum(correlation)
+                latex = rf"\mathrm{{corr}}({a.latex}, {b.latex}) = {value.latex}"
+                noises.append(Written(f"corr({a.text}, {b.text}) = {value.text}", latex))
+        lines += noises
+        return {"text": [line.text for line in lines], "latex": [line.latex for line in lines]}
+
+    def _is_zero(self, formula: Formula) -> bool:
+        return isinstance(formula, list) and not self.kept(formula)
+
+    def _kick(self, k: int) -> Written:
+        x = self._name(k)
+        return Written(f"dW_{x.text}", rf"\mathrm{{d}}W_{{{x.latex}}}")
 
     def _variance(self, sigma: Written, variance: Formula) -> Written:
         value = self._sum(variance)

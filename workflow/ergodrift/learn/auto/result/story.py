@@ -52,6 +52,10 @@ def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float
                 "The step is too coarse to identify the model: the fastest motion is nearly forgotten "
                 "between two samples, so its rate and noise are rough guesses. Sample more often."
             )
+    if account.balanced:
+        corrections.append(
+            "The drift was chosen to give the density of the data, as their steps are in doubt."
+        )
     if account.memory:
         warnings.append(
             "The series has memory that no model tried could explain, so correlations and σσᵀ may be wrong. "

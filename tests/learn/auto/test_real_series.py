@@ -1,0 +1,58 @@
+"""Published series, against published or directly measured values."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from auto_cases import fit, notes
+
+pytestmark = pytest.mark.skipif(
+    "ERGODRIFT_TEST_DATA" not in os.environ, reason="ERGODRIFT_TEST_DATA is not set"
+)
+DATA = Path(os.environ.get("ERGODRIFT_TEST_DATA", ""))
+
+
+def test_the_yield_is_not_stationary_and_has_its_published_noise():
+    model = fit(DATA / "10yrCMrate.csv", 1 / 252)
+    rates = np.quantile(pd.read_csv(DATA / "10yrCMrate.csv")["Rate"], np.linspace(0.05, 0.95, 10))
+    assert np.sqrt(model.diffusion(rates)[:, 0, 0]) == pytest.approx(0.559 * rates**0.338, rel=0.1)
+    assert not notes(model)["stationary"]
+
+
+def test_the_grid_has_two_peaks_in_any_unit():
+    hertz = pd.read_csv(DATA / "RollingSystemFrequency.csv")["Frequency"].to_numpy()
+    model, shifted = fit(hertz, 15), fit(1000 * (hertz - 50), 15)
+    found = model.statistics()
+    density, position = found["density"].values[0], found["position"].values[0]
+    peaks = 1 + np.flatnonzero(
+        (density[1:-1] > np.maximum(density[:-2], density[2:])) & (density[1:-1] > 0.1)
+    )
+    assert position[peaks] == pytest.approx([49.96, 50.05], abs=0.02)
+    assert found["variance"].item() == pytest.approx(0.006953, rel=0.05)
+    assert shifted.drift(1000 * (hertz[:99] - 50)) / 1000 == pytest.approx(model.drift(hertz[:99]), abs=1e-7)
+
+
+def test_the_north_atlantic_oscillation_has_its_autocorrelation():
+    path, lags = DATA / "norm.daily.nao.index.b500101.current.ascii", np.arange(1, 11)
+    x = np.loadtxt(path)[:, 3]
+    found = fit(path).statistics(lags)["autocorrelation"].values[0]
+    assert found == pytest.approx([np.corrcoef(x[k:], x[:-k])[0, 1] for k in lags], abs=0.05)
+
+
+def test_el_nino_has_its_period():
+    model = fit(DATA / "XRO_indices_oras5.nc", 1 / 12, {"columns": ("Nino34", "WWV")})
+    frequency = np.linalg.eigvals(model.dynamics.jacobian(model.dynamics.start[None])[0]).imag.max()
+    assert 2 * np.pi / frequency == pytest.approx(3.34, rel=0.15)
+
+
+def test_a_dihedral_is_an_angle():
+    model = fit(DATA / "COLVAR", reading={"columns": ("psi",)})
+    assert model.dynamics.periods == {"psi": pytest.approx((-np.pi, np.pi))}
+    assert model.drift([-np.pi]) == pytest.approx(model.drift([np.pi]))
+    psi, edges = np.loadtxt(DATA / "COLVAR")[:, 2], np.linspace(-np.pi, np.pi, 9)
+    path = model.simulate(2000, every=10, threads=1).values
+    shares = [np.histogram(x, edges)[0] / x.size for x in (psi, path)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.08)
