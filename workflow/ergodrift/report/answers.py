@@ -62,8 +62,8 @@ def budget_table(budget: Answer, unit: str) -> Table:
     about = (
         "Each source's part in the half-width of the interval. The last column is the length of record that "
         f"would bring the half-width to {100 * budget['accuracy']:g}% of the standard deviation for a mean, "
-        f"{100 * budget['accuracy']:g}% of a variance, and {budget['accuracy']:g} for a correlation. This record's "
-        f"length is {_length(budget['record_length'], 3)} ({unit})."
+        f"{100 * budget['accuracy']:g}% of a variance, and {budget['accuracy']:g} for a correlation. "
+        f"This record's length is {_length(budget['record_length'], 3)} ({unit})."
     )
     header = ["Variable", "Statistic", *(source.capitalize() for source in sources), "Record needed"]
     return Table("Error budget", about, header, cells, 2)
