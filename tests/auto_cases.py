@@ -63,7 +63,7 @@ def relative_error(fitted, true):
 
 
 def drift_error(model, truth, states, duration, weights):
-    """The drift's error over that of least squares with so many weights: near 1, and below 2.2 in 99% of fits."""
+    """The drift's error over that of least squares with so many weights: below 2.2 in 99% of fits."""
     states = states[:: len(states) // 5000 + 1]
     error = ((model.drift(states) - truth.drift(states)) ** 2).sum(axis=1).mean()
     variance = np.linalg.diagonal(truth.diffusion(states)).mean()

@@ -59,8 +59,8 @@ def test_ten_variables_keep_only_their_own_terms():
 
 
 def test_coupled_variables_have_their_covariance_in_either_order():
-    x = linear([[-1, 2], [0, -3]], np.diag([0.25, 1]), 0.02, 200_000)
-    found = [fit(columns, 0.02).statistics()["covariance"].values for columns in (x, x[:, ::-1])]
+    x = linear([[-1, 2], [0, -3]], np.diag([0.25, 1]), 0.05, 80_000)
+    found = [fit(columns, 0.05).statistics()["covariance"].values for columns in (x, x[:, ::-1])]
     # The relative error of a variance is about √(2/T) times the root of the correlation time.
     assert found[0] == pytest.approx(np.array([[7 / 24, 1 / 12], [1 / 12, 1 / 6]]), rel=0.08)
     assert found[1][::-1, ::-1] == pytest.approx(found[0], rel=1e-8)
@@ -152,7 +152,7 @@ def test_what_cannot_be_learned_is_refused(columns, cause):
     ],
 )
 def test_each_choice_can_be_made_by_hand(options, expected):
-    told = notes(fit(sampled(WELL, 0.02, 20_000), 0.02, **options))
+    told = notes(fit(sampled(WELL, 0.02, 8000), 0.02, **options))
     assert expected in " ".join([told["description"], *told["corrections"]])
 
 

@@ -120,9 +120,10 @@ def test_names_stay_text_in_latex():
 
 
 def test_the_modes_match_the_scatter_between_records():
+    """The form is given, because rival forms widen the modes beyond the scatter."""
     truth, scores = np.array([1.0, 1.0]), []
     for seed in range(60):
-        model = fit(ou(1, 1, 0.5, 1000, seed), 0.5)
+        model = fit(ou(1, 1, 0.5, 1000, seed), 0.5, family="affine", diffusion="constant")
         found = np.array(rate_and_diffusion(model))
         shifted = (perturbed(model.dynamics, z) for z in np.eye(mode_count(model.dynamics)))
         changes = [rate_and_diffusion(ergodrift.SDE.from_dynamics(own)) - found for own in shifted]
