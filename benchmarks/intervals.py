@@ -23,6 +23,7 @@ TRIALS = {
     "Cubic well": Trial(WELL, 0.05, 20_000, 2),
     "Cubic well, coarse": Trial(WELL, 0.25, 5000, 2, substeps=100),
     "Cubic well, noisy": Trial(WELL, 0.05, 20_000, 2, error=0.1),
+    "Tilted well": Trial(system(["0.03 + x - x**3"], [0.6]), 0.05, 20_000, 2),
     "Tanh well": Trial(system(["-x + 2*tanh(x)"], [1]), 0.1, 20_000, 5),
     "Rippled drift": Trial(system(["-x + 1.5*sin(2*x)"], [0.8]), 0.05, 20_000, 2),
     "Growing noise": Trial(system(["-x"], ["sqrt(0.5 + 0.15*x**2)"]), 0.05, 20_000, 1),
@@ -53,9 +54,8 @@ def row(name: str, replicates: int, seed: int, longer: int) -> str:
     measured = trial.measured(estimates)
     found = scores(measured)
     cells = [f"{int(found.given)} of {len(estimates)}"]
-    cells += [f"{100 * share:.1f}" for share in found.coverage.values] + [
-        f"{ratio:.2f}" for ratio in found.width.values
-    ]
+    cells += [f"{100 * share:.1f}" for share in found.coverage.values]
+    cells += [f"{ratio:.2f}" for ratio in found.width.values]
     if longer:
         long = Trial(**vars(trial) | {"points": longer * trial.points})
         values = np.array(
@@ -75,7 +75,12 @@ def main() -> None:
     )
     options = parser.parse_args()
     measures = ["covered %", "width", *["predicted length"] * bool(options.longer)]
-    heads = ["System", "Given", *(f"{name} {of}" for of in measures for name in ("Var.", "Corr.")), "CPU s"]
+    heads = [
+        "System",
+        "Given",
+        *(f"{name} {of}" for of in measures for name in ("Mean", "Var.", "Corr.")),
+        "CPU s",
+    ]
     print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
     for name in options.systems:
         print(row(name, options.replicates, options.seed, options.longer), flush=True)

@@ -169,8 +169,8 @@ class SDE:
         """A learned model's `statistics`, with two more entries for the moments and the autocorrelation.
 
         `<name>_budget` splits the interval's half-width by `source`. `<name>_record_length` is the length of
-        record at which the half-width would be `accuracy`: that share of the standard deviation for a mean, of
-        the variance for a variance, and of 1 for the rest. `run` holds the options of a simulation.
+        record at which the half-width would be `accuracy`: that share of the standard deviation for a mean,
+        of the variance for a variance, and of 1 for the rest. `run` holds the options of a simulation.
         """
         if not mode_count(self.dynamics):
             raise InputError("error_budget: this model was not fitted to a series, so it has no intervals.")
@@ -199,10 +199,10 @@ class SDE:
         intervals: bool = True,
         **run: Any,
     ) -> xr.Dataset:
-        """The derivative of each of `statistics` when ε·`forcing` is added to the drift, under the same names.
+        """The derivative of each of `statistics`, under its name, when ε·`forcing` is added to the drift.
 
-        `forcing` has an expression for each variable. `response_function` is the shift of each mean, per ε, at
-        each lag after the state is kicked by ε·`forcing`, and `response_curve` is the same at even delays.
+        `forcing` has an expression for each variable. `response_function` is the shift of each mean, per ε,
+        at each lag after the state is kicked by ε·`forcing`, and `response_curve` is the same at even delays.
         `run` holds the options of a simulation.
         """
         options = _run(step, **run)
@@ -211,10 +211,10 @@ class SDE:
     def passage_time(
         self, start: ArrayLike, target: str, method: str = "auto", *, intervals: bool = True, **run: Any
     ) -> xr.Dataset:
-        """`time`, the mean time that the SDE takes from `start` until a condition such as "x > 1" first holds.
+        """`time`, the SDE's mean time from `start` until a condition such as "x > 1" first holds.
 
-        If the answer rests on states that the data never visited, the attribute `warning` says so. `run` holds
-        the options of a simulation, which needs no `duration`.
+        If the answer rests on states that the data never visited, the attribute `warning` says so. `run`
+        holds the options of a simulation, which needs no `duration`.
         """
         if "duration" in (options := _run(None, **run)):
             raise InputError("duration: each path runs until it reaches the target. Leave it out.")

@@ -32,7 +32,7 @@ def check(model: Dynamics, questions: Questions) -> None:
 
 
 def answer(model: Dynamics, questions: Questions, lags: list[float], budgeted: xr.Dataset | None) -> Answer:
-    """`budgeted` holds the model's statistics with their budget. A question with no answer gets a `failure`."""
+    """`budgeted` holds the statistics with their budget. A question with no answer gets a `failure`."""
     wanted, settles = questions.metastability, model.notes.get("stationary", True)
     if wanted is None:
         wanted = settles and (is_linear(model) or (model.dimension == 1 and not model.periods))
@@ -63,7 +63,7 @@ def _tried(work: Callable[[], Answer]) -> Answer:
 def _budget(model: Dynamics, result: xr.Dataset) -> Answer:
     rows = []
     for row, name, index in _entries(result, model.variables[: model.observed]):
-        parts = result[f"{name}_budget"].values[:, *index].tolist()
+        parts = result[f"{name}_budget"].transpose(..., "source").values[index].tolist()
         rows.append(
             row
             | _estimate(result, name, index)

@@ -12,7 +12,8 @@ from ergodrift.analysis import intervals
 from ergodrift.analysis.directions import QUANTILE
 from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, RunGauge, resized, scatter
-from ergodrift.analysis.intervals import CORRELATION, LOGARITHM, PLAIN, ROOT, Reaches
+from ergodrift.analysis.intervals import Reaches
+from ergodrift.analysis.scales import PLAIN, Scale, of_statistics
 from ergodrift.errors import ComputationError
 from ergodrift.models.changes import changes, repaired
 from ergodrift.models.dynamics import Dynamics
@@ -21,15 +22,6 @@ from ergodrift.models.uncertainty import mode_count
 from ergodrift.statistics.exact import has_closed_form
 from ergodrift.statistics.grid.domain import choose_axes
 
-SCALES = {
-    "variance": LOGARITHM,
-    "spectral_gap": LOGARITHM,
-    "density": ROOT,
-    "spectrum": ROOT,
-    "autocorrelation": CORRELATION,
-    "autocorrelation_curve": CORRELATION,
-    "cross_correlation": CORRELATION,
-}
 SOURCES = ("drift", "diffusion", "misfit", "time step", "numerical")
 BUDGETED = ("mean", "variance", "skewness", "autocorrelation")
 _PATHS, _CORRELATION_TIMES = 32, 40
@@ -46,14 +38,13 @@ def learned_statistics(
     """Add intervals to `result`, the model's statistics at `step`, and for an `accuracy` the budget."""
     if not mode_count(model):
         return result
-    found = _reaches(model, result, step, observables, **run)
-    result = intervals.with_intervals(result, found, SCALES)
+    frame = Frame.of(model, result, step, observables)
+    scales = of_statistics(model, result, frame.observables)
+    found = _reaches(model, result, frame, scales, **run)
+    result = intervals.with_intervals(result, found, scales)
     for end in "low", "high":
-        means, kurtoses = result[f"mean_{end}"].values, result[f"kurtosis_{end}"].values
-        means[: model.dimension] = np.clip(means[: model.dimension], *model.limits)
-        np.maximum(kurtoses, -2, out=kurtoses)
         np.fill_diagonal(result[f"covariance_{end}"].values, result[f"variance_{end}"].values)
-    return result if accuracy is None else _with_budget(model, result, found, accuracy)
+    return result if accuracy is None else _with_budget(model, result, found, scales, accuracy)
 
 
 def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator[tuple[Gauge, int]]:
@@ -71,26 +62,27 @@ def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator
 
 
 def _reaches(
-    model: Dynamics, result: xr.Dataset, step: float | None, observables: Mapping[str, str] | None, **run: Any
+    model: Dynamics, result: xr.Dataset, frame: Frame, scales: dict[str, Scale], **run: Any
 ) -> Reaches:
     """The part of each source in the intervals of `result`, which holds the model's statistics."""
-    frame = Frame.of(model, result, step, observables)
     for gauge, most in gauges(model, frame, **run):
         try:
-            found = intervals.reaches(gauge, gauge.law, SCALES, most)
+            found = intervals.reaches(gauge, gauge.law, scales, most)
             break
         except (ComputationError, np.linalg.LinAlgError):
             if isinstance(gauge, RunGauge):
                 raise
     names = [name for name in next(iter(found.values()), {}) if name in result]
-    found["numerical"] = intervals.numerical(result, names, SCALES)
-    if step != model.chain_step:
+    found["numerical"] = intervals.numerical(result, names, scales)
+    if frame.step != model.chain_step:
         with suppress(ComputationError):
-            found["time step"] = _step_reaches(model, gauge, result, **run)
+            found["time step"] = _step_reaches(model, gauge, result, scales, **run)
     return found
 
 
-def _step_reaches(model: Dynamics, gauge: Gauge, result: xr.Dataset, **run: Any) -> dict[str, Array]:
+def _step_reaches(
+    model: Dynamics, gauge: Gauge, result: xr.Dataset, scales: dict[str, Scale], **run: Any
+) -> dict[str, Array]:
     """A model stands for the SDE, or for its chain at the data's step. Any other step adds this error."""
     frame = replace(gauge.frame, step=model.chain_step, run_step=model.step)
     other = next(own for own, _ in gauges(model, frame, **run) if isinstance(own, type(gauge) | RunGauge))
@@ -101,12 +93,14 @@ def _step_reaches(model: Dynamics, gauge: Gauge, result: xr.Dataset, **run: Any)
         for name in asked.keys() & learned.keys() & result.keys()
     }
     return {
-        name: intervals.shifted(result[name].values, np.sqrt(np.maximum(square, 0)), SCALES.get(name, PLAIN))
+        name: intervals.shifted(result[name].values, np.sqrt(np.maximum(square, 0)), scales.get(name, PLAIN))
         for name, square in squares.items()
     }
 
 
-def _with_budget(model: Dynamics, result: xr.Dataset, found: Reaches, accuracy: float) -> xr.Dataset:
+def _with_budget(
+    model: Dynamics, result: xr.Dataset, found: Reaches, scales: dict[str, Scale], accuracy: float
+) -> xr.Dataset:
     """Each source's half-width, and the length of record at which those of the data come to `accuracy`.
 
     That is a share of the standard deviation for a mean, of the variance for a variance, and of 1 otherwise.
@@ -118,7 +112,7 @@ def _with_budget(model: Dynamics, result: xr.Dataset, found: Reaches, accuracy: 
         value, dimensions = result[name].values, result[name].dims
         parts = np.array([found.get(source, {}).get(name, np.zeros((2, *value.shape))) for source in SOURCES])
         halves = [
-            np.ptp(intervals.ends(value, squares, SCALES.get(name, PLAIN)), axis=0) / 2
+            np.ptp(intervals.ends(value, squares, scales.get(name, PLAIN)), axis=0) / 2
             for squares in (*parts, parts[:2].sum(axis=0))
         ]
         needed = duration * (halves.pop() / (accuracy * np.maximum(units.get(name, 1), 1e-300))) ** 2
@@ -140,13 +134,13 @@ def coefficient_bands(model: Dynamics, states: Array) -> dict[str, Array]:
     if not mode_count(model):
         return {}
     drift, diffusion = (QUANTILE * np.linalg.norm(part, axis=0) for part in changes(model, states))
-    bands, better = {}, repaired(model)
+    bands: dict[str, Array] = {}
     for name, value, half in (
         ("drift", model.drift.evaluate(states), drift),
         ("diffusion", model.diffusion(states), diffusion),
     ):
         bands |= {f"{name}_low": value - half, f"{name}_high": value + half}
-    if better is not None:
+    if (better := repaired(model)) is not None:
         missed = better.drift.evaluate(states) - model.drift.evaluate(states)
         bands["drift_low"] += np.minimum(missed, 0)
         bands["drift_high"] += np.maximum(missed, 0)

@@ -125,9 +125,12 @@ class RunGauge:
 
     def _at_level(self, model: Dynamics, level: int) -> Reading:
         frame, design = self.frame, replace(self.design, step=self.step / 2**level)
-        options = {"start": self.states[: self.paths], "observables": with_circle(model, frame.observables)}
+        options: dict[str, Any] = self.run | {
+            "start": self.states[: self.paths],
+            "observables": with_circle(model, frame.observables),
+        }
         seed = self.seed, 4 + level
-        run = LongRun([model], design, 6 * frame.time, self.paths, seed, _GROUPS, **options, **self.run)
+        run = LongRun([model], design, 6 * frame.time, self.paths, seed, _GROUPS, **options)
         reading = circular(model, design.jackknife(run.extend_to(self.duration)), frame.delays)
         return reading | {"mean": frame.centres + mean_difference(model, reading["mean"], frame.centres)}
 

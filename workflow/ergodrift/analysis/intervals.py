@@ -1,7 +1,6 @@
 """95% intervals for anything that can be read off a learned model. docs/intervals.md has the method."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -10,6 +9,7 @@ from scipy.interpolate import CubicSpline
 from ergodrift.analysis.directions import QUANTILE, Direction, directions
 from ergodrift.analysis.gauges import Reading, scatter
 from ergodrift.analysis.law import Law
+from ergodrift.analysis.scales import PLAIN, Scale
 from ergodrift.errors import ComputationError
 from ergodrift.models.changes import repaired
 from ergodrift.models.dynamics import Dynamics
@@ -22,19 +22,6 @@ _SHORT = 50  # correlation times
 _KNOTS, _ANGLES = np.linspace(-1, 1, 5), np.linspace(-np.pi / 2, np.pi / 2, 41)
 _INTERPOLATION = CubicSpline(_KNOTS, np.eye(len(_KNOTS)))(np.sin(_ANGLES))
 
-
-class Scale(NamedTuple):
-    """A coordinate in which a quantity has no limits, and its errors are nearly normal."""
-
-    there: Callable[[Array], Array]
-    back: Callable[[Array], Array]
-
-
-PLAIN = Scale(np.asarray, np.asarray)
-LOGARITHM = Scale(lambda x: np.log(np.maximum(x, 1e-300)), lambda y: np.exp(np.minimum(y, 700)))
-ROOT = Scale(lambda x: np.sqrt(np.maximum(x, 0)), lambda y: np.maximum(y, 0) ** 2)
-CORRELATION = Scale(lambda x: np.arctanh(np.clip(x, -1 + 1e-9, 1 - 1e-9)), np.tanh)
-SHARE = Scale(lambda x: CORRELATION.there(2 * x - 1), lambda y: (1 + np.tanh(y)) / 2)
 
 # For each source and quantity, the squared reach of its interval below and above, on the quantity's scale.
 Reaches = dict[str, dict[str, Array]]

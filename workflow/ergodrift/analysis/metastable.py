@@ -11,8 +11,9 @@ from scipy.spatial import KDTree
 from ergodrift.analysis import spectra
 from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.gauges import GaussianGauge, GridGauge, Reading, RunGauge, resized, scatter
-from ergodrift.analysis.intervals import LOGARITHM, SHARE, Scale, bracketed
+from ergodrift.analysis.intervals import bracketed
 from ergodrift.analysis.law import Law
+from ergodrift.analysis.scales import LOGARITHM, SHARE, Scale
 from ergodrift.analysis.spectra import Spectrum
 from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
@@ -24,7 +25,7 @@ from ergodrift.statistics.linear import is_linear
 from ergodrift.statistics.methods import choose_exact, require_law
 
 _TIMES, _MOST_STATES = 3, 6
-# Sets are metastable if they explain this share of each slow mode. Halving a single well explains 0.64 to 0.81.
+# Sets are metastable if they explain this share of each slow mode. Halves of one well explain 0.64 to 0.81.
 _CRISP = 0.83
 _PATHS, _CORRELATION_TIMES = 128, 500
 _LAYOUT = {
@@ -44,7 +45,7 @@ def metastability(model: Dynamics, method: str = "auto", intervals: bool = True,
         method, law, fine, coarse, cheap = _solvers(model, method, run)
         found = fine(model)
         sets = _partition(found)
-        times = min(_TIMES, np.count_nonzero(found.eigenvalues[0].imag >= 0))
+        times = min(_TIMES, int((found.eigenvalues[0].imag >= 0).sum()))
         read = partial(_read, model, sets, found.states, law, times)
         reading = read(found)
         rough = read(coarse(model)) if coarse else reading
@@ -109,7 +110,7 @@ def _solvers(
 
 
 def _partition(found: Spectrum) -> Array:
-    """Each state's set, for the most sets on which the slow modes are nearly constant. Sets rise with the state."""
+    """Each state's set, for the most sets on which the slow modes are nearly constant."""
     weights, turning = np.abs(found.weights[0]), found.eigenvalues[0].imag
     for count in range(min(_MOST_STATES, found.functions.shape[1] + 1), 1, -1):
         if np.sign(turning[: count - 1]).sum():  # A pair of modes cannot be parted.
@@ -138,7 +139,7 @@ def _clusters(points: Array, weights: Array, count: int) -> tuple[Array, Array]:
 
 
 def _read(model: Dynamics, sets: Array, states: Array, law: Law, times: int, found: Spectrum) -> Reading:
-    """The rates are those of the one jump process that has the slow eigenvalues, and the modes' means on the sets."""
+    """The rates are those of the one jump process with the slow eigenvalues and the modes' means by set."""
     count, readings = sets.max() + 1, len(found.weights)
     if found.states.shape != states.shape:  # Another grid takes the set of the nearest node.
         sets = sets[KDTree(states / law.spread).query(found.states / law.spread)[1]]
@@ -178,5 +179,5 @@ def _doubt(model: Dynamics, reading: Reading) -> str:
         return f"State {beyond.argmax() + 1} lies where the data never went, so it is the model's guess."
     visits = duration * reading["occupancy"][0] / reading["lifetime"][0]
     if visits.min() < 5:
-        return f"A record of this length enters state {visits.argmin() + 1} only about {visits.min():.1g} time(s)."
+        return f"Such a record enters state {visits.argmin() + 1} only about {visits.min():.1g} time(s)."
     return ""

@@ -98,13 +98,15 @@ def _in_closed_form(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[R
 
 
 def _on_grids(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading, Reading]:
-    axes, fine = choose_axes(model, frame.step), None
+    axes, worst = choose_axes(model, frame.step), np.inf
+    fine: Reading = {}
+    errors: Reading = {}
     for level in range(4):
         growth, depth = (2, 12) if model.dimension == 1 else (1.37, 20)
         gauge = GridGauge(model, frame, resized(axes, growth**level), depth + 4 * level)
         with np.errstate(all="ignore"):
             coarse, fine = fine, _first(_derivatives(gauge, forcing, model))
-        if coarse is None:
+        if not coarse:
             continue
         errors = {name: np.abs(value - coarse[name]) for name, value in fine.items()}
         own, spread = slice(model.dimension), gauge.law.spread
@@ -116,7 +118,7 @@ def _on_grids(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading
         worst = error / max(size, 0.01 * _strength(gauge, forcing))
         if worst <= _AGREEMENT * level:
             break
-    if fine is None or not worst <= _ACCEPTABLE:
+    if not worst <= _ACCEPTABLE:
         raise ComputationError(
             'grid: the response does not settle as the grid is refined. Use method="simulation".'
         )

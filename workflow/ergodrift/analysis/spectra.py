@@ -62,7 +62,7 @@ class Cells:
         return np.column_stack(columns)
 
     def __call__(self, model: Dynamics) -> Spectrum:
-        """A cell blurs each mode by the same factor at any lag, so the ratio between two lags is free of it."""
+        """A cell blurs each mode by the same factor at any lag, so the ratio of two lags is free of it."""
         gauge, step = self.gauge, self.gauge.step / _STEP_SHARE
         gap = max(1, round(gauge.frame.time / _LAGS_PER_TIME / step))
         starts = np.resize(gauge.states, (self.paths, model.dimension))

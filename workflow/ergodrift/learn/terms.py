@@ -90,7 +90,7 @@ class Terms(Learner):
 def _triangle(features: Formulas, states: Array) -> Array:
     with np.errstate(all="ignore"):
         values = _require_finite(features.evaluate(states)) / np.sqrt(len(states))
-    triangle = np.linalg.qr(values, mode="r")
+    triangle = np.asarray(np.linalg.qr(values, mode="r"))
     for k, size in enumerate(np.linalg.norm(values, axis=0)):
         if k >= len(triangle) or abs(triangle[k, k]) <= 1e-13 * size:
             raise InputError(

@@ -30,7 +30,7 @@ from ergodrift.theory.experiment import (
 )
 from ergodrift.validation.states import visited_states
 
-STATISTICS = ("variance", "autocorrelation")
+STATISTICS = ("mean", "variance", "autocorrelation")
 _PARTS = {"value": "", "low": "_low", "high": "_high", "needed": "_record_length"}
 _BATCH, _LONGER, _MOST_POINTS = 8, 3, 200_000
 
@@ -58,8 +58,8 @@ class Trial:
 
     def estimate(self, record: Array, intervals: bool = True) -> Array:
         """`(part, statistic)`, which is NaN if the statistics are withheld."""
-        times = self.step * np.arange(len(record))
-        series = Series(self.truth.variables, [record], self.step, "time unit", [times])
+        times = self.step * np.arange(len(record), dtype=np.float64)
+        series = Series(self.truth.variables, [np.asarray(record, float)], self.step, "time unit", [times])
         model = Auto().fit(Samples.from_series(series), np.random.default_rng(0))
         try:
             result = statistics(model, [self.lag], **self.run)
@@ -101,14 +101,14 @@ def scores(measured: xr.Dataset) -> xr.Dataset:
 def length_ratio(measured: xr.Dataset, longer: Array, length: float) -> xr.DataArray:
     """The median record length predicted for the accuracy that `longer` values reach, over their `length`."""
     truth = measured.truth.values
-    reached = QUANTILE * np.sqrt(np.nanmean((longer - truth) ** 2, axis=0)) / [truth[0], 1]
+    reached = QUANTILE * np.sqrt(np.nanmean((longer - truth) ** 2, axis=0)) / [truth[1] ** 0.5, truth[1], 1]
     return measured.needed.median("replicate") / reached**2 / length
 
 
 class Coverage(OnSystems):
     title = "Coverage of the intervals"
 
-    systems: SystemNames = ["ornstein_uhlenbeck", "tanh_well"]
+    systems: SystemNames = ["ornstein_uhlenbeck", "tanh_well"]  # noqa: RUF012
     """Names under `systems`, or in the catalogue. Each SDE is sampled at its `step`."""
     replicates: Replicates = 200
     """The number of records. Half as many longer ones try the predicted record length."""
@@ -137,7 +137,8 @@ class Coverage(OnSystems):
         # Each range is the target's, or three standard errors where few replicates make that wider.
         slack = max(0.04, 3 * np.sqrt(0.95 * 0.05 / count))
         widest, factor = max(1.3, np.exp(3 / np.sqrt(2 * count))), max(1.5, np.exp(3 * np.sqrt(4 / count)))
-        for name in STATISTICS:
+        # A symmetric model has a mean far better than its interval, which allows for a small asymmetry.
+        for name in STATISTICS[1:]:
             own, ratio = found.sel(statistic=name), measured.length_ratio.sel(statistic=name)
             claims += [
                 between(

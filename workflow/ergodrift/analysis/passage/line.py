@@ -1,4 +1,4 @@
-"""Passage times in one dimension, from the Green's function. Nothing is subtracted, so no barrier is too high."""
+"""Passage times on a line, from the Green's function. Nothing is subtracted, so no barrier is too high."""
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class _Way:
         x, here = self.points, self.here
         flux, log_speed = _profiles(model, x, here)
         resistances = _log_integrals(x, -flux)
-        # The resistances from each point to the two ends. That to a reflecting end is a constant that cancels.
+        # The resistances from each point to the ends. That to a reflecting end is a constant that cancels.
         left, right = (
             np.logaddexp.accumulate(np.append(-np.inf, own)) if absorbs else np.zeros(len(x))
             for own, absorbs in zip((resistances, resistances[::-1]), self.absorbs, strict=True)
@@ -70,7 +70,7 @@ def on_line(model: Dynamics, start: Array, target: Field) -> Passage:
 def _way(model: Dynamics, start: float, target: Field) -> _Way | None:
     """None if the mean time is infinite."""
     edges, limits = find_edges(model, np.array([start]), 0), tuple(np.ravel(model.limits))
-    points = survey_points(start, first_width(model, start), edges, limits)  # type: ignore[arg-type]
+    points = survey_points(start, first_width(model, start), edges, limits)
     sides, absorbs = [], []
     for sign, edge, limit in zip((-1, 1), edges, limits, strict=True):
         outward = np.append(start, points[sign * (points - start) > 1e-9 * abs(start)][::sign])
@@ -114,7 +114,7 @@ def _held(model: Dynamics, outward: Array, sign: int, walled: bool) -> Array | N
 def _beyond(edges: tuple[float, float], limits: tuple[float, ...], start: float) -> Array:
     steps = np.geomspace(1e-6, 1e6, 2048)
     x = np.concatenate([edge + (edge - start) * steps for edge in edges if np.isfinite(edge)])
-    return np.clip(x, *limits)[:, None]
+    return np.clip(x, limits[0], limits[1])[:, None]
 
 
 def _profiles(model: Dynamics, x: Array, here: int) -> tuple[Array, Array]:

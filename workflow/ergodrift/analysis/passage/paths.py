@@ -24,7 +24,7 @@ _MISSED = 0.08
 
 @dataclass
 class _Race:
-    """Looking once a step misses crossings, with a bias of order √step. Looking at every fourth doubles it."""
+    """Looking once a step misses crossings, a bias of order √step. Looking at every fourth doubles it."""
 
     start: Array
     target: Field
@@ -44,7 +44,7 @@ class _Race:
             if (work := work + cost * size) > most:
                 raise ComputationError(
                     f"target: {len(waiting)} of {self.paths} paths had not reached it by time "
-                    f"{done * self.step:.3g}. It is too rare to simulate, or is never reached. Choose a nearer one."
+                    f"{done * self.step:.3g}. It is too rare to simulate, or out of reach. Move it nearer."
                 )
             ensemble = Ensemble([model], self.step, len(waiting), (*self.seed, done), start=states, **options)
             records = ensemble.record(size)
@@ -58,7 +58,7 @@ class _Race:
         return counts * self.step, np.concatenate(seen)
 
     def within(self, horizon: float, model: Dynamics) -> Reading:
-        """The time run per arrival by `horizon`. No path is dropped, so that nearby models share their noise."""
+        """The time run per arrival by `horizon`. No path is dropped, so nearby models share their noise."""
         options = {"start": self.start, "observables": self.target, **self.run}
         ensemble, steps = (
             Ensemble([model], self.step, self.paths, self.seed, **options),

@@ -1,4 +1,4 @@
-"""Passage times in the plane, by central differences whose arms end on the target's edge (Shortley and Weller)."""
+"""Passage times in the plane, by differences whose arms end on the target's edge (Shortley and Weller)."""
 
 import numpy as np
 from scipy import sparse

@@ -6,12 +6,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from ergodrift.analysis.intervals import LOGARITHM, bracketed
+from ergodrift.analysis.intervals import bracketed
 from ergodrift.analysis.passage.answer import Passage
 from ergodrift.analysis.passage.line import on_line
 from ergodrift.analysis.passage.paths import from_paths
 from ergodrift.analysis.passage.plane import on_plane
 from ergodrift.analysis.passage.target import inside, target_field
+from ergodrift.analysis.scales import LOGARITHM
 from ergodrift.errors import ComputationError, InputError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field

@@ -15,7 +15,7 @@ CAPTION = (
 
 
 def plates(dataset: xr.Dataset) -> Iterator[Plate]:
-    figure, all_axes = panels(2 * dataset.sizes["system"], columns=2)
+    figure, all_axes = panels(3 * dataset.sizes["system"], columns=3)
     cells = [(system, name) for system in dataset.system.values for name in dataset.statistic.values]
     for axes, (system, name) in zip(all_axes, cells, strict=True):
         own = dataset.sel(system=system, statistic=name).dropna("replicate", subset=["value"]).sortby("value")
@@ -24,6 +24,6 @@ def plates(dataset: xr.Dataset) -> Iterator[Plate]:
             axes.vlines(order[chosen], own.low[chosen], own.high[chosen], colour, linewidth=0.7, alpha=alpha)
         axes.plot(order, own.value, ".", color="C0", markersize=1.5)
         axes.axhline(float(own.truth), color=TRUTH, linewidth=0.8)
-        axes.set_title(f"{plain(system)}: {holds.mean():.1%} hold")
-        axes.set(xlabel="record", ylabel=name)
+        axes.set_title(f"{holds.mean():.1%} hold")
+        axes.set(xlabel=f"record of {plain(system)}", ylabel=name)
     yield Plate("coverage", figure, CAPTION)

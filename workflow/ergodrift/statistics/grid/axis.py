@@ -60,7 +60,7 @@ class Axis:
         low, high = self.edges
         if np.isinf(low) and np.isinf(high):
             return x
-        return (np.log(x - low) if low > -np.inf else 0) - (np.log(high - x) if high < np.inf else 0)
+        return (np.log(x - low) if low > -np.inf else 0 * x) - (np.log(high - x) if high < np.inf else 0)
 
     def _fold(self, y: Array) -> Array:
         low, high = self.edges

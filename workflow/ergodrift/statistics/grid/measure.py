@@ -76,7 +76,7 @@ class Measurement:
 
     def ranges(self, tail: float = 1e-5) -> Array:
         """The interval that holds all but `tail` of each channel on either side, of shape `(c, 2)`."""
-        ranges = []
+        ranges: list[Array | list[float]] = []
         for k, axis in enumerate(self.grid.axes):
             below = np.maximum.accumulate(np.append(0, self.grid.marginal(k).cumsum()))
             cuts = np.interp([tail, 1 - tail], below, np.arange(axis.cells + 1))

@@ -113,7 +113,8 @@ def _compared(
 ) -> Solution:
     if not 0 < (slowest := fine.slowest_rate()) < np.inf:
         raise np.linalg.LinAlgError
-    delays, edges = delays_for(slowest), np.linspace(*fine.ranges().T, BINS + 1, axis=1)
+    low, high = fine.ranges().T
+    delays, edges = delays_for(slowest), np.linspace(low, high, BINS + 1, axis=1)
     better, worse = (
         each.statistics(lags, delays, edges) | {"spectral_gap": np.array(each.modes.gap)}
         for each in (fine, coarse)
