@@ -57,7 +57,7 @@ def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator
             else:
                 yield GridGauge(model, frame, resized(axes, 1 if frame.step else 3 / 8), 6), 48
     if has_closed_form(model, frame.observables):
-        yield GaussianGauge(model, frame), 256
+        yield GaussianGauge(model, frame), 256 if model.dimension <= 12 else 96
     yield RunGauge(model, frame, _PATHS, _CORRELATION_TIMES * frame.time, seed, **run), 32
 
 
@@ -133,7 +133,11 @@ def coefficient_bands(model: Dynamics, states: Array) -> dict[str, Array]:
     """The ends of the intervals of the drift and of σσᵀ at each state. A known model has none."""
     if not mode_count(model):
         return {}
-    drift, diffusion = (QUANTILE * np.linalg.norm(part, axis=0) for part in changes(model, states))
+    squares = [np.zeros(states.shape), np.zeros((*states.shape, model.dimension))]
+    for mode in np.eye(mode_count(model)):
+        for total, change in zip(squares, changes(model, states, mode[None]), strict=True):
+            total += change[0] ** 2
+    drift, diffusion = (QUANTILE * np.sqrt(total) for total in squares)
     bands: dict[str, Array] = {}
     for name, value, half in (
         ("drift", model.drift.evaluate(states), drift),

@@ -9,8 +9,10 @@ from scipy.special import stdtrit
 from ergodrift.analysis.law import Law
 from ergodrift.models.changes import changes
 from ergodrift.models.parts import Array
+from ergodrift.models.uncertainty import mode_count, perturbed
 
 QUANTILE = 1.959964
+_FEW_VARIABLES, _SOME_STATES = 4, 32
 
 
 class Direction(NamedTuple):
@@ -22,20 +24,43 @@ class Direction(NamedTuple):
 
 def directions(law: Law, most: int) -> Iterator[Direction]:
     """Little more than `most` of them. Those of the diffusion include any drift that goes with it."""
+    few, counts = law.model.dimension <= _FEW_VARIABLES, (3 * most // 4, most // 3)
+    # A record of few correlation times also leaves the drift's own precision open, as in Student's test.
+    student = stdtrit(max(law.model.record_length / law.time / 2, 3), 0.975) / QUANTILE
+    found = (_ranked if few else _unranked)(law, counts)
+    for source, factor, (vectors, sizes, ranked) in zip(
+        ("drift", "diffusion"), (student, 1), found, strict=True
+    ):
+        for k, (vector, size) in enumerate(zip(vectors, sizes, strict=True)):
+            yield Direction(
+                source, factor * vector, factor * size, k if source == "drift" and k < ranked else np.inf
+            )
+
+
+def _ranked(law: Law, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
+    """By source: vectors, their sizes, and how many of the first are the gradients of the law's effects."""
     change, d = changes(law.model, law.states), law.model.dimension
     relative = np.nan_to_num(law.relative(change))
     noisy, quiet = _split(relative[..., d:])
     pushing = _split(np.tensordot(quiet, relative[..., :d], 1))[0] @ quiet
-    # A record of few correlation times also leaves the drift's own precision open, as in Student's test.
-    student = stdtrit(max(law.model.record_length / law.time / 2, 3), 0.975) / QUANTILE
-    for source, basis, count in ("drift", student * pushing, 3 * most // 4), ("diffusion", noisy, most // 3):
+    for basis, most in zip((pushing, noisy), counts, strict=True):
+        ranked = 0
         if len(basis):
-            vectors, ranked = _reduced(law.effects(change.mixed(basis)), count)
-            vectors = vectors @ basis
-            for k, (vector, size) in enumerate(zip(vectors, law.size(change.mixed(vectors)), strict=True)):
-                yield Direction(
-                    source, vector, float(size), k if source == "drift" and k < ranked else np.inf
-                )
+            effects = law.effects(change.mixed(basis))
+            basis, ranked = np.linalg.qr(effects, mode="complete")[0].T @ basis, min(effects.shape)
+            ranked *= len(basis) <= most or ranked <= 3 * most // 4
+        vectors = np.vstack([basis[:ranked], _sketched(basis[ranked:], most - ranked)])
+        yield vectors, law.size(change.mixed(vectors)), ranked
+
+
+def _unranked(law: Law, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
+    """Many variables have more effects than there can be directions, so all are random."""
+    modes, some = np.eye(mode_count(law.model)), law.thinned(_SOME_STATES)
+    noise = perturbed(law.model.noise, 0 * modes[0]).sigma(probe := law.states[:1])
+    noisy = np.array([(perturbed(law.model.noise, mode).sigma(probe) != noise).any() for mode in modes])
+    for chosen, most in zip((~noisy, noisy), counts, strict=True):
+        vectors = _sketched(modes[chosen], most)
+        yield vectors, np.array([some.size(changes(law.model, some.states, v[None]))[0] for v in vectors]), 0
 
 
 def _split(values: Array) -> tuple[Array, Array]:
@@ -45,19 +70,9 @@ def _split(values: Array) -> tuple[Array, Array]:
     return vectors[:, changing].T, vectors[:, ~changing].T
 
 
-def _reduced(effects: Array, most: int) -> tuple[Array, int]:
-    """Rows Z with E[ZᵀZ] = I, and how many of the first are the gradients of the effects, in turn.
-
-    If there is no room for all the other directions, random mixtures stand for them, widened by Student's
-    factor for the scatter that this brings.
-    """
-    count, ranked = len(effects), min(effects.shape)
-    if count > most and ranked > 3 * most // 4:
-        ranked = 0
-    basis = np.linalg.qr(effects, mode="complete")[0].T
-    if count <= most:
-        return basis, ranked
-    rest, kept = count - ranked, most - ranked
-    mixing = np.linalg.qr(np.random.default_rng(0).standard_normal((rest, kept)))[0].T
-    widening = stdtrit(kept * rest / (rest - kept), 0.975) / QUANTILE
-    return np.vstack([basis[:ranked], widening * np.sqrt(rest / kept) * mixing @ basis[ranked:]]), ranked
+def _sketched(vectors: Array, most: int) -> Array:
+    """Random mixtures with the same expected sum of squares, widened by Student's factor for its scatter."""
+    if (count := len(vectors)) <= most:
+        return vectors
+    mixing = np.linalg.qr(np.random.default_rng(0).standard_normal((count, most)))[0].T
+    return stdtrit(most * count / (count - most), 0.975) / QUANTILE * np.sqrt(count / most) * mixing @ vectors

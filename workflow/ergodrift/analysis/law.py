@@ -25,6 +25,10 @@ class Law:
         some = states[:: len(states) // 513 + 1, : model.dimension]
         return cls(model, some, np.full(len(some), 1 / len(some)), time)
 
+    def thinned(self, count: int) -> "Law":
+        """For a law whose states have equal weights."""
+        return Law.sampled(self.model, self.states[:: len(self.states) // count + 1], self.time)
+
     @cached_property
     def spread(self) -> Array:
         variance = np.abs(self.weights) @ (self.states - self.weights @ self.states) ** 2
@@ -42,7 +46,7 @@ class Law:
         """`(change, state, coefficient)`, in units in which a change of 1 would alter the law outright."""
         push = np.sqrt(np.maximum(self.spread**2 / self.time, self._noise / 2) / self.time)
         root = np.sqrt(np.where(self._noise > 0, self._noise, np.inf))
-        diffusion = (change.diffusion / np.outer(root, root)).reshape(*change.drift.shape[:2], -1)
+        diffusion = (change.diffusion / np.outer(root, root)).reshape(*change.drift.shape[:2], len(root) ** 2)
         return np.concatenate([change.drift / push, diffusion], axis=-1)
 
     def size(self, change: Change) -> Array:

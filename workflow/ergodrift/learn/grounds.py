@@ -22,7 +22,7 @@ def grounded(model: Dynamics, series: Series, states: Array) -> Dynamics:
         "visited": _outline(model, series, states),
     }
     if model.chain_step is None and model.dimension <= _MOST_TIED and not model.periods:
-        model = _tied(model, states[:: len(states) // 1025 + 1], series)
+        model = _tied(model, states[:: len(states) * max(model.dimension, 4) // 4097 + 1], series)
     return replace(model, notes=model.notes | notes)
 
 

@@ -14,16 +14,13 @@ from ergodrift.models.parts import Array, Field
 from ergodrift.models.products import Products
 from ergodrift.models.uncertainty import UncertainNoise
 
-_MOST_MODES, _MOST_ROWS = 512, 2**18
+_MOST_MODES, _MOST_ROWS = 160, 2**18
 # By dimension: the degree of the polynomials that look for a misfit.
 _DEGREES = {1: 7, 2: 5, 3: 3, 6: 2}
 
 
 class Precision(NamedTuple):
-    """Equation k's weights on `features` have the covariance roots[k]·roots[k]ᵀ · (label variance)/N.
-
-    The columns of a root are functions of mean square one at most, the best determined first.
-    """
+    """Equation k's weights on `features` have the covariance roots[k]·roots[k]ᵀ·(label variance)/N."""
 
     features: Field
     roots: list[Array]
@@ -44,25 +41,34 @@ def uncertain(
 
 def _drift_modes(precision: Precision, covariance: Array) -> Array:
     d, roots = len(covariance), precision.roots
-    if precision.overlap is None:
-        root = ConstantNoise.from_diffusion(covariance).matrix
-        kept = roots[0][:, : max(d + 1, _MOST_MODES // d)]
-        return np.einsum("fm,is->msfi", kept, root).reshape(-1, len(kept), d)
-    owners = np.repeat(np.arange(d), [root.shape[1] for root in roots])
-    joint = ConstantNoise.from_diffusion(precision.overlap * covariance[np.ix_(owners, owners)]).matrix
-    return np.stack([(root @ joint[owners == k]).T for k, root in enumerate(roots)], axis=-1)
+    if precision.overlap is not None:
+        owners = np.repeat(np.arange(d), [root.shape[1] for root in roots])
+        joint = ConstantNoise.from_diffusion(precision.overlap * covariance[np.ix_(owners, owners)]).matrix
+        joint = joint @ _mixtures(len(joint)).T
+        return np.stack([(root @ joint[owners == k]).T for k, root in enumerate(roots)], axis=-1)
+    mixtures = _mixtures(d * roots[0].shape[1])
+    return (
+        roots[0] @ mixtures.reshape(len(mixtures), -1, d) @ ConstantNoise.from_diffusion(covariance).matrix.T
+    )
 
 
 def _diffusion_modes(residuals: Array) -> Array:
     """Those of rrᵀ. They follow the residuals' own fourth moments, since real data are seldom normal."""
     d, scale = residuals.shape[1], residuals.std(axis=0) + 1e-300
     rows, columns = np.tril_indices(d)
-    z = residuals[:: 1 + len(residuals) * len(rows) // 2**22] / scale
-    products = z[:, rows] * z[:, columns]
-    sizes, vectors = np.linalg.svd(products - products.mean(axis=0), full_matrices=False)[1:]
-    modes = np.zeros((len(sizes), d, d))
-    modes[:, rows, columns] = modes[:, columns, rows] = vectors * sizes[:, None] / np.sqrt(len(z))
+    z = residuals[:: 1 + len(residuals) * len(rows) // 2**23] / scale
+    products = (z[:, rows] * z[:, columns] - (z.T @ z)[rows, columns] / len(z)) / np.sqrt(len(z))
+    factor = np.linalg.qr(products, mode="r") if len(rows) <= _MOST_MODES else _mixtures(len(z)) @ products
+    modes = np.zeros((len(factor), d, d))
+    modes[:, rows, columns] = modes[:, columns, rows] = factor
     return modes * np.outer(scale, scale)
+
+
+def _mixtures(count: int) -> Array:
+    """Rows Z with E[ZᵀZ] = I: the identity, or random draws where that would be too large."""
+    if count <= _MOST_MODES:
+        return np.eye(count)
+    return np.random.default_rng(0).standard_normal((_MOST_MODES, count)) / np.sqrt(_MOST_MODES)
 
 
 def _missed(states: Array, residuals: Array) -> Expansion | None:

@@ -24,9 +24,10 @@ class Change(NamedTuple):
         return Change(*(np.tensordot(matrix, part, 1) for part in self))
 
 
-def changes(model: Dynamics, states: Array) -> Change:
-    """Those of one standard deviation of each mode, to first order."""
-    nearby = [perturbed(model, _NUDGE * unit) for unit in np.eye(mode_count(model))]
+def changes(model: Dynamics, states: Array, vectors: Array | None = None) -> Change:
+    """Those of one standard deviation of each mode, or of each row of `vectors`, to first order."""
+    vectors = np.eye(mode_count(model)) if vectors is None else vectors
+    nearby = [perturbed(model, _NUDGE * vector) for vector in vectors]
     drifts = np.array([other.drift.evaluate(states) for other in nearby]) - model.drift.evaluate(states)
     diffusions = np.array([other.diffusion(states) for other in nearby]) - model.diffusion(states)
     return Change(drifts / _NUDGE, diffusions / _NUDGE)

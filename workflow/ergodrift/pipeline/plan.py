@@ -248,7 +248,9 @@ class Plan:
         statistics = [results[name][learner] for name, learner in cells]
         sweep = study.experiments["sweep"].model_dump() if "sweep" in study.experiments else None
         layout = {"cells": cells, "sweep": sweep}
-        cost = costs.statistics(len(cells) * len(study.samples) * study.replicates, 2, len(study.lags))
+        models = study.replicates * sum(len(job.parameters["samples"]) for job in statistics)
+        channels = max((len(job.parameters["system"]["variables"]) for job in statistics), default=1)
+        cost = costs.tables(models, channels, len(study.lags))
         tables = self._add(
             "tabulate", "tables", layout, cost, results=statistics, experiments=list(experiments.values())
         )
