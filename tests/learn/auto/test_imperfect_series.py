@@ -57,6 +57,12 @@ def test_coarse_sampling_and_noise_are_told_apart_and_removed(dt, n, error, coar
     assert notes(model).get("measurement_noise", [0]) == pytest.approx([error], rel=0.15 if coarse else 0.02)
 
 
+def test_very_coarse_steps_do_not_pass_for_noise_that_depends_on_the_state():
+    model = fit(x := sampled(WELL, 0.35, 20_000), 0.35)
+    assert notes(model)["description"].endswith("constant noise.")
+    assert relative_error(model.drift(x), WELL.drift(x)) < 0.1
+
+
 def test_heavy_noise_does_not_pass_for_noise_that_depends_on_the_state():
     x = sampled(WELL, 0.01, 100_000)
     model = fit(blurred(x, 0.3), 0.01)
@@ -89,6 +95,13 @@ def test_an_underdamped_well_is_learned_from_positions(error):
     assert model.dynamics.jacobian(states[::20])[:, 1, 1].mean() == pytest.approx(-0.5, rel=0.1)
     assert model.diffusion([1, 0])[0] == pytest.approx(np.diag([0, 0.49]), rel=0.1)
     assert notes(model).get("measurement_noise", [0]) == pytest.approx([error], rel=0.1)
+
+
+def test_a_linear_oscillator_is_exact_from_coarse_positions():
+    matrix, diffusion = np.array([[0, 1], [-1, -0.5]]), np.diag([0, 0.49])
+    model = fit(linear(matrix, diffusion, 0.8, 30_000)[:, 0], 0.8)
+    assert model.dynamics.jacobian(np.zeros((1, 2)))[0] == pytest.approx(matrix, abs=0.03)
+    assert model.diffusion([0, 0])[0] == pytest.approx(diffusion, abs=0.03)
 
 
 @pytest.mark.parametrize("white", [0, 0.09])

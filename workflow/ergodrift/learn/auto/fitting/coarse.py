@@ -10,7 +10,7 @@ from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
 
 # In units of the drift's own correlation time. The rule's error is about a twelfth of the square.
-COARSE, TOO_COARSE, HOPELESS = 0.2, 1.5, 2.0
+COARSE, TOO_COARSE, HOPELESS = 0.2, 1.2, 2.0
 _SUBSTEP, _FEWEST, _MOST = 0.06, 6, 24
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, Rehearsal, coarseness
+from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, TOO_COARSE, Rehearsal, coarseness
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelihoods
 from ergodrift.learn.auto.fitting.powers import with_power_law
@@ -99,15 +99,26 @@ class Estimate:
         return self.is_coarse and self.is_linear and self.steps.times is None and not self.rehearsed
 
     @property
+    def is_too_coarse(self) -> bool:
+        """Whether the step leaves the model in doubt, even after the correction."""
+        return not self.steps.chain and self.coarseness > (HOPELESS if self.has_closed_form else TOO_COARSE)
+
+    @property
     def is_hopeless(self) -> bool:
         """Whether the drift is forgotten within a step. Rehearsals would then steepen it without end."""
         return self.coarseness > HOPELESS
 
     def finished(self) -> "Estimate":
-        estimate = self._settled(pilot := self.steps.pilot())
+        estimate, options, pilot = self, self.settings.options, self.steps.pilot()
+        if options.diffusion == "auto" and self._rehearsal() and not self.coefficients.is_constant:
+            # Coarse steps make even constant noise seem to vary, and rehearsals with it may keep it so.
+            steady = replace(self.settings, options=options.model_copy(update={"diffusion": "constant"}))
+            estimate = replace(
+                replace(self, settings=steady)._settled(pilot), settings=self.settings, settled=False
+            )
+        estimate = estimate._settled(pilot)
         if len(pilot) < len(self.steps):
             estimate = estimate.improved(self.steps)
-        options = self.settings.options
         if (
             options.family == "kernel"
             or options.diffusion == "state"

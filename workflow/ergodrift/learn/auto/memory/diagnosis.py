@@ -12,7 +12,7 @@ import numpy as np
 
 from ergodrift.errors import InputError
 from ergodrift.learn.auto.fitting.balance import balanced
-from ergodrift.learn.auto.fitting.coarse import COARSE, TOO_COARSE
+from ergodrift.learn.auto.fitting.coarse import COARSE
 from ergodrift.learn.auto.fitting.estimate import Estimate, Settings
 from ergodrift.learn.auto.memory.echoes import Echoes
 from ergodrift.learn.auto.memory.hidden import MOST_OBSERVED, Hidden, fit_hidden, looks_gaussian
@@ -23,7 +23,7 @@ from ergodrift.models.parts import Array
 _FEWEST_STEPS = 100
 # Longer steps blur the dynamics. A step of one correlation time costs as much as an echo of this size.
 _BLUR = 0.2
-# Differences stand for velocities up to this coarseness. Beyond the first, an exact linear model is better.
+# Differences stand for velocities up to this coarseness. Beyond the first, an exact linear model is tried.
 _FINE_VELOCITIES, _COARSE_VELOCITIES = 0.4, 1.0
 # Successive changes of velocity correlate by 1/4, and by −2/3 if they are all measurement noise.
 _REBOUND = 0.35
@@ -58,7 +58,7 @@ def explain(steps: Steps, settings: Settings) -> Account:
         return best
     found = _averaged(best.model).finished()
     plain = found.steps.dimension == 1 and not found.steps.lag and not np.isfinite(settings.limits).any()
-    doubtful = best.memory or found.coarseness > TOO_COARSE
+    doubtful = best.memory or found.is_too_coarse
     if doubtful and plain and settings.stationary and not found.is_linear:
         return best._replace(model=balanced(found), balanced=True)
     return best._replace(model=found)
@@ -119,7 +119,7 @@ def _with_hidden_variables(steps: Steps, settings: Settings, echoes: Echoes) -> 
         assert isinstance(found, Estimate)
         if found.coarseness < _COARSE_VELOCITIES:
             inertial, linear = account, linear or (found.is_linear and not account.memory)
-            if not (found.is_linear or account.memory) and found.coarseness < _FINE_VELOCITIES:
+            if not account.memory and found.coarseness < (COARSE if found.is_linear else _FINE_VELOCITIES):
                 yield account
     if linear and settings.stationary and steps.stride == 1 and _may_be_linear(steps, settings):
         kinds = ("second-order", "coloured") if echoes.smooth else ("coloured",)

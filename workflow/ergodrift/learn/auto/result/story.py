@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ergodrift.learn.auto.fitting.coarse import TOO_COARSE
+from ergodrift.learn.auto.fitting.coarse import COARSE
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.memory.diagnosis import Account
 from ergodrift.learn.auto.memory.hidden import Hidden
@@ -47,10 +47,15 @@ def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float
     if isinstance(found, Estimate):
         notes["coarse"] = found.is_coarse
         corrections += _sampling(found)
-        if found.coarseness > TOO_COARSE and not found.steps.chain:
+        if found.is_too_coarse:
             warnings.append(
                 "The step is too coarse to identify the model: the fastest motion is nearly forgotten "
                 "between two samples, so its rate and noise are rough guesses. Sample more often."
+            )
+        elif found.steps.positions and found.coarseness > COARSE:
+            warnings.append(
+                "The steps are long for velocities taken as differences, so forces and friction may be too "
+                f"high by about {found.coarseness / 4:.0%}. Sample more often."
             )
     if account.balanced:
         corrections.append(
