@@ -50,15 +50,24 @@ def learned_statistics(
 def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator[tuple[Gauge, int]]:
     """Those that may suit the model, best first, each with the number of directions it can afford."""
     if model.dimension <= 2 and not model.periods:
-        with suppress(ComputationError):
-            axes = choose_axes(model, frame.step)
-            if model.dimension == 2:
-                yield GridGauge(model, frame, axes, 10), 28
-            else:
-                yield GridGauge(model, frame, resized(axes, 1 if frame.step else 3 / 8), 6), 48
+        grid = None
+        with suppress(ComputationError, np.linalg.LinAlgError), np.errstate(all="ignore"):
+            grid = _cheapest_grid(model, frame)
+        if grid:
+            yield grid, 48 if model.dimension == 1 else 28
     if has_closed_form(model, frame.observables):
         yield GaussianGauge(model, frame), 256 if model.dimension <= 12 else 96
     yield RunGauge(model, frame, _PATHS, _CORRELATION_TIMES * frame.time, seed, **run), 32
+
+
+def _cheapest_grid(model: Dynamics, frame: Frame) -> GridGauge | None:
+    axes, line = choose_axes(model, frame.step), model.dimension == 1
+    for factor in 1, 1.6:
+        cells = factor * (3 / 8 if line and not frame.step else 1)
+        gauge = GridGauge(model, frame, resized(axes, cells), round((6 if line else 10) * factor**2))
+        if frame.agrees(gauge(model), model.dimension):
+            return gauge
+    return None
 
 
 def _reaches(
@@ -84,7 +93,7 @@ def _step_reaches(
     model: Dynamics, gauge: Gauge, result: xr.Dataset, scales: dict[str, Scale], **run: Any
 ) -> dict[str, Array]:
     """A model stands for the SDE, or for its chain at the data's step. Any other step adds this error."""
-    frame = replace(gauge.frame, step=model.chain_step, run_step=model.step)
+    frame = replace(gauge.frame, step=model.chain_step, run_step=model.step, result=None)
     other = next(own for own, _ in gauges(model, frame, **run) if isinstance(own, type(gauge) | RunGauge))
     with np.errstate(all="ignore"):
         asked, learned = gauge(model), other(model)

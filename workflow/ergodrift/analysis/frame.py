@@ -12,6 +12,8 @@ from ergodrift.statistics.circular import with_circle
 from ergodrift.statistics.design import Design
 from ergodrift.statistics.survey import choose_step, survey
 
+_ROUGH = 0.05
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -22,6 +24,7 @@ class Frame:
     positions: Array  # (channel, bin)
     centres: Array
     run_step: float | None  # A step at which the model can be simulated.
+    result: xr.Dataset | None = None  # The statistics that a cheaper method has to reproduce.
 
     @classmethod
     def of(
@@ -32,7 +35,7 @@ class Frame:
             result[key].values for key in ("lag", "delay", "position", "mean")
         )
         run_step = step or result.attrs.get("step") or model.step
-        return cls(step, model.observables(observables), lags, delays, positions, centres, run_step)
+        return cls(step, model.observables(observables), lags, delays, positions, centres, run_step, result)
 
     @classmethod
     def surveyed(
@@ -54,6 +57,18 @@ class Frame:
         return cls(
             step, field, design.lags, design.delays, design.positions[own], design.centres[own], run_step
         )
+
+    def agrees(self, reading: Mapping[str, Array], variables: int) -> bool:
+        """Whether a reading has the variables' variances and autocorrelations about right."""
+        if self.result is None:
+            return True
+        for name, unit in ("variance", self.result["variance"].values), ("autocorrelation_curve", 1):
+            gap = (
+                np.abs(reading[name][0] - self.result[name].values) - 5 * self.result[f"{name}_error"].values
+            )
+            if not (gap <= _ROUGH * unit)[:variables].all():
+                return False
+        return True
 
     @property
     def edges(self) -> Array:
