@@ -13,6 +13,9 @@ from ergodrift.learn.sampling import Precision
 from ergodrift.models.features import ReLU
 from ergodrift.models.fields import Expansion, Standardised
 
+# Twenty times this shrinks the drift enough to bias correlations by a standard error on short records.
+_RIDGE = 0.005
+
 
 class RandomReLU(Learner):
     """One hidden layer, drawn at random. Only the output weights are fitted."""
@@ -40,7 +43,7 @@ class RandomReLU(Learner):
     def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
         features = self.layer(samples, rng)
         equations = NormalEquations.stream(features, samples.states, samples.labels)
-        ridge = 0.1 / samples.span if self.ridge is None else self.ridge
+        ridge = _RIDGE / samples.span if self.ridge is None else self.ridge
         weights = equations.solve(ridge)
         drift = replace(features, inner=Expansion(features.inner, weights))
         return Regression.of(

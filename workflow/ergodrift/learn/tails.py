@@ -16,12 +16,14 @@ def guard(drift: Field, diffusion: Array, states: Array, step: float) -> Field:
     """
     if drift.is_affine and _is_stable(drift, states, step):
         return drift
-    region = enclose(states)
+    # In more variables the extremes spread over a whole surface, and too few of them fix the drift near it.
+    region = enclose(states, _EXTREMES * min(states.shape[1], 3) ** 2)
     rate = np.trace(region.whitening.T @ diffusion @ region.whitening) / (2 * states.shape[1])
     return Guarded(drift, region, float(np.clip(rate, 1 / (len(states) * step), 1 / step)))
 
 
-def enclose(states: Array) -> Region:
+def enclose(states: Array, outside: int = _EXTREMES) -> Region:
+    """The ellipsoid leaves out `outside` samples, or one in a hundred if that is fewer."""
     count, dimension = states.shape
     centre, scale = states.mean(axis=0), states.std(axis=0)
     blocks = np.array_split(states, count // 2**16 + 1)
@@ -29,8 +31,7 @@ def enclose(states: Array) -> Region:
     values, vectors = np.linalg.eigh(correlation)
     whitening = vectors / np.sqrt(np.maximum(values, 1e-12)) / scale[:, None]
     squared = np.concatenate([(((block - centre) @ whitening) ** 2).sum(axis=1) for block in blocks])
-    cut = min(_EXTREMES - 1, count // 100)
-    side = cut // dimension
+    cut, side = min(outside - 1, count // 100), min(_EXTREMES - 1, count // 100) // dimension
     lower, upper = np.array([np.partition(x, [side, -1 - side])[[side, -1 - side]] for x in states.T]).T
     radius = np.sqrt(np.partition(squared, -1 - cut)[-1 - cut])
     return Region(lower, upper, np.clip(centre, lower, upper), whitening, float(radius))
