@@ -30,3 +30,4 @@ experiments:
   lipschitz: {}
   norm_ball: {}
   settling: {}
+  coverage: {}

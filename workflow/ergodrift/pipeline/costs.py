@@ -65,6 +65,11 @@ def statistics(models: int, channels: int, lags: int) -> Cost:
     return Cost(2 + 0.005 * models, 4 * size + 3 * 64 * 256 * channels * (120 + channels * (1 + lags)), size)
 
 
+def tables(models: int, channels: int, lags: int) -> Cost:
+    rows = models * channels * (2 + max(1, lags))
+    return Cost(3 + 3e-5 * rows, 600 * rows + 2 * statistics(models, channels, lags).size, 150 * rows + 2e6)
+
+
 def series(file_bytes: int) -> Cost:
     return Cost(10 + file_bytes / 2e6, 3e8 + 16 * file_bytes, 2 * file_bytes + 1e5)
 
