@@ -158,8 +158,9 @@ def _dashes(k: int) -> tuple[int, tuple[int, ...]]:
 
 
 def _markers(axes: Axes, k: int, x: Array, y: Array, resolved: Array) -> None:
+    size = max(3, 6 - 2.5 * k)  # Learners often agree, and then the first shows behind the second.
     for chosen, face in (resolved, f"C{k}"), (~resolved, "white"):
-        axes.plot(x[chosen], y[chosen], MARKERS[k % len(MARKERS)], color=f"C{k}", mfc=face, zorder=3)
+        axes.plot(x[chosen], y[chosen], MARKERS[k % len(MARKERS)], color=f"C{k}", mfc=face, ms=size, zorder=3)
 
 
 def _handle(k: int, label: str) -> Line2D:
