@@ -13,6 +13,9 @@ from ergodrift.learn.auto.forms.selection import Choice, family_of, neighbours
 from ergodrift.models.parts import Array
 
 _NEWTON_STEPS, _SHIFT = 3, 1e-5
+# The odds of symmetry in a model's uncertainty, however strong the evidence. A tilt too small to be detected
+# still shifts the wells' shares, and at these odds the intervals cover the worst one nine times in ten.
+_LOG_ODDS = -0.6
 
 
 def symmetrised(choices: list[Choice], odd: int, velocities: int) -> tuple[list[Choice], Array | None]:
@@ -45,9 +48,8 @@ def symmetrised(choices: list[Choice], odd: int, velocities: int) -> tuple[list[
         return choices, None
     found = []
     for choice, support, own, slope in zip(choices, supports, terms, slopes, strict=True):
-        # All functions stand or fall together, so each one's rivals get the odds of the whole hypothesis.
         rivals = [
-            rival._replace(score=rival.score - support.score + choice.score + gain, loose=slope @ root)
+            rival._replace(score=rival.score - support.score + choice.score + _LOG_ODDS, loose=slope @ root)
             for rival in neighbours(support, own)
         ]
         weights, _ = choice.problem.likelihood.posterior(own[:, support.chosen])
