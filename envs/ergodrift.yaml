@@ -1,7 +1,6 @@
 # What jobs need, for --sdm conda. They run the copy of ergodrift that made the plan.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
