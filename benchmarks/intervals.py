@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from ergodrift import SDE
-from ergodrift.theory.coverage import Trial, length_ratio, scores
+from ergodrift.theory.coverage import Trial, scores
 
 
 def system(drift: list[str], noise: list[str | float], **options: object) -> object:
@@ -49,20 +49,14 @@ def crosses(record: np.ndarray) -> bool:
 def row(name: str, replicates: int, seed: int, longer: int) -> str:
     trial, began = TRIALS[name], time.process_time()
     records = trial.records(replicates, (seed, list(TRIALS).index(name)))
-    estimates = [trial.estimate(own) for own in records if name != "Few transitions" or crosses(own)]
-    seconds = (time.process_time() - began) / len(estimates)
-    measured = trial.measured(estimates)
-    found = scores(measured)
-    cells = [f"{int(found.given)} of {len(estimates)}"]
-    cells += [f"{100 * share:.1f}" for share in found.coverage.values]
-    cells += [f"{ratio:.2f}" for ratio in found.width.values]
-    if longer:
-        long = Trial(**vars(trial) | {"points": longer * trial.points})
-        values = np.array(
-            [long.estimate(own, intervals=False)[0] for own in long.records(replicates, (seed, 99))]
-        )
-        cells += [f"{ratio:.2f}" for ratio in length_ratio(measured, values, long.points * long.step).values]
-    return f"| {name} | {' | '.join(cells)} | {seconds:.2f} |"
+    measured = trial.measured(
+        filter(crosses, records) if name == "Few transitions" else records, longer, replicates, seed
+    )
+    found, count = scores(measured), measured.sizes["replicate"]
+    ratios = [*found.width.values, *(measured.length_ratio.values if longer else ())]
+    cells = [f"{int(found.given)} of {count}", *(f"{100 * share:.1f}" for share in found.coverage.values)]
+    cells += [f"{value:.2f}" for value in (*ratios, (time.process_time() - began) / count)]
+    return f"| {name} | {' | '.join(cells)} |"
 
 
 def main() -> None:

@@ -72,7 +72,8 @@ def _budget(model: Dynamics, result: xr.Dataset) -> Answer:
                 "record_length": result[f"{name}_record_length"].values[index].item(),
             }
         )
-    return {name: result.attrs[name] for name in ("accuracy", "record_length")} | {"rows": rows}
+    accuracy = result["mean_record_length"].attrs["accuracy"]
+    return {"accuracy": accuracy, "record_length": result.attrs["record_length"], "rows": rows}
 
 
 def _observables(model: Dynamics, questions: Questions, lags: list[float]) -> Answer:

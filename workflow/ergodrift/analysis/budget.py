@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.analysis import intervals
-from ergodrift.analysis.directions import QUANTILE
+from ergodrift.analysis.directions import QUANTILE, student_factor
 from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, RunGauge, resized, scatter
 from ergodrift.analysis.intervals import Reaches
@@ -32,7 +32,7 @@ def learned_statistics(
     result: xr.Dataset,
     step: float | None,
     observables: Mapping[str, str] | None = None,
-    accuracy: float | None = None,
+    accuracy: float | Mapping[str, float] | None = None,
     **run: Any,
 ) -> xr.Dataset:
     """Add intervals to `result`, the model's statistics at `step`, and for an `accuracy` the budget."""
@@ -108,7 +108,11 @@ def _step_reaches(
 
 
 def _with_budget(
-    model: Dynamics, result: xr.Dataset, found: Reaches, scales: dict[str, Scale], accuracy: float
+    model: Dynamics,
+    result: xr.Dataset,
+    found: Reaches,
+    scales: dict[str, Scale],
+    accuracy: float | Mapping[str, float],
 ) -> xr.Dataset:
     """Each source's half-width, and the length of record at which those of the data come to `accuracy`.
 
@@ -116,26 +120,34 @@ def _with_budget(
     """
     variance, duration = result["variance"].values, model.record_length
     units = {"mean": np.sqrt(variance), "variance": variance}
+    time = Frame.of(model, result, None, None).time
     data: dict[str, Any] = {}
     for name in BUDGETED:
         value, dimensions = result[name].values, result[name].dims
         parts = np.array([found.get(source, {}).get(name, np.zeros((2, *value.shape))) for source in SOURCES])
-        halves = [
-            np.ptp(intervals.ends(value, squares, scales.get(name, PLAIN)), axis=0) / 2
-            for squares in (*parts, parts[:2].sum(axis=0))
-        ]
-        needed = duration * (halves.pop() / (accuracy * np.maximum(units.get(name, 1), 1e-300))) ** 2
+        sampling, scale = parts[:2].sum(axis=0), scales.get(name, PLAIN)
+        first_order = np.stack([sampling.min(axis=0)] * 2) / student_factor(model, time) ** 2
+        *halves, whole, linear = (
+            np.ptp(intervals.ends(value, squares, scale), axis=0) / 2
+            for squares in (*parts, sampling, first_order)
+        )
+        # Curvature stretches one side, and fades like 1/T. Solve linear/√n + (whole − linear)/n = wanted.
+        share = accuracy.get(name, np.nan) if isinstance(accuracy, Mapping) else accuracy
+        wanted = share * np.maximum(units.get(name, 1), 1e-300)
+        needed = (
+            duration * ((linear + np.sqrt(linear**2 + 4 * wanted * (whole - linear))) / (2 * wanted)) ** 2
+        )
         data[f"{name}_budget"] = (
             ("source", *dimensions),
             halves,
             {"long_name": f"half-width of {name} by source"},
         )
-        data[f"{name}_record_length"] = dimensions, needed, {"long_name": "length of record for the accuracy"}
-    return (
-        result.assign(data)
-        .assign_coords(source=list(SOURCES))
-        .assign_attrs(accuracy=accuracy, record_length=duration)
-    )
+        data[f"{name}_record_length"] = (
+            dimensions,
+            needed,
+            {"long_name": "length of record for the accuracy", "accuracy": share},
+        )
+    return result.assign(data).assign_coords(source=list(SOURCES)).assign_attrs(record_length=duration)
 
 
 def coefficient_bands(model: Dynamics, states: Array) -> dict[str, Array]:

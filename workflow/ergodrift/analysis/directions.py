@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from ergodrift.analysis.law import Law
 from ergodrift.models.changes import changes
+from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count, perturbed
 
@@ -22,11 +23,15 @@ class Direction(NamedTuple):
     rank: float  # The first few decide the means, and then the variances. Most have none, and get infinity.
 
 
+def student_factor(model: Dynamics, time: float) -> float:
+    """A record of few correlation times also leaves the drift's own precision open."""
+    return float(stdtrit(max(model.record_length / time / 2, 3), 0.975) / QUANTILE)
+
+
 def directions(law: Law, most: int) -> Iterator[Direction]:
     """Little more than `most` of them. Those of the diffusion include any drift that goes with it."""
     few, counts = law.model.dimension <= _FEW_VARIABLES, (3 * most // 4, most // 3)
-    # A record of few correlation times also leaves the drift's own precision open, as in Student's test.
-    student = stdtrit(max(law.model.record_length / law.time / 2, 3), 0.975) / QUANTILE
+    student = student_factor(law.model, law.time)
     found = (_ranked if few else _unranked)(law, counts)
     for source, factor, (vectors, sizes, ranked) in zip(
         ("drift", "diffusion"), (student, 1), found, strict=True

@@ -1,7 +1,8 @@
 """Do the 95% intervals, which know nothing of the truth, hold it 95% of the time?"""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -56,16 +57,16 @@ class Trial:
             batch = paths.record(self.points, (self.substeps, self.substeps))[: count - first]
             yield from batch + self.error * np.random.default_rng([*seed, first]).standard_normal(batch.shape)
 
-    def estimate(self, record: Array, intervals: bool = True) -> Array:
-        """`(part, statistic)`, which is NaN if the statistics are withheld."""
+    def estimate(self, record: Array, accuracy: float | dict[str, float] | None = 0.05) -> Array:
+        """`(part, statistic)`, NaN if they are withheld. With no `accuracy` there are only values."""
         times = self.step * np.arange(len(record), dtype=np.float64)
         series = Series(self.truth.variables, [np.asarray(record, float)], self.step, "time unit", [times])
         model = Auto().fit(Samples.from_series(series), np.random.default_rng(0))
         try:
             result = statistics(model, [self.lag], **self.run)
-            if intervals:
+            if accuracy:
                 model = grounded(model, series, visited_states(model, series, 4096))
-                result = learned_statistics(model, result, None, accuracy=1.0)
+                result = learned_statistics(model, result, None, accuracy=accuracy)
         except NoInvariantLawError:
             result = xr.Dataset()
         keys = [[name + suffix for name in STATISTICS] for suffix in _PARTS.values()]
@@ -73,14 +74,29 @@ class Trial:
             [[result[key].values.flat[0] if key in result else np.nan for key in own] for own in keys]
         )
 
-    def measured(self, estimates: Sequence[Array], **run: Any) -> xr.Dataset:
-        true = statistics(self.truth, [self.lag], **run)
-        data = {
-            name: (("replicate", "statistic"), own)
-            for name, own in zip(_PARTS, np.stack(estimates, axis=1), strict=True)
-        }
-        truth = [true[name].values.flat[0] for name in STATISTICS]
-        return xr.Dataset(data | {"truth": ("statistic", truth)}, {"statistic": list(STATISTICS)})
+    @cached_property
+    def true(self) -> Array:
+        result = statistics(self.truth, [self.lag])
+        return np.array([result[name].values.flat[0] for name in STATISTICS])
+
+    def accuracy(self, count: int, seed: Sequence[int]) -> dict[str, float]:
+        """The half-width that would hold 95% of the errors of such records, in the units of the budget."""
+        errors = np.array([self.estimate(own, None)[0] for own in self.records(count, seed)]) - self.true
+        reached = QUANTILE * np.sqrt(np.nanmean(errors**2, axis=0)) / [self.true[1] ** 0.5, self.true[1], 1]
+        return dict(zip(STATISTICS, reached.tolist(), strict=True))
+
+    def measured(
+        self, records: Iterable[Array], longer: int = 0, count: int = 0, seed: int = 0
+    ) -> xr.Dataset:
+        """`count` records, `longer` times as long, try the length that is predicted for their accuracy."""
+        long = replace(self, points=longer * self.points)
+        accuracy = long.accuracy(count, (seed, 1)) if longer else 0.05
+        parts = np.stack([self.estimate(own, accuracy) for own in records], axis=1)
+        data = {name: (("replicate", "statistic"), own) for name, own in zip(_PARTS, parts, strict=True)}
+        found = xr.Dataset(data | {"truth": ("statistic", self.true)}, {"statistic": list(STATISTICS)})
+        return found.assign(
+            length_ratio=found.needed.median("replicate") / (long.points * self.step or np.nan)
+        )
 
 
 def scores(measured: xr.Dataset) -> xr.Dataset:
@@ -96,13 +112,6 @@ def scores(measured: xr.Dataset) -> xr.Dataset:
             "given": given.sizes["replicate"],
         }
     )
-
-
-def length_ratio(measured: xr.Dataset, longer: Array, length: float) -> xr.DataArray:
-    """The median record length predicted for the accuracy that `longer` values reach, over their `length`."""
-    truth = measured.truth.values
-    reached = QUANTILE * np.sqrt(np.nanmean((longer - truth) ** 2, axis=0)) / [truth[1] ** 0.5, truth[1], 1]
-    return measured.needed.median("replicate") / reached**2 / length
 
 
 class Coverage(OnSystems):
@@ -125,11 +134,10 @@ class Coverage(OnSystems):
         true = statistics(dynamics)
         time, error = 1 / float(true.spectral_gap), self.measurement_noise * float(true.variance[0]) ** 0.5
         step = max(dynamics.step, self.correlation_times * time / _MOST_POINTS)
-        points = round(self.correlation_times * time / step)
-        short, long = (Trial(dynamics, step, n, time / 2, error) for n in (points, _LONGER * points))
-        measured = short.measured([short.estimate(own) for own in short.records(self.replicates, (seed, 0))])
-        longer = [long.estimate(own, False)[0] for own in long.records(self.replicates // 2 + 1, (seed, 1))]
-        return measured.assign(length_ratio=length_ratio(measured, np.array(longer), long.points * step))
+        trial = Trial(dynamics, step, round(self.correlation_times * time / step), time / 2, error)
+        return trial.measured(
+            trial.records(self.replicates, (seed, 0)), _LONGER, self.replicates // 2 + 1, seed
+        )
 
     def claims_one(self, measured: xr.Dataset) -> list[Claim]:
         found, claims = scores(measured), []
