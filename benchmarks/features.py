@@ -1,4 +1,4 @@
-"""Each feature on a small input and on one ten times the usual size: CPU time and peak memory of the process."""
+"""Each feature on a small input and on one ten times the usual size: CPU time and peak memory."""
 
 import tempfile
 from collections.abc import Iterator

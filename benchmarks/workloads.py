@@ -93,7 +93,7 @@ def regression_problem(count: int, dimension: int) -> Samples:
 
 
 def spectral(dimension: int) -> Workload:
-    """The default spectral model of 100,000 samples. The peers only clip the state, and skip the tail guard."""
+    """The default spectral model of 100,000 samples. The peers clip the state, and skip the guard."""
     fitted = Spectral().fit(regression_problem(100_000, dimension), np.random.default_rng(0))
     model = Dynamics(fitted.variables, fitted.drift, ConstantNoise(np.eye(dimension)), fitted.start, 0.02)
     standardised, region = model.drift.inner, model.drift.region

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from examples import independent_samples, learned, real_series, system
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -16,6 +15,7 @@ from ergodrift.learn.spectral import Spectral
 from ergodrift.learn.terms import Terms
 from ergodrift.models.fields import Affine
 from ergodrift.statistics.exact import exact_statistics
+from examples import independent_samples, learned, real_series, system
 
 KERNELS = {
     "linear + gaussian": lambda inner, r: 1 + inner + np.exp(-(r**2) / 2),

@@ -84,7 +84,8 @@ def _doubles_per_register() -> int:
 
 @cache
 def _library() -> dict[str, Any]:
-    return library(numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}), vectors=True)
+    inlined: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return library(numba.njit(**inlined), vectors=True)
 
 
 @cache

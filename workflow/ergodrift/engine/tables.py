@@ -18,11 +18,11 @@ _WORTHWHILE, _FIRST, _MOST = {1: 60, 2: 400}, {1: 128, 2: 32}, {1: 4096, 2: 384}
 
 
 @singledispatch
-def four_in_a_row(index: Array, table: Array, offset: int) -> Array:
+def four_in_a_row(index: Any, table: Array, offset: int) -> Array:
     return table[index.astype(int) + offset + np.arange(4)]
 
 
-@four_in_a_row.register(Traced)  # type: ignore[misc]
+@four_in_a_row.register(Traced)
 def _traced(index: Any, table: Array, offset: int) -> Any:
     return Traced(index.trace, index.trace.gather(table, (index + offset).columns[0]))
 

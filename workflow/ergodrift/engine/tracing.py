@@ -183,7 +183,7 @@ class Traced(NDArrayOperatorsMixin):
         )
 
 
-@project.register(Traced)  # type: ignore[misc]
+@project.register(Traced)
 def _project(x: Any, matrix: Array, offsets: Array | None = None) -> Any:
     first = [] if offsets is None else [x.trace.per_feature(offsets)]
     return Traced(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce, singledispatch
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ergodrift.models.parts import Array, Field, axes
 
 
 @singledispatch
-def project(x: Array, matrix: Array, offsets: Array | None = None) -> Array:
+def project(x: Any, matrix: Array, offsets: Array | None = None) -> Array:
     """`x @ matrix + offsets`, a column per feature. The engine loops over these and unrolls all others.
 
     The result supports elementwise work, and must end in `@ weights`.

@@ -71,7 +71,7 @@ def tables(models: int, channels: int, lags: int) -> Cost:
 
 
 def series(file_bytes: int) -> Cost:
-    return Cost(10 + file_bytes / 2e6, 3e8 + 16 * file_bytes, 2 * file_bytes + 1e5)
+    return Cost(30 + file_bytes / 2e6, 5e8 + 16 * file_bytes, 2 * file_bytes + 1e5)
 
 
 FIGURES = Cost(10, 1e8, 2e6)
