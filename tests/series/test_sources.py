@@ -181,3 +181,14 @@ def test_limits(load, refusal):
 def test_labels_in_two_columns(load):
     frame = pd.DataFrame({"run": np.repeat([1, 1, 2], 20), "particle": np.repeat([1, 2, 2], 20)})
     np.testing.assert_array_equal(load(frame.assign(x=PATHS[..., 0].ravel())).segments, PATHS[..., :1])
+
+
+def test_blank_tracks_are_skipped(load, refusal):
+    series = load([VALUES, VALUES[:0], np.full((5, 2), np.nan), VALUES[:20]])
+    assert [len(segment) for segment in series.segments] == [40, 20]
+    assert "no data" in refusal([VALUES[:0], VALUES[:0]])
+
+
+@pytest.mark.parametrize(("unit", "remedy"), [(1e-200, "a smaller unit"), (1e40, "a larger unit")])
+def test_sizes_past_the_limits_name_the_remedy(refusal, unit, remedy):
+    assert remedy in refusal(VALUES * unit)

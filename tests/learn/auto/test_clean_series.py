@@ -58,9 +58,19 @@ def test_ten_variables_keep_only_their_own_terms():
     assert notes(model)["family"] == "polynomial"
 
 
+def test_many_weak_couplings_are_kept_together():
+    matrix = 0.2 * np.random.default_rng(0).choice([-1, 1], (6, 6)) - np.eye(6)
+    model = fit(x := linear(matrix, np.eye(6), 0.05, 5000), 0.05)
+    # Each is about two standard errors. Least squares on them all has a mean squared error of 6 × 7 / T.
+    assert np.mean((model.drift(x) - x @ matrix.T) ** 2) * 6 < 1.6 * 42 / 250
+    assert model.statistics(intervals=False)["covariance"].values == pytest.approx(np.cov(x.T), abs=0.04)
+
+
 def test_coupled_variables_have_their_covariance_in_either_order():
     x = linear([[-1, 2], [0, -3]], np.diag([0.25, 1]), 0.05, 80_000)
-    found = [fit(columns, 0.05).statistics()["covariance"].values for columns in (x, x[:, ::-1])]
+    found = [
+        fit(columns, 0.05).statistics(intervals=False)["covariance"].values for columns in (x, x[:, ::-1])
+    ]
     # The relative error of a variance is about √(2/T) times the root of the correlation time.
     assert found[0] == pytest.approx(np.array([[7 / 24, 1 / 12], [1 / 12, 1 / 6]]), rel=0.08)
     assert found[1][::-1, ::-1] == pytest.approx(found[0], rel=1e-8)

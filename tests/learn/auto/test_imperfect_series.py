@@ -17,7 +17,10 @@ from auto_cases import (
     relative_error,
     sampled,
 )
+from ergodrift.errors import InputError
 from ergodrift.learn.auto.prepare import as_modelled
+from ergodrift.learn.auto.record.angles import find_angles
+from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read
 
@@ -109,7 +112,7 @@ def test_an_oscillator_with_coloured_noise_has_its_autocorrelation(white):
     matrix = [[-0.3, 1, 1, 0], [-1, -0.3, 0, 1], [0, 0, -0.5, 0], [0, 0, 0, -2]]
     x = linear(matrix, np.diag([white, white, 0.25, 1]), 0.1, 50_000)[:, :2]
     lags, z = np.arange(1, 64, 4), (x - x.mean(axis=0)) / x.std(axis=0)
-    found = fit(x, 0.1).statistics(0.1 * lags)["autocorrelation"].values[:2]
+    found = fit(x, 0.1).statistics(0.1 * lags, intervals=False)["autocorrelation"].values[:2]
     assert pytest.approx(np.array([(z[k:] * z[:-k]).mean(axis=0) for k in lags]), abs=0.05) == found.T
 
 
@@ -134,6 +137,22 @@ def test_an_angle_wraps_and_may_have_a_free_partner():
     assert 0 <= path[:, 0].min() < 5 and 355 < path[:, 0].max() <= 360
 
 
+@pytest.mark.parametrize("turn", [(-np.pi, np.pi), (0, 2 * np.pi), (-180, 180), (0, 360)])
+def test_an_undeclared_angle_is_recognised_by_its_wraps(turn):
+    length = np.ptp(turn)
+    x = turn[0] + ou(1, 1, 0.1, 5000) * length / 8 % length
+    model = fit(x, 0.1)
+    assert model.dynamics.periods == {"x": turn}
+    assert model.diffusion(x[::50]).mean() == pytest.approx((length / 8) ** 2, rel=0.08)
+
+
+def test_what_only_spans_a_turn_is_no_angle():
+    rng = np.random.default_rng(0)
+    kelvin = np.where(rng.random(5000) < 0.01, 0, 325 + 5 * ou(1, 1, 0.1, 5000))
+    for x in (kelvin, rng.uniform(0, 360, 5000), 180 + 180 * np.tanh(3 * ou(1, 1, 0.1, 5000))):
+        assert not find_angles(read(x))
+
+
 def test_a_forced_cycle_is_named_and_separated():
     time = 0.02 * np.arange(50_000)
     noise = ou(1, 0.5, 0.02, len(time))
@@ -154,6 +173,20 @@ def test_two_cycles_and_a_harmonic_are_found_among_gaps():
     assert sorted(notes(fit(x, 1))["season"]["periods"]) == pytest.approx([24, 168], rel=2e-3)
 
 
+@pytest.mark.parametrize(("years", "amplitude"), [(2, 8), (30, 0.7)])
+def test_dates_reveal_a_brief_or_weak_annual_cycle(years, amplitude):
+    days = np.arange(365 * years)
+    x = ou(0.2, 1, 1, len(days)) + amplitude * np.cos(2 * np.pi * days / 365.25)
+    model = fit(pd.Series(x, pd.date_range("1990-01-01", periods=len(x))))
+    assert notes(model)["season"]["periods"] == pytest.approx([365.25], rel=0.01)
+    assert rate_and_diffusion(model)[0] == pytest.approx(0.2, abs=3 * np.sqrt(0.4 / len(x)))
+
+
+def test_a_cycle_without_noise_is_refused():
+    with pytest.raises(InputError, match="x is an exact cycle"):
+        fit(np.sin(0.1 * np.arange(3000)), 0.1)
+
+
 def test_a_limit_cycle_is_no_season():
     truth = ergodrift.SDE(["x", "y"], ["y", "-x + (1 - x**2)*y"], [[0.03, 0], [0, 0.03]])
     model = fit(x := sampled(truth, 0.02, 20_000), 0.02)
@@ -170,10 +203,46 @@ def test_a_trend_is_doubted_unless_it_is_removed():
     assert rate_and_diffusion(model) == pytest.approx((1, 1), abs=0.2)
 
 
-def test_a_glitch_is_a_gap():
-    x = ou(1, 1, 0.01, 50_000)
-    clean = rate_and_diffusion(fit(x, 0.01))
-    x[[0, 7000]] = -40, 300
+SCATTERED = np.flatnonzero(np.random.default_rng(2).random(10_000) < 0.02)
+
+
+@pytest.mark.parametrize(
+    ("rows", "value"),
+    [
+        ([0, 7000, 9998, 9999], lambda x: x + 300),
+        ([500, 501, 502], lambda x: x * np.array([3, -1, 4])),
+        (SCATTERED, lambda x: x + 1.5),
+        (SCATTERED, lambda x: 0),
+        (range(3000, 3100), lambda x: 0),
+        (range(3000, 4000), lambda x: x[0]),
+    ],
+    ids=["ends", "burst", "within the range", "dropouts", "a long dropout", "stuck"],
+)
+def test_glitches_are_gaps(rows, value):
+    x = 20 + ou(1, 1, 0.01, 10_000)
+    x[rows] = value(x[rows])
     model = fit(x, 0.01)
-    assert notes(model)["spikes"] == [0, 7000]
-    assert rate_and_diffusion(model) == pytest.approx(clean, rel=0.01)
+    # Good samples between two glitches go with them, and a stuck spell begins with a good one.
+    assert set(rows[1:]) <= set(notes(model)["spikes"])
+    assert len(notes(model)["spikes"]) <= 1.3 * len(rows)
+    assert rate_and_diffusion(model) == (pytest.approx(1, abs=0.45), pytest.approx(1, abs=0.05))
+
+
+def test_glitches_can_be_kept():
+    x = ou(1, 1, 0.1, 500)
+    x[100] = 30
+    assert notes(fit(x, 0.1))["spikes"] == [100]
+    assert "spikes" not in notes(fit(x, 0.1, glitches="none"))
+
+
+def test_wild_dynamics_are_no_glitches():
+    rng, x = np.random.default_rng(0), ou(1, 1, 0.1, 20_000)
+    wild = {
+        "jumps": np.cumsum(x / 10 + (rng.random(len(x)) < 0.02) * rng.normal(0, 5, len(x))),
+        "switches": np.cumsum(rng.random(len(x)) < 0.02) % 2 + x / 30,
+        "bursts": np.exp(2 * x),
+        "a transient": x + 30 * np.exp(-0.1 * np.arange(len(x))),
+        "a floor": np.maximum(x, -1),
+        "rounding": np.round(x),
+    }
+    assert {name: find_spikes(read(own)) for name, own in wild.items()} == {name: [] for name in wild}

@@ -152,6 +152,12 @@ def test_random_walks_are_doubted_and_long_records_are_not():
     assert doubt(read(sampled(WELL, 0.01, 100_000))) is None
 
 
+def test_noise_hides_no_random_walk_and_fifty_correlation_times_suffice():
+    steps = np.random.default_rng(0).normal(size=(2, 100, 1000))
+    assert np.mean([doubt(read(x)) is None for x in steps[0].cumsum(axis=1) + 5 * steps[1]]) < 0.15
+    assert np.mean([doubt(read(ou(1, 1, 1, 50, seed))) is None for seed in range(100)]) > 0.85
+
+
 def test_the_options_load_without_the_numerics():
     code = "import sys, ergodrift.learn.auto.learner; print({'scipy', 'numba', 'xarray'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

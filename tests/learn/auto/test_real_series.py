@@ -25,7 +25,7 @@ def test_the_yield_is_not_stationary_and_has_its_published_noise():
 def test_the_grid_has_two_peaks_in_any_unit():
     hertz = pd.read_csv(DATA / "RollingSystemFrequency.csv")["Frequency"].to_numpy()
     model, shifted = fit(hertz, 15), fit(1000 * (hertz - 50), 15)
-    found = model.statistics()
+    found = model.statistics(intervals=False)
     density, position = found["density"].values[0], found["position"].values[0]
     peaks = 1 + np.flatnonzero(
         (density[1:-1] > np.maximum(density[:-2], density[2:])) & (density[1:-1] > 0.1)
@@ -38,7 +38,7 @@ def test_the_grid_has_two_peaks_in_any_unit():
 def test_the_north_atlantic_oscillation_has_its_autocorrelation():
     path, lags = DATA / "norm.daily.nao.index.b500101.current.ascii", np.arange(1, 11)
     x = np.loadtxt(path)[:, 3]
-    found = fit(path).statistics(lags)["autocorrelation"].values[0]
+    found = fit(path).statistics(lags, intervals=False)["autocorrelation"].values[0]
     assert found == pytest.approx([np.corrcoef(x[k:], x[:-k])[0, 1] for k in lags], abs=0.05)
 
 

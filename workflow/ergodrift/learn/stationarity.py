@@ -9,7 +9,9 @@ from ergodrift.series.series import Series
 _UNIT_ROOT = -3.12
 # A trend counts when it is this many standard errors from zero, and holds this share of the variance.
 _TREND_SCORE, _TREND_SHARE = 4.0, 0.1
-_ROWS, _PAST_STEPS = 2000, 3
+_ROWS = 2000
+# The regression has up to this many earlier steps, which measurement noise needs.
+_MOST_PAST = 24
 
 
 def doubt(series: Series) -> str | None:
@@ -21,7 +23,7 @@ def doubt(series: Series) -> str | None:
     lengths = np.array([len(segment) for segment in series.segments])
     typical = int((lengths**2).sum() / lengths.sum())
     stride = max(1, min(lengths.sum() // _ROWS, typical // 20))
-    past = min(_PAST_STEPS, typical // stride // 16)
+    past = min(_MOST_PAST, typical // stride // 16)
     # Very many short segments say no more than a few thousand of them.
     usable = np.flatnonzero(lengths > stride * (past + 1))
     usable = usable[:: len(usable) // (10 * _ROWS) + 1]
@@ -48,12 +50,21 @@ def _reason(windows: Array, times: Array, name: str) -> str | None:
     clock = (times - times.mean()) / (times.std() or 1)
     changes = -np.diff(windows, axis=1)
     design = np.column_stack([windows[:, 1], np.ones(len(windows)), changes[:, 1:]])
+    design = design[:, : _columns_needed(design, changes[:, 0])]
     share = np.mean(clock * windows[:, 0]) ** 2
     if share > _TREND_SHARE and abs(_score(np.column_stack([clock, design]), changes[:, 0])) > _TREND_SCORE:
         return f"A trend holds {share:.0%} of the variance of {name} (the option detrend removes it)"
     if _score(design, changes[:, 0]) > _UNIT_ROOT:
         return f"{name} returns to its mean too seldom to be told from a random walk or a trend"
     return None
+
+
+def _columns_needed(design: Array, response: Array) -> int:
+    """How many of the first columns to keep, by Akaike's criterion."""
+    explained = np.cumsum((response @ np.linalg.qr(design)[0]) ** 2)
+    left = np.maximum(response @ response - explained, 1e-12 * (response @ response) + 1e-300)
+    costs = len(response) * np.log(left) + 2 * np.arange(len(left))
+    return 2 + int(costs[1:].argmin())
 
 
 def _score(design: Array, response: Array) -> float:

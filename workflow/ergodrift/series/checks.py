@@ -12,6 +12,8 @@ from ergodrift.series.table import Table
 
 FILL = 1e30
 MIN_INCREMENTS = 10
+# Powers of smaller steps underflow.
+_SMALLEST = 1e-50
 
 _CODE = re.compile(r"-?(?:9{2,}(?:\.9+)?|9\.99+|8{3,}|3276[78]|65535|2\.147484e\+09)|-9\.9")
 
@@ -53,6 +55,8 @@ def check_learnable(series: Series, source: str) -> None:
                 f"{source}: {names[i]!r} is constant, so it has no dynamics. Leave it out with "
                 f"{option('columns')}, or name it with {option('track')} if it labels tracks."
             )
+    for i in np.flatnonzero(moves.any(axis=0) & (np.abs(moves).max(axis=0) < _SMALLEST)):
+        raise InputError(f"{source}: {names[i]!r} moves by under {_SMALLEST:g}. Give it in a smaller unit.")
     if len(names) > 1 and moves.any(axis=0).all():
         # Variables that share a trend are close too, but their steps are not.
         levels, directions = np.linalg.eigh(_correlation(states - states.mean(axis=0)))

@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ergodrift.errors import InputError
 from ergodrift.models.parts import Array
@@ -25,10 +26,11 @@ def read(source: Any, options: ReadOptions | None = None) -> Series:
     """
     options = options or ReadOptions()
     items = source if _is_several(source) else [source]
-    if not items:
-        raise InputError("There are no data. Give at least one file or array.")
+    kept = [(number, item) for number, item in enumerate(items, 1) if len(items) == 1 or not _is_blank(item)]
+    if not kept:
+        raise InputError("There are no data. Give at least one file, or an array that is not blank.")
     parts, labels, rows = [], [], 0
-    for number, item in enumerate(items, 1):
+    for number, item in kept:
         table = load(item, f"Track {number}" if len(items) > 1 else "The data", options)
         labels.append(table.source)
         parts.append(to_series(table, options))
@@ -50,6 +52,11 @@ def _is_several(source: Any) -> bool:
     size = len(source[0]) if isinstance(source[0], list | tuple) else 0
     rows = 0 < size < len(source) and isinstance(source[0][0], Real)
     return not (rows and all(isinstance(row, list | tuple) and len(row) == size for row in source))
+
+
+def _is_blank(item: Any) -> bool:
+    """Filtering leaves some tracks empty, and they hold no step."""
+    return isinstance(item, np.ndarray | pd.Series | pd.DataFrame) and bool(np.all(pd.isna(item)))
 
 
 def _merge(parts: list[Series], labels: list[str]) -> Series:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ergodrift.models.catalogue import default_names
 from ergodrift.models.parts import Array
 from ergodrift.series.cells import numbers
-from ergodrift.series.checks import blank_missing
+from ergodrift.series.checks import FILL, blank_missing
 from ergodrift.series.clock import Mask, find_clock
 from ergodrift.series.options import ReadOptions, option
 from ergodrift.series.roles import TIME_NAME, Roles, assign, stack_months
@@ -96,7 +96,10 @@ def _values(table: Table, roles: Roles, options: ReadOptions) -> Array:
         del table.columns[i]
         blank_missing(table, i, column, options)
         if np.isnan(column).all():
-            raise table.error(f"{table.label(i)} has no values. Leave it out with {option('columns')}.")
+            raise table.error(
+                f"{table.label(i)} has no values but blanks and fill values, of size {FILL:g} or more. "
+                f"Leave it out with {option('columns')}, or give it in a larger unit."
+            )
     return values
 
 

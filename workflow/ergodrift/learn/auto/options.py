@@ -17,7 +17,7 @@ class Options(Learner):
     bounds: dict[str, tuple[float | None, float | None]] | None = None
     """(lower, upper) by variable, with null for an open side. By default 0 bounds data that near it."""
     periodic: dict[str, tuple[float, float]] | None = None
-    """The (low, high) range of each angle. By default those that the file declares."""
+    """The (low, high) range of each angle. By default as the file declares, or the data wrap."""
     sampling: Literal["auto", "fine", "coarse"] = "auto"
     """`coarse` corrects for what happens between two samples, and `fine` does not."""
     measurement_noise: Literal["auto"] | NonNegativeFloat | dict[str, NonNegativeFloat] = "auto"
@@ -28,5 +28,7 @@ class Options(Learner):
     """Fit steps of this many samples. By default 1, or the shortest lag at which the series is Markov."""
     season: Literal["auto", "none"] | PositiveFloat = "auto"
     """The period of a deterministic cycle to separate from the noise, in the series' time unit."""
+    glitches: Literal["auto", "none"] = "auto"
+    """Whether spikes, dropouts and the spells of a stuck sensor are treated as gaps."""
     detrend: bool = False
     """Remove a straight line in time first."""

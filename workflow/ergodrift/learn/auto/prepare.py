@@ -12,9 +12,12 @@ from ergodrift.learn.auto.record.spikes import without_spikes
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
+from ergodrift.series.stamps import SECONDS
 
 Notes = dict[str, Any]
 _BLOCK = 2**16
+# The share of the variance that a fit of exact cycles leaves through its own rounding.
+_NOISELESS = 1e-9
 
 
 def as_modelled(series: Series, model: Dynamics) -> Series:
@@ -55,7 +58,9 @@ def deterministic_parts(series: Series, options: Options) -> Notes:
         return notes
     values = _joined(subtract(series, notes).segments)
     values = values if len(columns) == values.shape[1] else values[:, columns]
-    cycles = find_cycles(_joined(series.times), values, series.step, period)
+    unit = SECONDS.get(series.time_unit)
+    calendar = [SECONDS[name] / unit for name in ("year", "day")] if unit else []
+    cycles = find_cycles(_joined(series.times), values, series.step, period, calendar)
     return _regression(series, columns, cycles, options.detrend) if cycles else notes
 
 
@@ -73,6 +78,12 @@ def _regression(series: Series, columns: list[int], cycles: list[list[float]], t
         cross += design.T @ (values[first : first + _BLOCK, columns] - values[0, columns])
     weights, names = np.linalg.lstsq(gram, cross, rcond=1e-10)[0], [series.variables[k] for k in columns]
     total = np.array([values[:, k].var() for k in columns]) * len(times)
+    left = 1 - np.einsum("ik,ik->k", weights, cross - np.outer(gram[0], cross[0] / len(times))) / total
+    for k in np.flatnonzero(left < _NOISELESS):
+        raise InputError(
+            f"{names[k]} is an exact {'cycle' if cycles else 'trend'}, so no noise is left to model. "
+            "Leave it out."
+        )
 
     def described(rows: slice, unit: float) -> Notes:
         shares = np.einsum("ik,ij,jk->k", weights[rows], gram[rows, rows], weights[rows]) / total

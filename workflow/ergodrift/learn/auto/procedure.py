@@ -11,6 +11,7 @@ from ergodrift.learn.auto.memory.diagnosis import explain
 from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.prepare import deterministic_parts, subtract
+from ergodrift.learn.auto.record.angles import find_angles
 from ergodrift.learn.auto.record.spikes import find_spikes, without_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
@@ -28,13 +29,18 @@ _STRAY = 0.2
 
 def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynamics:
     names, series = samples.variables, samples.series
-    periods = (series.periods if series else {}) if options.periodic is None else options.periodic
+    periods = options.periodic or {}
+    if series is not None and options.periodic is None:
+        guessed = {
+            name: own for name, own in find_angles(series).items() if name not in (options.bounds or ())
+        }
+        periods = series.periods | guessed
     periods = checked_periods(periods, names)
     _require_distinct(samples)
     parts, spikes, reason = {}, [], None
     if series is not None:
         series = replace(series, periods=periods)
-        spikes = find_spikes(series)
+        spikes = find_spikes(series) if options.glitches == "auto" else []
         series = without_spikes(series, spikes)
         parts = deterministic_parts(series, options)
         series = subtract(series, parts)

@@ -11,7 +11,7 @@ from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelih
 from ergodrift.learn.auto.fitting.powers import with_power_law
 from ergodrift.learn.auto.forms.evidence import Likelihood
 from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
-from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Problem, choose
+from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Problem, choose, choose_system
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.forms.symmetry import symmetrised
 from ergodrift.learn.auto.options import Options
@@ -152,10 +152,11 @@ class Estimate:
             options.family, (options.family, options.family)
         )
         space, terms = before.drift_space, before.drift_space.terms(before.drift_space.centre)
-        drift = [
-            choose(Problem(space, likelihood, self.kernels[0], families, steps.positions + k), terms)
+        problems = [
+            Problem(space, likelihood, self.kernels[0], families, steps.positions + k)
             for k, likelihood in enumerate(drift_likelihoods(before, steps, rehearsal, rate))
         ]
+        drift = choose_system(problems, terms)
         halfway = replace(self.with_choices(drift, self.noise), rehearsed=rehearsal is not None)
         noise, error = halfway._noise(steps, rehearsal and halfway._rehearsal())
         after = halfway.with_choices(drift, noise, error)

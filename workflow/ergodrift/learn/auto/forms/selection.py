@@ -1,11 +1,12 @@
 """Chooses the form of one function of the state: sparse terms, and kernels where those do not suffice."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ergodrift.learn.auto.forms.evidence import AMPLITUDES, Likelihood, Mask, Support, best_terms, log_sum
 from ergodrift.learn.auto.forms.kernels import Kernels
@@ -18,6 +19,8 @@ _TERM_SIZE = 3.0
 # Costs are −log prior odds: of each further degree, and of needing a kernel at all.
 _DEGREE_COST, _KERNEL_COST = 0.7, 1.5
 _REFINED, _AVERAGED, _MOST_KERNELS = 4, 6, 5
+# The level of the joint test of the linear terms that a sparse system leaves out.
+_SPARSE_LEVEL = 1e-3
 
 
 class Candidate(NamedTuple):
@@ -117,6 +120,29 @@ def choose(problem: Problem, terms: Array) -> Choice:
         return Choice(problem, weights, "kernel", best.score, sparse, rivals)
     weights, _ = likelihood.posterior(terms[:, sparse.chosen])
     return Choice(problem, weights, family_of(problem, sparse), sparse.score, sparse, rivals)
+
+
+def choose_system(problems: list[Problem], terms: Array) -> list[Choice]:
+    """Each variable's drift, with every linear term if those left out matter together.
+
+    Many weak couplings each fail to pay for themselves, and yet a model without them has the wrong variances.
+    """
+    choices = [choose(problem, terms) for problem in problems]
+    chi_square, count = np.sum([_omitted(choice, terms) for choice in choices], axis=0)
+    if count < len(problems) or chdtrc(count, chi_square) > _SPARSE_LEVEL:
+        return choices
+    return [choose(replace(own, families=("affine", own.families[1])), terms) for own in problems]
+
+
+def _omitted(choice: Choice, terms: Array) -> tuple[float, int]:
+    """The χ² that a polynomial's missing linear terms would explain, and their number."""
+    problem, chosen = choice.problem, choice.polynomial.chosen
+    missing = (problem.degrees == 1) & ~chosen
+    if choice.family == "kernel" or not missing.any():
+        return 0.0, 0
+    terms, likelihood = problem.scaled(terms), problem.likelihood
+    fitted = (likelihood.posterior(terms[:, own])[0] for own in (chosen | missing, chosen))
+    return float(likelihood.cross @ np.subtract(*fitted)), int(missing.sum())
 
 
 def family_of(problem: Problem, support: Support) -> str:

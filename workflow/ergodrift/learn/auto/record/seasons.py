@@ -14,6 +14,8 @@ _REPEATS, _SHARE = 4, 0.05
 # A line's power over that of its neighbours. Chance gives 1e-9 for the first and 1e-4 for the second.
 _LINE, _OVERTONE = 70.0, 15.0
 _FORCED = 25.0
+# The calendar's own periods need no search, so less evidence will do. Chance gives 1e-6.
+_USUAL_REPEATS, _USUAL_LINE = 1.9, 30.0
 
 
 @dataclass
@@ -63,8 +65,13 @@ class _Grid:
         return np.exp(2j * np.pi * frequency * np.arange(len(self.filled))) * self.filled
 
 
-def find_cycles(times: Array, values: Array, step: float, period: float | None) -> list[list[float]]:
-    """The frequencies of each cycle, fundamental first. With a `period`, those of that one cycle."""
+def find_cycles(
+    times: Array, values: Array, step: float, period: float | None, usual: list[float]
+) -> list[list[float]]:
+    """The frequencies of each cycle, fundamental first. With a `period`, those of that one cycle.
+
+    The `usual` periods are tried where the search finds nothing.
+    """
     start, span = times.min(), np.ptp(times)
     cell = step * np.ceil(span / step / _CELLS + 1e-9)
     cells = np.rint((times - start) / cell).astype(np.int32)
@@ -72,7 +79,12 @@ def find_cycles(times: Array, values: Array, step: float, period: float | None) 
     sums = [np.bincount(cells, (x - x.mean()) / x.std()) for x in values.T]
     grid, cycles = _Grid(np.array(sums) / np.maximum(counts, 1), (counts > 0).astype(float)), []
     for _ in range(1 if period else _MOST_CYCLES):
-        if (fundamental := cell / period if period else _strongest_line(grid)) is None:
+        fundamental = (
+            cell / period
+            if period
+            else _strongest_line(grid) or _usual_line(grid, [cell / own for own in usual])
+        )
+        if fundamental is None:
             break
         cycle = []
         for order in range(1, _HARMONICS + 1):
@@ -105,8 +117,13 @@ def _strongest_line(grid: _Grid) -> float | None:
     return None
 
 
+def _usual_line(grid: _Grid, frequencies: list[float]) -> float | None:
+    seen = (f for f in frequencies if _USUAL_REPEATS / len(grid.filled) < f < 0.499)
+    return next((f for f in seen if _is_line(grid, f, _USUAL_LINE, _SHARE) and grid.is_forced(f)), None)
+
+
 def _refined(grid: _Grid, peak: int, length: int) -> float:
     def left(offset: float) -> float:
         return float((grid.without((peak + offset) / length).values ** 2).mean(axis=1).clip(1e-12).prod())
 
-    return float(minimize_scalar(left, bounds=(-1, 1), options={"xatol": 1e-3}).x)
+    return float(minimize_scalar(left, bounds=(-1, 1), options={"xatol": 1e-6}).x)

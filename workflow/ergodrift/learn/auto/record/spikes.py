@@ -1,31 +1,81 @@
-"""Glitches: single samples that no path could have reached and left again within two steps."""
+"""Glitches: samples that the series leaps to and back from, or sticks at, as it never does otherwise."""
 
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
 
-# A spike lies outside the central 99% by this many times their range. Its neighbours lie inside.
-_REACH = 1.5
-_SHORTEST = 400
+# A leap is this many times the upper decile of the steps. For Gaussian steps that is 8 standard deviations.
+_LEAP = 5.0
+# The most samples in a glitch, unless they are all the same, and in a burst of several in quick succession.
+_LONGEST, _LONGEST_BURST = 5, 25
+# Where the series also leaps without coming back, a glitch must exceed all but a few of those by this factor.
+_FEW, _MARGIN = 3, 2.0
+# A glitch at a segment's end has no way back. It must lie this many upper deciles from the median instead.
+_REMOTE = 3.0
+_SHORTEST = 40
+# So many repeats in a row are a stuck sensor or a filled gap, if under this share of the other steps repeat.
+_STUCK, _RARE = 10, 0.02
 
 
 def find_spikes(series: Series) -> list[int]:
     """Their rows, counted through all segments."""
     values = series.segments[0] if len(series.segments) == 1 else np.concatenate(series.segments)
+    edges = np.cumsum([0, *map(len, series.segments)])
     found: set[int] = set()
     for name, x in zip(series.variables, values.T, strict=True):
-        low, high = np.quantile(x[:: len(x) // 2**16 + 1], [0.005, 0.995])
-        if len(x) >= _SHORTEST and high > low and name not in series.periods:
-            rows = np.flatnonzero((x < low - _REACH * (high - low)) | (x > high + _REACH * (high - low)))
-            near = [
-                (low <= x[own]) & (x[own] <= high)
-                for own in (np.abs(rows - 1), rows + 1 - 2 * (rows == len(x) - 1))
-            ]
-            found.update(rows[near[0] & near[1]].tolist())
+        spans = [*_stuck(x), *([] if name in series.periods else _spikes(x, edges))]
+        found.update(row for first, stop in spans for row in range(first, stop))
     return sorted(found)
+
+
+def _stuck(x: Array) -> NDArray[np.integer]:
+    """The first repeat of each spell, and the row after its last. A series may rest at its extremes."""
+    repeats = x[1:] == x[:-1]
+    spells = 1 + np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
+    lengths, levels = np.diff(spells)[:, 0], x[spells[:, 0]]
+    long, moving = lengths >= _STUCK, len(repeats) - lengths.sum()
+    unusual = moving > len(repeats) / 2 and lengths[~long].sum() < _RARE * moving
+    return spells[unusual & long & (x.min() < levels) & (levels < x.max())]
+
+
+def _spikes(x: Array, edges: NDArray[np.integer]) -> NDArray[np.integer]:
+    """The first row of each, and the row after its last."""
+    moves = np.abs(np.diff(x, prepend=x[0], append=x[-1]))  # The step into each row.
+    moves[edges] = 0
+    some, none = slice(None, None, len(x) // 2**16 + 1), np.empty((0, 2), int)
+    if np.count_nonzero(moves[some]) < _SHORTEST:
+        return none
+    leaps = np.flatnonzero(moves > _LEAP * np.quantile(moves[some][moves[some] > 0], 0.9))
+    if not len(leaps):
+        return none
+
+    # A burst is a chain of leaps in one segment. It reaches to the segment's end if that is as near.
+    segment = np.searchsorted(edges, leaps, "right")
+    lengths = np.where(np.add.reduceat(moves > 0, leaps) > 1, np.diff(leaps, append=len(x)), 1)[:-1]
+    apart = (lengths > _LONGEST) | (np.diff(segment) > 0)
+    heads, inside = np.flatnonzero(np.r_[True, apart]), np.append(lengths * ~apart, 0)
+    first, stop = leaps[heads], np.maximum.reduceat(leaps, heads)
+    begin, end = edges[segment[heads] - 1], edges[segment[heads]]
+    heights = np.minimum(moves[first], moves[stop])
+    returns = np.abs(x[stop] - x[first - 1]) < heights / 2
+
+    centre = np.median(x[some])
+    remote = _REMOTE * np.quantile(np.abs(x[some] - centre), 0.9)
+    before, after = np.abs(x[first - 1] - centre), np.abs(x[stop] - centre)
+    opens = ~returns & (first - begin <= _LONGEST) & (before > remote + 2 * after)
+    closes = ~returns & (end - stop <= _LONGEST) & (after > remote + 2 * before)
+    bursts = np.column_stack([np.where(opens, begin, first), np.where(closes, end, stop)])
+    found = (returns | opens | closes) & (np.add.reduceat(inside, heads) <= _LONGEST_BURST)
+
+    # Jumps, switches between wells and loud spells also come back now and then, by chance.
+    others = np.sort(moves[leaps][~np.repeat(found, np.diff(heads, append=len(leaps)))])[::-1]
+    rank = _FEW + found.sum() // 50
+    return bursts[found & (heights > (_MARGIN * others[rank] if len(others) > rank else 0))]
 
 
 def without_spikes(series: Series, spikes: list[int]) -> Series:

@@ -77,7 +77,10 @@ def preparations(parts: Notes, angles: Sequence[str], positive: Sequence[str], u
 
     sentences = []
     if spikes := parts.get("spikes"):
-        sentences.append(f"{len(spikes)} lone sample(s) far from all the others were treated as gaps.")
+        sentences.append(
+            f"{len(spikes):,} sample(s) in spikes, dropouts or stuck spells were treated as gaps. The "
+            "setting glitches=none keeps them."
+        )
     if trend := parts.get("trend"):
         sentences.append(f"A linear trend was removed. Its share of the variance is {shares(trend)}.")
     if season := parts.get("season"):
