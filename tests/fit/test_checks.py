@@ -170,3 +170,15 @@ def test_a_variance_that_is_twice_too_large_is_named():
         r"The variance is (\S+) in the model's records, and (\S+) in", " ".join(findings)
     ).groups()
     assert list(map(float, sizes)) == pytest.approx([1, 0.5], rel=0.1)
+
+
+def test_a_right_model_passes_on_tracks_released_far_from_equilibrium():
+    tracks = [ou(100, 0.05, seed=seed, kicks=5.0 * (np.arange(100) == 0)) for seed in range(30)]
+    assessment = assess(written(["x"], ["-x"], [[1]], 0.01), series_of(tracks, 0.05), [], 0)
+    assert assessment.attrs["transient_share"] > 0.3
+    assert not failures(assessment)
+
+
+def test_white_noise_is_not_graded_good():
+    model, assessment = fitted(np.random.default_rng(0).standard_normal(3000), 1.0, "auto")
+    assert summarise(model, assessment)["verdict"]["grade"] == "uncertain"

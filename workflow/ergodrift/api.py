@@ -236,7 +236,10 @@ class SDE:
         if states.ndim < 2 and (dimension == 1 or states.size == dimension):
             return states.reshape(-1, dimension)
         if states.ndim != 2 or states.shape[1] != dimension:
-            raise InputError(f"{name} has shape {states.shape}. Give (n, {dimension}): a row for each state.")
+            raise InputError(
+                f"{name} has shape {states.shape}. Give (n, {dimension}): a row for each state, with a "
+                f"column for each of the model's variables, hidden ones too ({', '.join(self.variables)})."
+            )
         return states
 
     def _start(self, start: ArrayLike | None, paths: int) -> Array:

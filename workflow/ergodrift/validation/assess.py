@@ -24,6 +24,7 @@ from ergodrift.validation.record import Record
 from ergodrift.validation.replicas import Observer
 from ergodrift.validation.single_steps import single_step_comparisons
 from ergodrift.validation.states import visited_states
+from ergodrift.validation.transients import settled
 
 
 def assess(
@@ -55,6 +56,7 @@ def assess(
         "stationary": int(stationary),
         "regular": int(series.regular),
         "rows": len(record),
+        "too_coarse": int(model.notes.get("too_coarse", False)),
         "segments": len(series.segments),
         "correlation_time": record.fading * series.step,
         "correlation_times_covered": len(record) / record.fading,
@@ -67,8 +69,6 @@ def assess(
         )
     budgeted = None
     if stationary:
-        long_run, attributes["mass_outside"] = long_run_comparisons(observer, record)
-        comparisons |= long_run
         try:
             statistics = _statistics(observer, record, times) if statistics is None else statistics
             budgeted = learned_statistics(model, statistics, model.chain_step, accuracy=questions.accuracy)
@@ -76,6 +76,11 @@ def assess(
             parts.append(budgeted.isel(observed))
         except ComputationError as error:
             attributes["statistics_failure"] = str(error)
+        relaxed = modelled if budgeted is None else settled(modelled, budgeted)
+        late = record if relaxed is modelled else Record.of(relaxed, observer.angles)
+        long_run, attributes["mass_outside"] = long_run_comparisons(Observer(model, relaxed, seed), late)
+        comparisons |= long_run
+        attributes["transient_share"] = 1 - len(late) / len(record)
     attributes["answers"] = json.dumps(answer(model, questions, times, budgeted))
     parts += [_checks(comparisons), _trace(record, series.step)]
     return xr.merge(parts, join="exact", compat="override", combine_attrs="override").assign_attrs(attributes)

@@ -178,6 +178,13 @@ def _cautions(assessment: xr.Dataset) -> list[str]:
         cautions.append(
             f"The model spends {outside:.0%} of its time outside the range of the data, where it is a guess."
         )
+    if facts.get("too_coarse"):
+        cautions.append("At this step, faster models would pass the checks just as well.")
+    if (share := facts.get("transient_share", 0)) > _MUCH_OUTSIDE:
+        cautions.append(
+            f"{share:.0%} of the samples are still relaxing from a far start. The checks of the long run "
+            "leave them out, but the time averages do not."
+        )
     if shortest := facts.get("holds_from"):
         cautions.append(f"The model holds, and was checked, only over times of {shortest:.4g} and longer.")
     if failure := facts.get("statistics_failure"):

@@ -45,7 +45,7 @@ def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float
             f"`stride` asks. It holds from times of {account.stride * step:.4g} ({unit})."
         )
     if isinstance(found, Estimate):
-        notes["coarse"] = found.is_coarse
+        notes["coarse"], notes["too_coarse"] = found.is_coarse, bool(found.is_too_coarse)
         corrections += _sampling(found)
         if found.is_too_coarse:
             warnings.append(
