@@ -120,7 +120,7 @@ class Coverage(OnSystems):
     systems: SystemNames = ["ornstein_uhlenbeck", "tanh_well"]  # noqa: RUF012
     """Names under `systems`, or in the catalogue. Each SDE is sampled at its `step`."""
     replicates: Replicates = 200
-    """The number of records. Half as many longer ones try the predicted record length."""
+    """The number of records. As many longer ones try the predicted record length."""
     correlation_times: Annotated[int, Field(ge=50, le=10_000)] = 150
     """The length of a record, in the system's slowest relaxation times."""
     measurement_noise: NonNegativeFloat = 0.0
@@ -135,16 +135,14 @@ class Coverage(OnSystems):
         time, error = 1 / float(true.spectral_gap), self.measurement_noise * float(true.variance[0]) ** 0.5
         step = max(dynamics.step, self.correlation_times * time / _MOST_POINTS)
         trial = Trial(dynamics, step, round(self.correlation_times * time / step), time / 2, error)
-        return trial.measured(
-            trial.records(self.replicates, (seed, 0)), _LONGER, self.replicates // 2 + 1, seed
-        )
+        return trial.measured(trial.records(self.replicates, (seed, 0)), _LONGER, self.replicates, seed)
 
     def claims_one(self, measured: xr.Dataset) -> list[Claim]:
         found, claims = scores(measured), []
         count = int(found.given)
         # Each range is the target's, or three standard errors where few replicates make that wider.
         slack = max(0.04, 3 * np.sqrt(0.95 * 0.05 / count))
-        widest, factor = max(1.3, np.exp(3 / np.sqrt(2 * count))), max(1.5, np.exp(3 * np.sqrt(4 / count)))
+        widest, factor = max(1.3, np.exp(3 / np.sqrt(2 * count))), max(1.5, np.exp(3 * np.sqrt(3 / count)))
         # A symmetric model has a mean far better than its interval, which allows for a small asymmetry.
         for name in STATISTICS[1:]:
             own, ratio = found.sel(statistic=name), measured.length_ratio.sel(statistic=name)
