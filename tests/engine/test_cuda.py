@@ -11,6 +11,7 @@ import pytest
 
 import ergodrift
 from ergodrift.engine.ensemble import Ensemble, Meter
+from ergodrift.engine.tables import tabulated
 from ergodrift.models.dynamics import from_expressions
 from ergodrift.statistics.coupling import aligned, differences
 from ergodrift.statistics.design import Design
@@ -41,6 +42,8 @@ MODELS = {
     "bounded": lambda: from_expressions(["x"], ["1 - x"], [["sqrt(x)"]], step=0.05, bounds={"x": (0, 2)}),
     "relu": lambda: learned(system("rotating_well"), "relu", features=64),
     "spectral": lambda: learned(system("tanh_well"), "spectral", kernel="linear + gaussian + matern32"),
+    "table": lambda: tabulated(learned(system("tanh_well"), "spectral")),
+    "plane table": lambda: tabulated(learned(system("rotating_well"), "spectral")),
     "linear": lambda: learned(system("ornstein_uhlenbeck", 20), "linear"),
 }
 
@@ -84,7 +87,7 @@ def test_short_paths_match_the_cpu_to_rounding(name):
 
 
 @on_gpu
-@pytest.mark.parametrize("name", ["functions", "bounded", "relu", "spectral"])
+@pytest.mark.parametrize("name", ["functions", "bounded", "relu", "spectral", "table", "plane table"])
 def test_several_paths_in_a_thread_give_the_cpu_s_sums(name):
     model = MODELS[name]()
     edges = np.tile(np.linspace(-3, 3, 7), (model.dimension, 1))

@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from ergodrift.errors import ComputationError
 from ergodrift.pipeline import cache, execute
@@ -138,3 +139,23 @@ def test_list_prune_and_explain(study):
     kept = {path.parent.name for path in cache.artifacts_in(study / "results/cache")}
     assert kept == {"survey", "simulate", "subsample", "learn"}
     assert own.read_text() == "mine"
+
+
+def test_four_jobs_read_one_read_only_file_that_a_notebook_holds_open(tmp_path):
+    walks = np.random.default_rng(0).standard_normal((4, 200))
+    xr.Dataset({name: ("time", walk) for name, walk in zip("abcd", walks, strict=True)}).to_netcdf(
+        tmp_path / "x.nc"
+    )
+    (tmp_path / "x.nc").chmod(0o444)
+    write_config(tmp_path, {"data": {name: {"files": ["x.nc"], "columns": [name]} for name in "abcd"}})
+    with xr.open_dataset(tmp_path / "x.nc"):
+        output = ergodrift("run", "--cores", 4, "--", "--until", "read_series", cwd=tmp_path)
+    assert finished(output) == {"read_series": 4}
+
+
+def test_thread_pools_match_the_allocation(study):
+    again = "--set-threads", "longrun=8", "--forcerun", "learn", "longrun"
+    ergodrift("run", "--cores", 8, "--", *again, cwd=study, env=os.environ | {"OPENBLAS_NUM_THREADS": "8"})
+    for rule, threads in ("learn", 1), ("longrun", 8):
+        (log,) = study.glob(f"results/logs/{rule}/*.log")
+        assert f"engine {threads}, BLAS 1, Numba {threads}" in log.read_text()

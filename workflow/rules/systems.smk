@@ -152,6 +152,7 @@ rule reference:
         RUN
 
 
+# Not grouped: Snakemake rescans a group's inputs as each one is made, and this rule may have thousands.
 rule statistics:
     """Turn the long runs into statistics with standard errors."""
     input:
@@ -162,8 +163,6 @@ rule statistics:
         f"{OUT}logs/statistics/{{name}}.log",
     benchmark:
         f"{OUT}logs/statistics/{{name}}.tsv"
-    group:
-        "summarise"
     conda:
         ENVIRONMENT
     resources:
