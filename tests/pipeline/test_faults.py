@@ -154,7 +154,7 @@ def test_four_jobs_read_one_read_only_file_that_a_notebook_holds_open(tmp_path):
 
 
 def test_thread_pools_match_the_allocation(study):
-    again = "--set-threads", "longrun=8", "--forcerun", "learn", "longrun"
+    again = "--set-threads", "longrun=8", "--forcerun", "learn", "--until", "longrun"
     ergodrift("run", "--cores", 8, "--", *again, cwd=study, env=os.environ | {"OPENBLAS_NUM_THREADS": "8"})
     for rule, threads in ("learn", 1), ("longrun", 8):
         (log,) = study.glob(f"results/logs/{rule}/*.log")

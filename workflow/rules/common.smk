@@ -24,9 +24,13 @@ def result(name):
     return report(f"{OUT}{name}", category="Results", caption="../report/result.rst")
 
 
+def keyed(paths):
+    """A key says all that a file's date could. But an ancient input would also stop a forced rerun."""
+    return paths if study.forced else [ancient(path) for path in paths]
+
+
 def upstream(rule_name):
-    """Ancient, because a key in a file's name says all that its date could."""
-    return lambda wildcards: [ancient(path) for path in study.inputs(rule_name, wildcards.name)]
+    return lambda wildcards: keyed(study.inputs(rule_name, wildcards.name))
 
 
 def threads_of(rule_name):

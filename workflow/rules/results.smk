@@ -132,7 +132,7 @@ rule report:
 rule publish:
     """Copy this config's results out of the cache."""
     input:
-        [ancient(path) for path in study.published],
+        keyed(study.published),
     output:
         [temp(touch(path)) for path in study.stamp],
         artifact=result("errors.csv"),

@@ -36,7 +36,7 @@ class Workflow:
         except InputError as error:
             _stop(2, str(error))
         wanted = snakemake.dag_settings
-        self._forced = bool(wanted and (wanted.forceall or wanted.forcerun))
+        self.forced = bool(wanted and (wanted.forceall or wanted.forcerun))
         self.key = self.plan.key
         self._current = publish.is_current(self.folder, self.key)
         # A file that does not exist yet makes Snakemake publish again.
@@ -81,7 +81,7 @@ class Workflow:
     def inputs(self, rule: str, name: str) -> list[str]:
         """An artifact that exists needs no missing input made, as after pruning or for a larger sample."""
         job = self._by_rule[rule][name]
-        complete = not self._forced and self._exists(job.output)
+        complete = not self.forced and self._exists(job.output)
         return [self.prefix + path for path in job.upstream if not complete or self._exists(path)]
 
     def job(self, rule: str, name: str) -> Job:
@@ -124,7 +124,7 @@ class Workflow:
         return {
             "config": str(self.plan.config),
             "study": self.plan.study.model_dump(mode="json"),
-            "forced": self._forced,
+            "forced": self.forced,
             "shared_cache": self.plan.shared_cache and str(self.plan.shared_cache),
             "jobs": {job.output: vars(job) for job in (*self.plan.jobs.values(), last)},
         }
