@@ -132,7 +132,7 @@ rule report:
 rule publish:
     """Copy this config's results out of the cache."""
     input:
-        keyed(study.published),
+        lambda wildcards: keyed(study.published),
     output:
         [temp(touch(path)) for path in study.stamp],
         artifact=result("errors.csv"),

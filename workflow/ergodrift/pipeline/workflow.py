@@ -35,8 +35,6 @@ class Workflow:
                 self.plan.check_data(self.folder)
         except InputError as error:
             _stop(2, str(error))
-        wanted = snakemake.dag_settings
-        self.forced = bool(wanted and (wanted.forceall or wanted.forcerun))
         self.key = self.plan.key
         self._current = publish.is_current(self.folder, self.key)
         # A file that does not exist yet makes Snakemake publish again.
@@ -51,6 +49,12 @@ class Workflow:
                 and not self._exists(job.output)
             ):
                 cache.adopt(job.path, self.folder, shared)
+
+    @property
+    def forced(self) -> bool:
+        """Snakemake knows this only once the rules have been read."""
+        settings = self._snakemake.dag_settings
+        return bool(settings and (settings.forceall or settings.forcerun))
 
     def _exists(self, output: str) -> bool:
         return os.path.exists(self.prefix + output)  # noqa: PTH110  (called for every edge of the DAG)
