@@ -58,6 +58,15 @@ def test_anything_else_is_refused_by_name(text, message):
         value(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("d1.x*d1.x2", 6), ("area - area [m²] + area [m^2]", 5), ("x-1", 6), ("x*2", 14), ("T (K) - T (C)", 4)],
+)
+def test_columns_are_named_as_their_file_spells_them(text, expected):
+    columns = {"d1.x": 2, "d1.x2": 3, "area [m²]": 5, "x": 7, "x-1": 11, "2": 13, "T (C)": 19, "T (K)": 23}
+    assert parse(text, list(columns), {})(np.array([[*columns.values()]])).item() == expected
+
+
 def _combine(parts):
     operators = {"+": float.__add__, "-": float.__sub__, "*": float.__mul__}
     binary = st.builds(

@@ -3,31 +3,29 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from ergodrift import arguments
 from ergodrift.analysis.budget import coefficient_bands, learned_statistics
 from ergodrift.analysis.metastable import metastability
 from ergodrift.analysis.passage.time import passage_time
 from ergodrift.analysis.response import response
 from ergodrift.engine.ensemble import Ensemble
-from ergodrift.errors import InputError, suggest
+from ergodrift.errors import InputError
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
 from ergodrift.models.parts import Array
+from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.pipeline.artifacts import load_models, save_model
 from ergodrift.statistics.methods import statistics
 from ergodrift.statistics.survey import choose_step
 
-MAX_PATHS = 2**24
 MAX_RECORDED_BYTES = 2**34
-_RUN_OPTIONS = ("paths", "duration", "seed", "threads", "device")
 
 
 class SDE:
@@ -62,7 +60,6 @@ class SDE:
         bounds: Bounds | None = None,
         periods: Bounds | None = None,
     ) -> None:
-        _require_positive(step=step)
         self.dynamics = from_expressions(variables, drift, noise, parameters, start, step, bounds, periods)
 
     @classmethod
@@ -90,11 +87,11 @@ class SDE:
 
     def drift(self, x: ArrayLike) -> Array:
         """b(x), of shape `(n, d)`, for `x` of shape `(n, d)`."""
-        return self.dynamics.drift.evaluate(self._states("x", x))
+        return self.dynamics.drift.evaluate(states(self.dynamics, x))
 
     def diffusion(self, x: ArrayLike) -> Array:
         """σσᵀ (not σ, and not σσᵀ/2), of shape `(n, d, d)`."""
-        return self.dynamics.diffusion(self._states("x", x))
+        return self.dynamics.diffusion(states(self.dynamics, x))
 
     def simulate(
         self,
@@ -110,19 +107,23 @@ class SDE:
     ) -> xr.DataArray:
         """Euler-Maruyama paths over `(path, time, variable)`, from time 0, keeping each `every`-th state.
 
-        `start` is one state or one per path. Path p depends only on p and `seed`, so more paths or a
-        longer duration extend a result without changing it.
+        `start` is one state or one per path, and may leave out hidden variables. Path p depends only on p
+        and `seed`, so more paths or a longer duration extend a result without changing it.
         """
-        _require_positive(duration=duration, step=step)
-        _require_counts(paths=paths, every=every, threads=threads, seed=seed)
-        step = step or self.dynamics.step or choose_step(self.dynamics)[0] / 5
-        records = int(duration / (step * every) * (1 + 1e-9))
-        if (size := 8 * paths * (records + 1) * self.dynamics.dimension) > MAX_RECORDED_BYTES:
+        paths, every, seed = (
+            arguments.whole("paths", paths),
+            arguments.whole("every", every),
+            arguments.seed("seed", seed),
+        )
+        run = arguments.run_options(threads=threads, device=device)
+        step = arguments.step(step) or self.dynamics.step or choose_step(self.dynamics)[0] / 5
+        length = arguments.positive("duration", duration) / (step * every) * (1 + 1e-9)
+        if (size := 8 * paths * (length + 1) * self.dynamics.dimension) > MAX_RECORDED_BYTES:
             raise InputError(
                 f"these paths would take {size / 1e9:.3g} GB. Raise `every`, or use `statistics`."
             )
-        first = self._start(start, paths)
-        ensemble = Ensemble([self.dynamics], step, paths, seed, start=first, threads=threads, device=device)
+        first, records = starts(self.dynamics, start, paths), int(length)
+        ensemble = Ensemble([self.dynamics], step, paths, seed, start=first, **run)
         values = np.empty((paths, records + 1, self.dynamics.dimension))
         values[:, 0] = first
         ensemble.record(records, (every, every), out=values[:, 1:])
@@ -151,10 +152,8 @@ class SDE:
         `method="grid"` is deterministic. `method="simulation"` runs `paths` paths for `duration` each.
         A learned model adds the 95% interval `<name>_low` to `<name>_high`, unless `intervals` is false.
         """
-        run = _run(step, paths=paths, duration=duration, seed=seed, threads=threads, device=device)
-        result = statistics(self.dynamics, _times(lags), method, step, observables, **run)
-        shared = {name: run[name] for name in run.keys() & {"seed", "threads"}}
-        return learned_statistics(self.dynamics, result, step, observables, **shared) if intervals else result
+        run = arguments.run_options(paths=paths, duration=duration, seed=seed, threads=threads, device=device)
+        return self._statistics(lags, method, arguments.step(step), observables, run, intervals)
 
     def error_budget(
         self,
@@ -174,18 +173,19 @@ class SDE:
         """
         if not mode_count(self.dynamics):
             raise InputError("error_budget: this model was not fitted to a series, so it has no intervals.")
-        _require_positive(accuracy=accuracy)
-        result = statistics(self.dynamics, _times(lags), method, step, observables, **_run(step, **run))
-        return learned_statistics(self.dynamics, result, step, observables, accuracy)
+        accuracy = arguments.positive("accuracy", accuracy)
+        return self._statistics(
+            lags, method, arguments.step(step), observables, arguments.run_options(**run), True, accuracy
+        )
 
     def coefficients(self, x: ArrayLike) -> xr.Dataset:
         """`drift` and `diffusion` (σσᵀ) at each state, with their 95% intervals if the model is learned."""
-        states = self._states("x", x)
-        values = {"drift": self.drift(states), "diffusion": self.diffusion(states)}
-        values |= coefficient_bands(self.dynamics, states)
+        points = states(self.dynamics, x)
+        values = {"drift": self.drift(points), "diffusion": self.diffusion(points)}
+        values |= coefficient_bands(self.dynamics, points)
         return xr.Dataset(
             {name: (("point", "variable", "other")[: own.ndim], own) for name, own in values.items()},
-            {"variable": self.variables, "other": self.variables, "state": (("point", "variable"), states)},
+            {"variable": self.variables, "other": self.variables, "state": (("point", "variable"), points)},
         )
 
     def response(
@@ -205,8 +205,11 @@ class SDE:
         at each lag after the state is kicked by ε·`forcing`, and `response_curve` is the same at even delays.
         `run` holds the options of a simulation.
         """
-        options = _run(step, **run)
-        return response(self.dynamics, forcing, _times(lags), method, step, observables, intervals, **options)
+        forcing = arguments.listed("forcing", [forcing] if np.isscalar(forcing) else forcing)
+        lags, step = arguments.times("lags", lags), arguments.step(step)
+        return response(
+            self.dynamics, forcing, lags, method, step, observables, intervals, **arguments.run_options(**run)
+        )
 
     def passage_time(
         self, start: ArrayLike, target: str, method: str = "auto", *, intervals: bool = True, **run: Any
@@ -216,42 +219,38 @@ class SDE:
         If the answer rests on states that the data never visited, the attribute `warning` says so. `run`
         holds the options of a simulation, which needs no `duration`.
         """
-        if "duration" in (options := _run(None, **run)):
+        if "duration" in (options := arguments.run_options(**run)):
             raise InputError("duration: each path runs until it reaches the target. Leave it out.")
-        return _warned(passage_time(self.dynamics, start, target, method, intervals, **options))
+        return _warned(
+            passage_time(self.dynamics, starts(self.dynamics, start, 1), target, method, intervals, **options)
+        )
 
     def metastability(self, method: str = "auto", *, intervals: bool = True, **run: Any) -> xr.Dataset:
         """The slowest `relaxation_time`s, and each long-lived state's `centre`, `occupancy` and `lifetime`.
 
         `rate` is that of transitions from `state` to `to`. `run` holds the options of a simulation.
         """
-        return _warned(metastability(self.dynamics, method, intervals, **_run(None, **run)))
+        return _warned(metastability(self.dynamics, method, intervals, **arguments.run_options(**run)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as NetCDF, for `ergodrift.load`."""
-        save_model(self.dynamics, Path(path))
+        save_model(self.dynamics, arguments.file("path", path))
 
-    def _states(self, name: str, x: ArrayLike) -> Array:
-        states, dimension = np.asarray(x, dtype=float), self.dynamics.dimension
-        if states.ndim < 2 and (dimension == 1 or states.size == dimension):
-            return states.reshape(-1, dimension)
-        if states.ndim != 2 or states.shape[1] != dimension:
-            raise InputError(
-                f"{name} has shape {states.shape}. Give (n, {dimension}): a row for each state, with a "
-                f"column for each of the model's variables, hidden ones too ({', '.join(self.variables)})."
-            )
-        return states
-
-    def _start(self, start: ArrayLike | None, paths: int) -> Array:
-        states = self._states("start", self.dynamics.start if start is None else start)
-        lower, upper = self.dynamics.limits
-        if len(states) not in (1, paths):
-            raise InputError(
-                f"start has {len(states)} states for {paths} path(s). Give one, or one per path."
-            )
-        if not (np.isfinite(states) & (lower <= states) & (states <= upper)).all():
-            raise InputError("start must be finite and within the model's bounds.")
-        return states
+    def _statistics(
+        self,
+        lags: Sequence[float],
+        method: str,
+        step: float | None,
+        observables: Mapping[str, str] | None,
+        run: dict[str, Any],
+        intervals: bool,
+        accuracy: float | None = None,
+    ) -> xr.Dataset:
+        result = statistics(self.dynamics, arguments.times("lags", lags), method, step, observables, **run)
+        if not intervals:
+            return result
+        shared = {name: run[name] for name in run.keys() & {"seed", "threads"}}
+        return learned_statistics(self.dynamics, result, step, observables, accuracy, **shared)
 
 
 def fit(data: Any, dt: float | None = None, **options: Any) -> SDE:
@@ -268,42 +267,13 @@ def fit(data: Any, dt: float | None = None, **options: Any) -> SDE:
 
 def load(path: str | os.PathLike[str], replicate: int = 0) -> SDE:
     """A saved model, or one replicate from a study's `learn` artifact."""
-    models = load_models(path)
-    if not 0 <= replicate < len(models):
+    models = load_models(arguments.file("path", path))
+    if arguments.whole("replicate", replicate, least=0) >= len(models):
         raise InputError(f"{path}: there is no replicate {replicate}. The file holds {len(models)}.")
     return SDE.from_dynamics(models[replicate])
-
-
-def _run(step: float | None, /, **options: Any) -> dict[str, Any]:
-    """The options of a simulation that were given, once they and `step` are checked."""
-    for name in options.keys() - set(_RUN_OPTIONS):
-        raise InputError(f"there is no option {name!r}. {suggest(name, _RUN_OPTIONS)}")
-    _require_positive(duration=options.get("duration"), step=step)
-    _require_counts(**{name: options.get(name) for name in ("paths", "threads", "seed")})
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _times(lags: Sequence[float]) -> list[float]:
-    times = np.atleast_1d(np.asarray(lags, dtype=float))
-    if times.ndim > 1 or not (np.isfinite(times) & (times >= 0)).all():
-        raise InputError(f"lags must be a list of times that are not negative, not {lags!r}.")
-    return times.tolist()
 
 
 def _warned(result: xr.Dataset) -> xr.Dataset:
     if result.attrs["warning"]:
         warnings.warn(result.attrs["warning"], stacklevel=3)
     return result
-
-
-def _require_positive(**values: Any) -> None:
-    for name, value in values.items():
-        if value is not None and not (isinstance(value, Real) and 0 < float(value) < np.inf):
-            raise InputError(f"{name} must be a positive number, not {value!r}.")
-
-
-def _require_counts(**values: Any) -> None:
-    for name, value in values.items():
-        least, most = (0, np.inf) if name == "seed" else (1, MAX_PATHS)
-        if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
-            raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")

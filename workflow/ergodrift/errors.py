@@ -30,9 +30,9 @@ class NoInvariantLawError(ComputationError):
     """The model does not settle, so it has no long-run statistics."""
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
+def suggest(word: object, known: Iterable[str]) -> str:
     """The remedy for an unknown word: its nearest match, or else the choices."""
     known = list(known)
-    if near := get_close_matches(word, known, n=1):
+    if near := get_close_matches(str(word), known, n=1):
         return f"Did you mean {near[0]!r}?"
     return f"Choose from: {', '.join(known[:30])}{', …' * (len(known) > 30)}."

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ergodrift.learn import accuracy
 from ergodrift.learn.audit_proofs import proved_constants
 from ergodrift.learn.audit_samples import Probe
 from ergodrift.models.dynamics import Dynamics
@@ -41,7 +42,7 @@ def audit(
             **probe.lyapunov(*function, proved.get("lyapunov_rate")),
         }
         if truth is not None:
-            epsilon = probe.epsilon(truth) if epsilon is None else epsilon
+            epsilon = accuracy.epsilon(dynamics, truth, probe.data) if epsilon is None else epsilon
             sampled["consistency"] = probe.drift_error(truth)
             for constants in sampled, proved:
                 if constants.get("consistency"):

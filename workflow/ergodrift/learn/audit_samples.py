@@ -80,11 +80,6 @@ class Probe:
         """K₃ε."""
         return self._growth(((self.drift - truth.drift.evaluate(self.x)) ** 2).sum(axis=1))
 
-    def epsilon(self, truth: Dynamics) -> float:
-        """Eq. (27), for the mean over the data where the noise depends on the state."""
-        difference = self.dynamics.diffusion(self.data) - truth.diffusion(self.data)
-        return float(np.linalg.norm(difference.mean(axis=0), 2))
-
     def dissipativity(self, rate: float | None) -> Constants:
         rate, offset = self._drift_condition((self.x * self.drift).sum(axis=1), (self.x**2).sum(axis=1), rate)
         return {"dissipativity_rate": rate, "dissipativity_offset": offset}

@@ -88,16 +88,13 @@ class Enclosure(NamedTuple):
 
 def _enclose(expression: Expression, lower: Array, upper: Array) -> Enclosure:
     """Interval arithmetic."""
-    stack: list[Enclosure] = []
-    for item in expression.program:
-        if isinstance(item, np.ufunc):
-            stack[-item.nin :] = [_applied(item, stack[-item.nin], stack[-1])]
-        elif isinstance(item, Variable):
-            k = item.column
-            stack.append(Enclosure(lower[k], upper[k], 1.0 * (np.arange(len(lower)) == k)))
-        else:
-            stack.append(Enclosure(item, item, np.zeros(len(lower))))
-    return stack[0]
+
+    def leaf(item: Variable | float) -> Enclosure:
+        if isinstance(item, Variable):
+            return Enclosure(lower[item.column], upper[item.column], np.eye(len(lower))[item.column])
+        return Enclosure(item, item, np.zeros(len(lower)))
+
+    return expression.fold(leaf, lambda function, operands: _applied(function, operands[0], operands[-1]))
 
 
 def _applied(function: np.ufunc, a: Enclosure, b: Enclosure) -> Enclosure:

@@ -9,6 +9,7 @@ from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision
 from ergodrift.models.fields import Affine, Standardised
+from ergodrift.models.uncertainty import one_and_states
 
 
 class Linear(Learner):
@@ -17,8 +18,7 @@ class Linear(Learner):
     method: Literal["linear"] = "linear"
 
     def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
-        identity = np.eye(len(samples.variables) + 1)
-        features = Standardised(Affine(identity[:, 1:], identity[0]), samples.centre, samples.scale)
+        features = Standardised(one_and_states(len(samples.variables)), samples.centre, samples.scale)
         equations = NormalEquations.stream(features, samples.states, samples.labels)
         weights = equations.solve()
         matrix = weights[1:].T / samples.scale

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from inspect import signature
 from typing import Any
 
+from ergodrift import arguments
 from ergodrift.errors import InputError, suggest
 from ergodrift.models.dynamics import MAX_VARIABLES
 
@@ -79,9 +80,8 @@ def lookup(name: str, dimension: int | None = None, parameters: Mapping[str, flo
         raise InputError(f"catalogue: unknown system {name!r}. {suggest(name, CATALOGUE)}")
     if dimension is not None and not signature(CATALOGUE[name]).parameters:
         raise InputError(f"dimension: that of {name} is fixed. Leave it out.")
-    if dimension is not None and not 1 <= dimension <= MAX_VARIABLES:
-        raise InputError(f"dimension: give 1 to {MAX_VARIABLES}, not {dimension}.")
-    system = CATALOGUE[name]() if dimension is None else CATALOGUE[name](dimension)
+    sizes = [] if dimension is None else [arguments.whole("dimension", dimension, most=MAX_VARIABLES)]
+    system = CATALOGUE[name](*sizes)
     for key in parameters or {}:
         if key not in system["parameters"]:
             raise InputError(f"parameters: {name} has no {key!r}. {suggest(key, system['parameters'])}")

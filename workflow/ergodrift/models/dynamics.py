@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ergodrift import arguments
 from ergodrift.errors import InputError, suggest
 from ergodrift.models.expressions import NAME
 from ergodrift.models.fields import Formulas
@@ -65,7 +66,7 @@ class Dynamics(Part):
 
     def observables(self, expressions: Mapping[str, str] | None) -> Formulas | None:
         """The user's observables as a field."""
-        if not expressions:
+        if not (expressions := arguments.named("observables", expressions, '{"square": "x^2"}')):
             return None
         for name in expressions.keys() & set(self.variables):
             raise InputError(f"observables: {name!r} is already a variable. Choose another name.")
@@ -95,12 +96,20 @@ def from_expressions(
     periods: Bounds | None = None,
 ) -> Dynamics:
     """Check a written SDE and build it. `noise` is σ: d rows and m columns."""
-    names, parameters = tuple(_listed("variables", variables)), dict(parameters or {})
+    names = tuple(arguments.listed("variables", variables))
+    parameters = {
+        name: arguments.real(f"parameters: {name}", value)
+        for name, value in arguments.named("parameters", parameters, '{"a": 1}').items()
+    }
     _check_names(names, parameters)
+    drift = arguments.listed("drift", drift)
+    noise = [arguments.listed("each row of noise", row) for row in arguments.listed("noise", noise)]
+    if start is not None:
+        start = [arguments.real("each entry of start", x) for x in arguments.listed("start", start)]
     for place, given in ("drift", drift), ("noise", noise), ("start", names if start is None else start):
-        if len(_listed(place, given)) != len(names):
+        if len(given) != len(names):
             raise InputError(f"{place} has {len(given)} entries for {len(names)} variable(s). Give one each.")
-    widths = {len(_listed("each row of noise", row)) for row in noise}
+    widths = {len(row) for row in noise}
     if len(widths) > 1 or not 0 < min(widths) <= MAX_VARIABLES:
         raise InputError(f"noise has rows of length {sorted(widths)}. Give each one entry per noise source.")
 
@@ -113,11 +122,13 @@ def from_expressions(
         names,
         formulas("drift", drift),
         _noise(entries, (len(names), min(widths))),
-        np.zeros(len(names)) if start is None else np.array(start, dtype=float),
-        step,
-        checked_bounds(bounds or {}, names),
-        periods=checked_periods(periods or {}, names),
+        np.zeros(len(names)) if start is None else np.array(start),
+        arguments.step(step),
+        checked_bounds(bounds, names),
+        periods=checked_periods(periods, names),
     )
+    for name in dynamics.bounds.keys() & dynamics.periods.keys():
+        raise InputError(f"{name!r} has both bounds and a period. An angle wraps around, so remove one.")
     if start is None:
         dynamics.start[:] = _default_start(dynamics)
     if not _is_regular(dynamics, dynamics.start):
@@ -129,34 +140,31 @@ def from_expressions(
 
 
 def checked_bounds(
-    bounds: Bounds, variables: Sequence[str], place: str = "bounds"
+    bounds: Bounds | None, variables: Sequence[str], place: str = "bounds"
 ) -> dict[str, tuple[float | None, float | None]]:
     checked = {}
-    for name, sides in bounds.items():
+    for name, sides in arguments.named(place, bounds, '{"x": [0, 1]}').items():
         if name not in variables:
             raise InputError(f"{place}: unknown variable {name!r}. {suggest(name, variables)}")
-        if len(_listed(f"{place} of {name}", sides)) != 2:
+        if len(sides := arguments.listed(f"{place} of {name}", sides)) != 2:
             raise InputError(f"{place}: give {name} as [lower, upper], with null or None for an open side.")
-        lower, upper = (None if side is None or np.isinf(side) else float(side) for side in sides)
-        if not (-np.inf if lower is None else lower) < (np.inf if upper is None else upper):
+        lower, upper = (
+            far if side is None else arguments.real(f"{place}: each end of {name}", side)
+            for side, far in zip(sides, (-np.inf, np.inf), strict=True)
+        )
+        if not lower < upper:
             raise InputError(f"{place}: the lower end of {name} must be below its upper end.")
-        checked[name] = lower, upper
+        checked[name] = (lower if lower > -np.inf else None), (upper if upper < np.inf else None)
     return checked
 
 
-def checked_periods(periods: Bounds, variables: Sequence[str]) -> dict[str, tuple[float, float]]:
+def checked_periods(periods: Bounds | None, variables: Sequence[str]) -> dict[str, tuple[float, float]]:
     checked = {}
     for name, (low, high) in checked_bounds(periods, variables, "periods").items():
         if low is None or high is None:
             raise InputError(f"periods: give both ends of {name}, as in [-3.14159265, 3.14159265].")
         checked[name] = low, high
     return checked
-
-
-def _listed(place: str, value: Any) -> Sequence[Any]:
-    if isinstance(value, str) or not hasattr(value, "__len__"):
-        raise InputError(f"{place} must be a list, as in [{value!r}].")
-    return value
 
 
 def _check_names(variables: tuple[str, ...], parameters: Mapping[str, float]) -> None:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from ergodrift.errors import InputError, suggest
 
 MAX_LENGTH = 10_000
 NAME = re.compile(r"[^\W\d]\w*")
-_NUMBER_OR_NAME = re.compile(rf"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?P<name>{NAME.pattern})")
-_AS_TYPED = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "²": "**2", "³": "**3", "#": "?"})
+_NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_AS_TYPED = str.maketrans(
+    {"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "²": "**2", "³": "**3", "#": "?"}
+)
 
 CONSTANTS = {"pi": np.pi, "π": np.pi, "e": np.e}
 _UNARY = "exp expm1 log log1p log10 sqrt cbrt abs sign sin cos tan sinh cosh tanh arcsin arccos arctan"
@@ -56,18 +59,19 @@ class Expression(NamedTuple):
 
     @property
     def is_affine(self) -> bool:
-        return self._fold(lambda leaf: int(isinstance(leaf, Variable)), _degree) <= 1
+        return self.fold(lambda leaf: int(isinstance(leaf, Variable)), _degree) <= 1
 
     def __call__(self, x: Any, clip_roots: bool = False) -> Any:
         """The `(n, 1)` values at states `(n, d)`. With `clip_roots`, a root of a negative number is 0."""
         if self.constant is not None:
             return np.zeros_like(x[:, :1]) + self.constant
-        return self._fold(
+        return self.fold(
             lambda leaf: x[:, leaf.column : leaf.column + 1] if isinstance(leaf, Variable) else leaf,
             lambda function, arguments: _apply(function, arguments, clip_roots),
         )
 
-    def _fold(self, leaf: Callable[[Any], Any], node: Callable[[np.ufunc, list[Any]], Any]) -> Any:
+    def fold(self, leaf: Callable[[Any], Any], node: Callable[[np.ufunc, list[Any]], Any]) -> Any:
+        """Evaluate in any arithmetic: `leaf` takes a number or a variable, and `node` applies a function."""
         stack: list[Any] = []
         for item in self.program:
             if isinstance(item, np.ufunc):
@@ -81,10 +85,11 @@ def parse(text: str, variables: Sequence[str], parameters: Mapping[str, float]) 
     """Read `text`, or raise an `InputError` that quotes it and names the fault."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"an expression has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
-    symbols = CONSTANTS | dict(parameters) | {name: Variable(i) for i, name in enumerate(variables)}
+    columns, tokens = _vocabulary(tuple(variables))
+    symbols = CONSTANTS | dict(parameters) | columns
     program: list[Any] = []
     try:
-        for item in _postfix(text, symbols):
+        for item in _postfix(text, symbols, tokens):
             if isinstance(item, np.ufunc) and all(isinstance(a, float) for a in program[-item.nin :]):
                 with np.errstate(all="ignore"):
                     program[-item.nin :] = [float(item(*program[-item.nin :]))]
@@ -97,7 +102,36 @@ def parse(text: str, variables: Sequence[str], parameters: Mapping[str, float]) 
     return Expression(tuple(program))
 
 
-def _postfix(text: str, symbols: Mapping[str, Any]) -> Iterator[Any]:
+@lru_cache(maxsize=32)
+def _vocabulary(variables: tuple[str, ...]) -> tuple[dict[str, Variable], re.Pattern[str]]:
+    """The variables by each of their spellings, and a pattern that finds names and numbers.
+
+    A file's column may be called `Nino3.4` or `level (m)`. A formula names it so, or without its unit.
+    """
+    plain = [name for name in variables if NAME.fullmatch(name)]
+    stems = [re.split(r"\s+\(|\s*\[", name)[0] for name in variables]
+    spellings = {stem: i for i, stem in enumerate(stems) if stems.count(stem) == 1}
+    spellings |= {name: i for i, name in enumerate(variables)}
+    columns = {
+        name.translate(_AS_TYPED): Variable(i)
+        for name, i in spellings.items()
+        if NAME.fullmatch(name) or (name.strip() and not _is_formula(name, plain))
+    }
+    odd = sorted((name for name in columns if not NAME.fullmatch(name)), key=len, reverse=True)
+    names = "|".join([*(rf"{re.escape(name)}(?!\w)" for name in odd), NAME.pattern])
+    return columns, re.compile(rf"(?P<name>{names})|{_NUMBER}")
+
+
+def _is_formula(text: str, variables: Sequence[str]) -> bool:
+    """Beside a column `x`, one called `x-1` must not change what x-1 means."""
+    try:
+        parse(text, variables, {})
+    except InputError:
+        return False
+    return True
+
+
+def _postfix(text: str, symbols: Mapping[str, Any], tokens: re.Pattern[str]) -> Iterator[Any]:
     # Names become placeholders first, so that `lambda` or `in` can name a parameter.
     names: dict[str, str] = {}
 
@@ -107,7 +141,7 @@ def _postfix(text: str, symbols: Mapping[str, Any]) -> Iterator[Any]:
         names[placeholder := f"n{len(names)}"] = match["name"]
         return f" {placeholder} "
 
-    source = " ".join(_NUMBER_OR_NAME.sub(hide, text.translate(_AS_TYPED)).split())
+    source = " ".join(tokens.sub(hide, text.translate(_AS_TYPED)).split())
     try:
         pending: list[Any] = [ast.parse(source, mode="eval").body]
     except (RecursionError, MemoryError):

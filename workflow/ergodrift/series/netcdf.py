@@ -32,6 +32,8 @@ def from_xarray(data: xr.DataArray | xr.Dataset, source: str, options: ReadOptio
         for name, field in data.data_vars.items()
         if time in field.dims and name not in bounds and not str(name).endswith(("_bnds", "_bounds"))
     }
+    if len(fields) == 1 and "variable" in data.coords and data["variable"].size == 1:
+        fields = {str(data["variable"].item()): field for field in fields.values()}  # As `simulate` names it.
     extra = list(dict.fromkeys(str(dim) for field in fields.values() for dim in field.dims if dim != time))
     named = [
         dim for dim in extra if dim == options.track or (not options.track and TRACK_NAME.fullmatch(dim))

@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[np.float64]
+from ergodrift.models.parts import Array
 
 
 @dataclass(frozen=True, eq=False)

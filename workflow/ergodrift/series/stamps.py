@@ -7,6 +7,7 @@ import numpy as np
 
 from ergodrift.models.parts import Array
 from ergodrift.series.cells import MONTHS, as_text, kind, numbers
+from ergodrift.series.checks import FILL
 from ergodrift.series.dates import DAY, from_digits, from_parts, parse_dates
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.table import Table, stem
@@ -90,7 +91,7 @@ def _from_calendar_columns(table: Table, columns: list[int]) -> Stamps:
 
 def _from_numbers(table: Table, i: int) -> Stamps:
     values, name = numbers(table, i), stem(table.names[i])
-    values = np.where(np.abs(values) < 1e30, values, np.nan)
+    values = np.where(np.abs(values) < FILL, values, np.nan)
     suffix = re.fullmatch(r"(?:t|time)[ _/]+([fpnuµm]?s|sec|min|h|hr|d|yr|[a-z]+s)", name)
     word = table.units.get(i) or (suffix[1] if suffix else name if unit_name(name) in SECONDS else "")
     word, since, origin = word.partition(" since ")

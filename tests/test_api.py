@@ -1,0 +1,92 @@
+"""The Python interface, called as people call it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import ergodrift
+from ergodrift import SDE, InputError
+
+LINE = SDE(["x"], ["-x"], [[1]])
+PLANE = SDE(["x", "y"], ["-x", "-3*y"], np.eye(2))
+
+
+@pytest.fixture(scope="module")
+def path():
+    return LINE.simulate(200, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("call", "place"),
+    [
+        (lambda: SDE(["x", "y"], {"x": "-x", "y": "-y"}, np.eye(2)), "drift must be a list"),
+        (lambda: SDE({"x", "y"}, ["-x", "-y"], np.eye(2)), "variables must be a list"),
+        (lambda: SDE(["x"], ["-a*x"], [[1]], parameters={"a": "b"}), "parameters: a"),
+        (lambda: SDE(["x"], ["-a*x"], [[1]], parameters=[1]), "parameters"),
+        (lambda: SDE(["x"], ["-x"], [[1]], start=[[1]]), "start"),
+        (lambda: SDE(["x"], ["-x"], [[1]], bounds=(0, None)), "bounds"),
+        (lambda: SDE(["x"], ["-x"], [[1]], bounds={"x": (np.inf, None)}), "lower end"),
+        (lambda: SDE(["x"], ["-x"], [[1]], bounds={"x": (0, 1)}, periods={"x": (0, 2)}), "both"),
+        (lambda: SDE.catalogue("lorenz96", dimension=4.5), "dimension"),
+        (lambda: LINE.drift([[1], [2, 3]]), "x must be"),
+        (lambda: LINE.simulate(None), "duration"),
+        (lambda: LINE.simulate(1, 0.1, seed=None), "seed"),
+        (lambda: LINE.simulate(1e300, 1e-300), "GB"),
+        (lambda: LINE.statistics(lags="a"), "lags"),
+        (lambda: LINE.statistics(method=None), "method"),
+        (lambda: LINE.statistics(observables=["x^2"]), "observables"),
+        (lambda: LINE.response(forcing={"x": "1"}), "forcing"),
+        (lambda: LINE.passage_time([0], "x > 1", path=3), "Did you mean 'paths'"),
+        (lambda: LINE.save("."), "folder"),
+        (lambda: ergodrift.load(None), "path"),
+    ],
+)
+def test_a_wrong_argument_is_refused_by_name(call, place):
+    with pytest.raises(InputError, match=place):
+        call()
+
+
+def test_numpy_numbers_are_saved_and_the_home_folder_is_understood(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    SDE(["x"], ["-a*x"], [[1]], parameters={"a": np.int64(2)}, step=np.float32(0.5)).save("~/model.nc")
+    assert [file.name for file in tmp_path.iterdir()] == ["model.nc"]
+    assert ergodrift.load("~/model.nc").drift([1.0]).item() == -2
+
+
+def test_labelled_states_count_by_their_labels():
+    frame = pd.DataFrame({"y": [1.0], "x": [2.0]})
+    for given in frame, frame.iloc[0], xr.DataArray(frame, dims=["point", "variable"]):
+        assert PLANE.drift(given).tolist() == [[-2, -3]]
+        assert PLANE.simulate(1, 0.1, start=given).values[0, 0].tolist() == [2, 1]
+
+
+def test_a_start_may_leave_out_hidden_variables():
+    model = SDE(["x", "v"], ["v", "-x - v"], [[0], [1]], start=[0, 0.25])
+    model.notes["observed"] = 1
+    first = model.simulate(1, 0.1, paths=2, start=[[1], [2]]).values[:, 0]
+    assert first.tolist() == [[1, 0.25], [2, 0.25]]
+
+
+def test_an_angle_starts_within_its_range():
+    ring = SDE(["a"], [0], [[1]], periods={"a": (0, 360)})
+    assert ring.simulate(1, 0.1, start=[-90]).values[0, 0, 0] == 270
+
+
+def test_a_fit_of_simulated_paths_keeps_their_variable(path, tmp_path):
+    path.to_netcdf(tmp_path / "paths.nc")
+    for data in path, path.sel(variable="x"), tmp_path / "paths.nc":
+        assert ergodrift.fit(data, learner="linear").variables == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("column", "typed"), [("Nino3.4", "Nino3.4"), ("level (m)", "level"), ("2m temp", "2m temp")]
+)
+def test_questions_and_terms_can_name_any_column(path, column, typed):
+    def passage(column, typed):
+        data = pd.DataFrame({column: path.values.ravel()})
+        model = ergodrift.fit(data, dt=0.1, learner="terms", terms=[1, typed])
+        return model.passage_time([0], f"{typed} > 1", intervals=False).time.item()
+
+    assert passage(column, typed) == passage("x", "x")
