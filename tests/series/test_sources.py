@@ -120,6 +120,22 @@ def test_no_step_joins_two_tracks(load, ou, layout):
         np.testing.assert_array_equal(segment[:, 0], track)
 
 
+def test_a_row_of_totals_is_no_sample_and_a_mistyped_label_is_named(load, ou):
+    frame = pd.DataFrame({"site": ["north"] * 20 + ["south"] * 20, "time": np.arange(40) % 20, "x": ou(40)})
+    frame.loc[[3, 39], "site"] = "north ", "suoth"
+    frame.loc[40] = "Total", frame.time.sum(), frame.x.sum()
+    for series in load(frame), load(frame.to_csv(index=False)):
+        np.testing.assert_allclose(np.concatenate(series.segments)[:, 0], frame.x[:40])
+        assert series.increments == 37
+        assert any("'suoth'" in warning for warning in series.warnings)
+
+
+def test_quantities_in_one_column_are_not_pooled_as_tracks(load, refusal):
+    long = FRAME.rename_axis("time").reset_index().melt("time")
+    assert "different quantities" in refusal(long)
+    assert len(load(long, track="variable").segments) == 2
+
+
 @pytest.mark.parametrize("times", [None, np.tile(np.arange(20), 3)])
 def test_an_unknown_label_is_asked_about(load, refusal, times):
     frame = pd.DataFrame({"cell": np.arange(3).repeat(20), "t": times, "x": PATHS[..., 0].ravel()})

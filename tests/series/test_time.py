@@ -278,3 +278,39 @@ def test_an_hour_column_counts_once(load, ou):
     for stamps in (dates, dates.normalize()):
         series = load(pd.DataFrame({"date": stamps, "hour": dates.hour, "x": ou(60)}))
         assert (series.variables, series.step, lengths(series)) == (("x",), 1, [60])
+
+
+@pytest.mark.parametrize(
+    ("header", "wanted", "step"),
+    [
+        ("time (ms)", "s", 0.005),
+        ("time (s)", "ms", 5000),
+        ("time (µs)", "milliseconds", 0.005),
+        ("Time (ps)", "ns", 0.005),
+        ("time (kyr)", "year", 5000),
+        ("age (yr BP)", "kyr", 0.005),
+        ("age_kyr", "year", 5000),
+        ("time_µs", "ns", 5000),
+        ("time", "ns", 5),
+    ],
+)
+def test_a_stated_unit_is_converted_and_never_renamed(load, ou, header, wanted, step):
+    series = load(pd.DataFrame({header: 5 * np.arange(50), "x": ou(50)}), time_unit=wanted)
+    assert series.step == step
+
+
+def test_an_unknown_unit_is_not_converted(refusal, ou):
+    assert "--dt" in refusal(pd.DataFrame({"time (tau)": np.arange(50), "x": ou(50)}), time_unit="s")
+
+
+@pytest.mark.parametrize("header", ["age_kyr", "Age (kyr)", "age_calBP"])
+def test_an_age_comes_before_a_depth_and_runs_backwards(load, ou, header):
+    series = load(pd.DataFrame({"depth (m)": 0.55 * np.arange(50), header: 20 * np.arange(50), "x": ou(50)}))
+    assert series.step == 20
+    np.testing.assert_array_equal(series.segments, [ou(50)[::-1, None]])
+
+
+def test_seasons_are_times_of_the_year_and_no_tracks(load, ou):
+    seasons = np.tile(["DJF", "MAM", "JJA", "SON"], 50)
+    series = load(pd.DataFrame({"SEAS": seasons, "YR": 1950 + np.arange(200) // 4, "x": ou(200)}))
+    assert (series.step, series.time_unit, series.increments) == (0.25, "year", 199)

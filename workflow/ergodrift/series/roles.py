@@ -24,7 +24,14 @@ TRACK_NAME = re.compile(
     re.I,
 )
 # These name a clock only if the column runs like one: t may be a temperature.
-_CLOCK_NAME = re.compile(r"t|t_[a-zµ]+|(?:step|frame|sec|second|minute|hour|day|week|month|year|yr)s?")
+_CLOCK_NAME = re.compile(
+    r"t|t_[a-zµ]+|age(?:[ _].*)?|(?:step|frame|sec|second|minute|hour|day|week|month|year|yr)s?"
+)
+# Labels that tell rows of one time apart, and yet are no tracks.
+_PHASE_NAME = re.compile(r"seas|season|quarter|qtr|weekday")
+_QUANTITY_NAME = re.compile(
+    r"(?:var|variable|parameter|quantity|measure|indicator|species|channel)(?:.?name)?"
+)
 _COUNTER_NAME = re.compile(r"|index|unnamed: 0|row|id")
 _CALENDAR = {
     "year": "year yr yyyy yy",
@@ -203,7 +210,13 @@ def _tracks(table: Table, free: dict[int, str], time: list[int], options: ReadOp
             continue
         blocks = np.count_nonzero(np.diff(codes)) == count - 1 and len(codes) >= max(20, 3 * count)
         cycles = not time and len(codes) >= 20 and np.array_equal(codes[count:], codes[:-count])
-        parted = _parts_equal_times(table, i, time)
+        name = stem(table.names[i])
+        parted = _parts_equal_times(table, i, time) and (blocks or not _PHASE_NAME.fullmatch(name))
+        if (blocks or parted or cycles) and _QUANTITY_NAME.fullmatch(name):
+            raise table.error(
+                f"{table.label(i)} may name different quantities. If so, give each a column of its own. "
+                f"If they are runs of one system, give it to {option('track')}."
+            )
         if free[i] == "text" and (blocks or parted):
             return [i]
         if parted or cycles or (blocks and not (time and options.columns)):

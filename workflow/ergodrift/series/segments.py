@@ -9,14 +9,16 @@ import pyarrow as pa
 
 from ergodrift.models.catalogue import default_names
 from ergodrift.models.parts import Array
-from ergodrift.series.cells import numbers
+from ergodrift.series.cells import as_text, numbers
 from ergodrift.series.checks import FILL, blank_missing
 from ergodrift.series.clock import Mask, find_clock
 from ergodrift.series.options import ReadOptions, option
 from ergodrift.series.roles import TIME_NAME, Roles, assign, stack_months
 from ergodrift.series.series import Series
-from ergodrift.series.stamps import SECONDS, UNNAMED_UNIT, in_natural_unit, read_stamps, unit_name
+from ergodrift.series.stamps import UNNAMED_UNIT, in_natural_unit, read_stamps, seconds_in, unit_name
 from ergodrift.series.table import Table, stem
+
+_TOTAL = r"(?:grand |sub)?(?:totals?|sum|mean|average)\W*"
 
 
 @dataclass
@@ -108,8 +110,17 @@ def _tracks(table: Table, roles: Roles, values: Array) -> np.ndarray:
         return np.zeros(len(values), np.int8)
     codes = np.zeros(len(values), np.int32)
     for i in roles.tracks:
+        written = table.columns[i].dtype.kind == "O"
+        column = as_text(table.columns[i]) if written else table.columns[i]
         # A spreadsheet often gives the label on a track's first row only.
-        own, labels = pd.factorize(table.columns[i].ffill(), use_na_sentinel=False, size_hint=1000)
+        own, labels = pd.factorize(column.ffill(), use_na_sentinel=False, size_hint=1000)
+        if written and len(lone := labels[np.bincount(own) == 1].dropna()):
+            totals = lone[lone.str.fullmatch(_TOTAL, case=False)]
+            values[np.isin(own, labels.get_indexer(totals))] = np.nan
+            table.notes.append(
+                f"{len(lone):,} label(s) in {table.label(i)}, such as {lone[0]!r:.60}, have one row and "
+                "so no step. Any row of totals was left out. Check the others for typos."
+            )
         codes[:] = pd.factorize(own + codes * np.int64(len(labels)))[0] if codes.any() else own
     if codes.any():
         table.notes.append(f"{codes.max() + 1:,} tracks were told apart by {table.label(*roles.tracks)}.")
@@ -217,10 +228,10 @@ def _rescaled(
                 f"There is no time column, so rates are per sample. {option('dt')} sets a step."
             )
         return 1.0, wanted or "sample"
-    if wanted in SECONDS and unit in SECONDS:
-        step, unit = step * SECONDS[unit] / SECONDS[wanted], wanted
-    elif wanted and year and wanted != unit:
+    if not wanted or unit in (wanted, UNNAMED_UNIT) or table.assumed_time_unit:
+        return step, wanted or unit
+    if not ((old := seconds_in(unit)) and (new := seconds_in(wanted))):
         raise table.error(
-            f"steps of a {unit} cannot be converted to {wanted!r}. Give {option('dt')} as well."
+            f"steps in {unit!r} cannot be converted to {wanted!r}. Give {option('dt')} as well."
         )
-    return step, wanted or unit
+    return float(f"{step * old / new:.15g}"), wanted

@@ -25,7 +25,7 @@ def declared_names(top: str, size: int) -> list[str] | None:
 def describe(table: Table, top: str) -> None:
     """Add the periods and units that the comments state or imply."""
     if PLUMED_FIELDS.search(top) and table.names[0] == "time":
-        table.units[0] = "ps"  # PLUMED's default; the file does not record it.
+        table.units[0], table.assumed_time_unit = "ps", True  # PLUMED's default
     bounds = {
         (end, name): float(sign + (factor or "1")) * (math.pi if pi else 1)
         for end, name, sign, factor, pi in re.findall(

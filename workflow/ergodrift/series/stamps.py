@@ -24,7 +24,13 @@ SECONDS = {
     "year": YEAR,
 }
 
-_FRACTIONS = {"millisecond": 1e-3, "microsecond": 1e-6, "nanosecond": 1e-9}
+_FRACTIONS = {"millisecond": 1e-3, "microsecond": 1e-6, "nanosecond": 1e-9, "picosecond": 1e-12}
+_SYMBOLS = {"ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "ps": 1e-12, "fs": 1e-15} | {
+    symbol: years * YEAR
+    for years, symbols in ((1e3, "ka ky kyr"), (1e6, "ma myr"))
+    for symbol in symbols.split()
+}
+_AGE = re.compile(r"(?<![a-z])(bp|b2k|ago|ka|ma)\b|^age.*(bp|b2k|ka|kyr?|myr)\b")
 _SHORT = {
     "s": "second",
     "sec": "second",
@@ -48,6 +54,12 @@ def unit_name(word: str) -> str:
     """One spelling for the everyday units. Other words stay as they are."""
     singular = word.strip().lower().removesuffix("s")
     return _SHORT.get(word.strip()) or (singular if singular in SECONDS | _FRACTIONS else word.strip())
+
+
+def seconds_in(unit: str) -> float | None:
+    """The length of a unit that can be converted. That of an age, such as `yr BP`, is its first word's."""
+    word = unit_name(re.sub(r"(?i) *(bp|b2k|ago)$", "", unit))
+    return (SECONDS | _FRACTIONS | _SYMBOLS).get(word.casefold())
 
 
 def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> Stamps:
@@ -92,17 +104,17 @@ def _from_calendar_columns(table: Table, columns: list[int]) -> Stamps:
 def _from_numbers(table: Table, i: int) -> Stamps:
     values, name = numbers(table, i), stem(table.names[i])
     values = np.where(np.abs(values) < FILL, values, np.nan)
-    suffix = re.fullmatch(r"(?:t|time)[ _/]+([fpnuµm]?s|sec|min|h|hr|d|yr|[a-z]+s)", name)
+    suffix = re.fullmatch(r"(?:t|time|age)[ _/]+([fpnuμm]?s|sec|min|h|hr|d|[km]?yr|ka|ma|[a-z]+s)", name)
     word = table.units.get(i) or (suffix[1] if suffix else name if unit_name(name) in SECONDS else "")
     word, since, origin = word.partition(" since ")
     unit = unit_name(word) or UNNAMED_UNIT
-    if since and unit not in ("month", "year") and (size := (SECONDS | _FRACTIONS).get(unit)):
+    if since and unit not in ("month", "year") and (size := seconds_in(unit)):
         return Stamps(values * size + _origin(origin, table.calendar), "second", _year(table.calendar))
     if not word and (dated := from_digits(values)) is not None:
         return Stamps(dated, "second", YEAR)
     if not word and name == "date" and np.nanmin(values) > 3000 and np.nanmax(values) < 80_000:
         return Stamps((values - 25569) * DAY, "second", YEAR)  # A spreadsheet counts days from 1900.
-    if re.search(r"(?<![a-z])(bp|b2k|ago|ka|ma)\b", f"{name} {word}".lower()):
+    if _AGE.search(f"{name} {word}".lower()):
         table.notes.append(f"{table.label(i)} was read as an age, which falls as time goes on.")
         values = -values
     return Stamps(values, unit)

@@ -30,6 +30,7 @@ class Table:
     calendar: str = "standard"
     time: int | None = None  # Set where the format itself marks the column.
     track: int | None = None
+    assumed_time_unit: bool = False  # The file states none, so an option renames it and converts nothing.
     units: dict[int, str] = field(default_factory=dict)
     periods: dict[str, tuple[float, float]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
