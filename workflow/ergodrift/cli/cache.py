@@ -40,7 +40,9 @@ def list_artifacts(out: Out = RESULTS, shared: Shared = None) -> None:
 
 @app.command()
 def prune(
-    configs: Annotated[list[Path], Argument(help="The configs whose artifacts are kept.")],
+    configs: Annotated[
+        list[Path], Argument(metavar="CONFIG...", help="The configs whose artifacts are kept.")
+    ],
     out: Out = RESULTS,
     shared: Shared = None,
     delete: Annotated[
@@ -73,7 +75,9 @@ def prune(
 
 
 def explain(
-    file: Annotated[Path, Argument(help="A figure, table or report in a study's output folder.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A figure, table or report in a study's output folder.")
+    ],
 ) -> None:
     """Show the config, keys, code and versions behind a result."""
     import yaml

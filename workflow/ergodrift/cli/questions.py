@@ -36,7 +36,12 @@ Observables = Annotated[
     ),
 ]
 Accuracy = Annotated[
-    str, _asking("--accuracy", "SHARE", "The half-width for which the needed record is given. Default: 0.05.")
+    str,
+    _asking(
+        "--accuracy",
+        "SHARE",
+        "The wanted half-width of intervals. Gives the record length for it. Default: 0.05.",
+    ),
 ]
 Metastability = Annotated[
     bool | None,

@@ -13,18 +13,27 @@ from ergodrift.errors import InputError
 
 Config = Annotated[
     Path | None,
-    Argument(help="Default: config.yaml in this folder if there is one, or else the built-in study."),
+    Argument(
+        metavar="CONFIG",
+        help="Default: config.yaml in this folder if there is one, or else the built-in study.",
+    ),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="The output folder.")]
 RESULTS = Path("results")
 
 
-def init(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path()) -> None:
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write config.yaml.")] = Path(),
+) -> None:
     """Write a short, commented starter config."""
     if (path := folder / "config.yaml").exists():
         raise InputError(f"{path} exists already. Name another folder, or move the file.")
-    folder.mkdir(parents=True, exist_ok=True)
-    path.write_bytes((ROOT / "config/starter.yaml").read_bytes())
+    starter = (ROOT / "config/starter.yaml").read_bytes()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(starter)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there ({error.strerror}). Name another folder.") from None
     echo(f"Wrote {path}. Edit it, then give it to `ergodrift run`.")
 
 
@@ -34,8 +43,8 @@ def run(
     out: Out = RESULTS,
     cores: Annotated[str, Option(metavar="N", help="How many cores to use here.")] = "all",
     slurm: Annotated[bool, Option("--slurm", help="Submit the jobs to Slurm.")] = False,
-    account: Annotated[str | None, Option(help="The Slurm account.")] = None,
-    partition: Annotated[str | None, Option(help="The Slurm partition.")] = None,
+    account: Annotated[str | None, Option(metavar="NAME", help="The Slurm account.")] = None,
+    partition: Annotated[str | None, Option(metavar="NAME", help="The Slurm partition.")] = None,
 ) -> None:
     """Run a study. Arguments after -- go to Snakemake."""
     from ergodrift.pipeline.cache import REPAIRED

@@ -28,6 +28,14 @@ def states(model: Dynamics, given: Any, name: str = "x") -> Array:
 def starts(model: Dynamics, given: Any, paths: int) -> Array:
     """One state, or one for each path. Hidden variables that are left out start at their usual values."""
     rows = np.atleast_1d(_in_order("start", model.start if given is None else given, model.variables))
+    # A flat list is one state or, for a model of one variable, a value for each path.
+    if rows.ndim == 1 and len(rows) not in (
+        model.observed,
+        paths if model.dimension == 1 else model.dimension,
+    ):
+        raise InputError(
+            f"start has {len(rows)} entries for the variable(s) {', '.join(model.variables)}. Give one each."
+        )
     if rows.shape[-1] == model.observed:
         hidden = model.start[model.observed :]
         rows = np.concatenate([rows, np.broadcast_to(hidden, rows.shape[:-1] + hidden.shape)], axis=-1)
