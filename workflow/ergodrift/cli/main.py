@@ -1,5 +1,7 @@
 """Gathers the commands, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -28,6 +30,10 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
 
 
 def main() -> None:
+    # The libraries make a million objects that live to the end. Searching them for cycles again and again,
+    # and once more on exit, would take a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="ergodrift")
     except (InputError, ComputationError) as error:
