@@ -34,7 +34,8 @@ def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, 
         return {name: scales.get(name, PLAIN).there(value) for name, value in read(model).items()}
 
     def at(vector: Array) -> Reading:
-        return scaled(perturbed(law.model, vector))
+        # Terms that are exactly zero would drop out of a simulation's kernel, and each new kernel takes seconds.
+        return scaled(perturbed(law.model, vector + 1e-30))
 
     with np.errstate(all="ignore"):
         spanning = sorted(directions(law, most), key=lambda direction: -direction.rank)

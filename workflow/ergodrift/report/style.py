@@ -32,7 +32,8 @@ def panels(count: int, columns: int = 3, height: float = 2.2) -> tuple[Figure, l
     """A figure of `count` panels in rows of at most `columns`. Call it within `styled()`."""
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure(figsize=(PAGE_WIDTH if columns > 1 else PAGE_WIDTH / 2, height * rows + 0.3))
+    size = PAGE_WIDTH if columns > 1 else PAGE_WIDTH / 2, height * rows + 0.3
+    figure = Figure(figsize=size, layout="constrained")
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
 
@@ -57,7 +58,7 @@ def save(plates: Iterable[Plate], folder: Path) -> None:
         for name, figure, caption in plates:
             _letter([axes for axes in figure.axes if axes.get_label() != "<colorbar>"])
             figure.savefig(folder / f"{name}.png")
-            figure.set_layout_engine("none")  # The layout is done, and is half the cost of a save.
+            figure.set_layout_engine(None)  # The layout is done, and is half the cost of a save.
             figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
             captions[name] = caption
     (folder / "captions.json").write_text(json.dumps(captions), encoding="utf-8")

@@ -180,7 +180,6 @@ def _grid(count: int, columns: int, height: float, legend: bool = True) -> tuple
     cell = np.array([PAGE_WIDTH / columns, height])
     before, after = np.array([0.62, 0.42]), np.array([0.1, 0.24])
     figure = Figure(figsize=tuple(size))
-    figure.set_layout_engine("none")
     corners = [cell * (k % columns, rows - 1 - k // columns) + before for k in range(count)]
     return figure, [
         figure.add_axes((*(corner / size), *((cell - before - after) / size))) for corner in corners

@@ -173,3 +173,9 @@ def tidy(axes: Axes) -> None:
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
         else:
             axis.set_minor_locator(NullLocator())
+            axis.set_major_formatter(_power_of_ten)
+
+
+def _power_of_ten(value: float, _: int) -> str:
+    """In plain text, which spares the start of Matplotlib's parser for mathematics."""
+    return "10" + str(round(np.log10(value))).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))

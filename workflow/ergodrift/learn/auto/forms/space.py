@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 from numpy.polynomial import chebyshev, hermite_e
 
 from ergodrift.learn.auto.record.steps import Indices, Steps
 from ergodrift.models.fields import Expansion
-from ergodrift.models.parts import Array
+from ergodrift.models.parts import Array, Field
 from ergodrift.models.products import Products
+from ergodrift.models.uncertainty import Uncertain
 
 # The basis reaches this share of the data's range beyond it, though not far beyond all but a few outliers.
 _MARGIN, _OUTLIERS = 0.08, 1e-3
@@ -78,10 +79,13 @@ class Space:
 
     def field(self, weights: Array) -> Expansion:
         """The functions with these columns of weights, on the features that they need."""
-        used = (np.abs(weights) > 1e-9 * np.abs(weights).max(axis=0, initial=0)).any(axis=1)
-        used[0] = True
-        orders = tuple(order for order, kept in zip(self.basis.orders, used, strict=True) if kept)
-        return Expansion(replace(self.basis, orders=orders), weights[used])
+        basis, used = self._needed(weights)
+        return Expansion(basis, weights[used])
+
+    def uncertain(self, value: Field, modes: Array, first: int) -> Uncertain:
+        """`value` with these `(mode, feature, function)` weights as its modes, on the features they need."""
+        basis, used = self._needed(np.abs(modes).max(axis=0, initial=0))
+        return Uncertain(value, basis, modes[:, used], first)
 
     def evaluator(self, weights: Array) -> Callable[[Array], Array]:
         """The same functions as `field`, in the layout that NumPy computes fastest."""
@@ -136,6 +140,11 @@ class Space:
             matrix[self.orders[rows, k]][:, self.orders[columns, k]] for k, matrix in enumerate(matrices)
         )
         return reduce(np.multiply, parts)
+
+    def _needed(self, weights: Array) -> tuple[Products, Array]:
+        used = (np.abs(weights) > 1e-9 * np.abs(weights).max(axis=0, initial=0)).any(axis=1)
+        used[0] = True
+        return replace(self.basis, orders=tuple(compress(self.basis.orders, used))), used
 
     @cached_property
     def _interpolations(self) -> list[tuple[Array, Array]]:

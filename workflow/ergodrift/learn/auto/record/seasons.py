@@ -14,6 +14,7 @@ _REPEATS, _SHARE = 4, 0.05
 # A line's power over that of its neighbours. Chance gives 1e-9 for the first and 1e-4 for the second.
 _LINE, _OVERTONE = 70.0, 15.0
 _FORCED = 25.0
+_TABLE = 256
 # The calendar's own periods need no search, so less evidence will do. Chance gives 1e-6.
 _USUAL_REPEATS, _USUAL_LINE = 1.9, 30.0
 
@@ -62,7 +63,10 @@ class _Grid:
         return bool(((left - rest) * len(rows) > _FORCED * rest).any())
 
     def _wave(self, frequency: float) -> Array:
-        return np.exp(2j * np.pi * frequency * np.arange(len(self.filled))) * self.filled
+        # As the products of two short tables, because sines are most of the cost of a search.
+        count, turn = len(self.filled), 2j * np.pi * frequency
+        starts, within = np.exp(turn * np.arange(0, count, _TABLE)), np.exp(turn * np.arange(_TABLE))
+        return np.outer(starts, within).ravel()[:count] * self.filled
 
 
 def find_cycles(

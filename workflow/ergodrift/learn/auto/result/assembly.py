@@ -34,7 +34,7 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Dynamics:
     weights = np.hstack([_velocities(space, steps.positions), now.drift])
     affine = estimate.family in ("constant", "affine")
     value = _affine(space, weights) if affine else space.field(weights)
-    drift = Uncertain(value, space.basis, np.pad(drift_modes, ((0, 0), (0, 0), padding)), 0)
+    drift = space.uncertain(value, np.pad(drift_modes, ((0, 0), (0, 0), padding)), 0)
     diffusion = np.pad(now.diffusion, padding)
     white = (now.sample - space.centre) / space.scale
     model = Dynamics(
@@ -155,8 +155,8 @@ def _varying_noise(
 ) -> Noise:
     space, count, mixing = now.noise_space, len(now.error), now.mixing()
     if isinstance(mixing, VaryingCorrelation):
-        mixing = replace(mixing, pairs=Uncertain(mixing.pairs, space.basis, changes[..., count:], first))
-    variances = Uncertain(space.field(now.variances), space.basis, changes[..., :count], first)
+        mixing = replace(mixing, pairs=space.uncertain(mixing.pairs, changes[..., count:], first))
+    variances = space.uncertain(space.field(now.variances), changes[..., :count], first)
     return VaryingNoise(variances, now.floor, mixing, () if positions else _vanishing(now, limits), positions)
 
 
