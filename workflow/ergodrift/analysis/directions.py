@@ -61,8 +61,10 @@ def _ranked(law: Law, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, i
 def _unranked(law: Law, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
     """Many variables have more effects than there can be directions, so all are random."""
     modes, some = np.eye(mode_count(law.model)), law.thinned(_SOME_STATES)
-    noise = perturbed(law.model.noise, 0 * modes[0]).sigma(probe := law.states[:1])
-    noisy = np.array([(perturbed(law.model.noise, mode).sigma(probe) != noise).any() for mode in modes])
+    draws = np.eye(law.model.noise.sources)
+    probe = np.tile(law.states[0], (len(draws), 1)), draws
+    noise = perturbed(law.model.noise, 0 * modes[0])(*probe)
+    noisy = np.array([(perturbed(law.model.noise, mode)(*probe) != noise).any() for mode in modes])
     for chosen, most in zip((~noisy, noisy), counts, strict=True):
         vectors = _sketched(modes[chosen], most)
         yield vectors, np.array([some.size(changes(law.model, some.states, v[None]))[0] for v in vectors]), 0

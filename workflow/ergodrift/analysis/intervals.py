@@ -34,7 +34,7 @@ def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, 
         return {name: scales.get(name, PLAIN).there(value) for name, value in read(model).items()}
 
     def at(vector: Array) -> Reading:
-        # Terms that are exactly zero would drop out of a simulation's kernel, and each new kernel takes seconds.
+        # Exact zeros would drop out of a simulation's kernel, and each new kernel takes seconds to compile.
         return scaled(perturbed(law.model, vector + 1e-30))
 
     with np.errstate(all="ignore"):

@@ -134,7 +134,9 @@ def _clusters(points: Array, weights: Array, count: int) -> tuple[Array, Array]:
     for _ in range(20):
         sets = ((points[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
         members = (sets == np.arange(count)[:, None]) * weights
-        centres = members @ points / members.sum(axis=1, keepdims=True)
+        before, centres = centres, members @ points / members.sum(axis=1, keepdims=True)
+        if (centres == before).all():
+            break
     return sets, centres
 
 

@@ -32,7 +32,7 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
 def main() -> None:
     # The libraries make a million objects that live to the end. Searching them for cycles again and again,
     # and once more on exit, would take a quarter of a short command's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="ergodrift")

@@ -37,6 +37,10 @@ def panels(count: int, columns: int = 3, height: float = 2.2) -> tuple[Figure, l
     return figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
 
 
+def panels_of(figure: Figure) -> list[Axes]:
+    return [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
+
+
 def styled() -> AbstractContextManager[None]:
     return matplotlib.style.context(["default", str(ROOT / RESOURCES[0])])
 
@@ -56,8 +60,8 @@ def save(plates: Iterable[Plate], folder: Path) -> None:
     captions = {}
     with styled():
         for name, figure, caption in plates:
-            _letter([axes for axes in figure.axes if axes.get_label() != "<colorbar>"])
-            figure.savefig(folder / f"{name}.png")
+            _letter(panels_of(figure))
+            figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 3})
             figure.set_layout_engine(None)  # The layout is done, and is half the cost of a save.
             figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
             captions[name] = caption

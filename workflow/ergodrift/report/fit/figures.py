@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
-from ergodrift.report.fit.panels import ENDS, MODEL, Panels, curve, label, tidy
-from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels
+from ergodrift.report.fit.lettering import label, tidy
+from ergodrift.report.fit.panels import ENDS, MODEL, Panels, curve
+from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels, panels_of
 
 # Beyond this many variables only the worst is drawn in full, and an overview shows the first few.
 _IN_FULL, _IN_OVERVIEW = 2, 12
@@ -24,6 +25,13 @@ _BAND = (
 
 
 def plates(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
+    for plate in _drawn(model, assessment):
+        for axes in panels_of(plate.figure):
+            tidy(axes)
+        yield plate
+
+
+def _drawn(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
     notes = model.notes
     noiseless = not any(notes.get("measurement_noise") or [])
     views = [
@@ -49,7 +57,7 @@ def plates(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
 def _line(assessment: xr.Dataset, view: Panels) -> Plate:
     figure, (drift, diffusion, potential) = _grid(3, 3, 2.2)
     x, rate = assessment["state"].values, f"per {label(view.time_unit)}"
-    for axes, name, text in (drift, "drift", "drift b"), (diffusion, "diffusion", "diffusion σσᵀ"):
+    for axes, name, text in (drift, "drift", "drift b"), (diffusion, "diffusion", "σσᵀ"):
         own = f"{name}_curve"
         curve(axes, x, {end: assessment[own + end].values for end in ENDS if own + end in assessment})
         getattr(view, name)(axes)
@@ -65,7 +73,6 @@ def _line(assessment: xr.Dataset, view: Panels) -> Plate:
             potential.plot(chosen, depth, "o", color="C1", markerfacecolor=fill, label=name)
     potential.set(xlabel=view.label, ylabel="potential U")
     potential.set_title("Potential", loc="left")
-    tidy(potential)
     _legend(figure)
     caption = (
         "The drift b, the diffusion σσᵀ, and the potential U with b = −U′, over the range of the data. "
@@ -101,7 +108,6 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
         axes.set_title(f"σσᵀ of {label(model.variables[k])}", loc="left")
     for axes in all_axes:
         axes.set(xlabel=names[0], ylabel=names[1], xlim=across[[0, -1]], ylim=up[[0, -1]])
-        tidy(axes)
     dots = "the data" if assessment.sizes["variable"] == 2 else "states that the model visits"
     caption = (
         f"Where the drift alone would carry the state. Grey dots are {dots}. Far from them it is a guess."
@@ -133,9 +139,8 @@ def _overview(views: list[Panels], name: str) -> Plate:
         axes.set_title(
             label(view.name) + ": fails" * axes.get_title(loc="left").endswith("fails"), loc="left"
         )
-        axes.set_ylabel(name if view.index % 4 == 0 else "")
     _legend(figure)
-    return Plate(f"overview-{name}", figure, f"The {name} of each variable, up to {_IN_OVERVIEW}. {_BAND}")
+    return Plate(f"overview-{name}", figure, f"The {name} of {_in_turn(views)}. {_BAND}")
 
 
 def _response(found: dict[str, Any], index: int, unit: str) -> Plate:
@@ -148,7 +153,6 @@ def _response(found: dict[str, Any], index: int, unit: str) -> Plate:
         axes.set(
             xlabel=f"time after the kick ({label(unit)})", ylabel=f"shift of {label(name)} / ε", xmargin=0
         )
-        tidy(axes)
     _legend(figure)
     caption = (
         f"The response function: how far each mean is shifted after the state is kicked by ε × "
@@ -163,14 +167,15 @@ def _record(assessment: xr.Dataset, views: list[Panels]) -> Plate:
         low, high = (assessment[f"trace_{end}"].values[view.index] for end in ("low", "high"))
         axes.fill_between(assessment["elapsed"].values, low, high, color=TRUTH, linewidth=0.4)
         axes.set(ylabel=view.label, xmargin=0)
-        tidy(axes)
     all_axes[-1].set_xlabel(f"time from the first sample ({label(views[0].time_unit)})")
-    caption = "The record as it was modelled, with gaps closed and tracks end to end."
-    return Plate(
-        "record",
-        figure,
-        caption + " The first four variables are drawn." * (assessment.sizes["variable"] > 4),
-    )
+    caption = f"The record of {_in_turn(views)}, as it was modelled, with gaps closed and tracks end to end."
+    return Plate("record", figure, caption)
+
+
+def _in_turn(views: list[Panels]) -> str:
+    """The variables' full names, which the panels may have had to shorten."""
+    names, count = ", ".join(view.name for view in views), views[0].assessment.sizes["variable"]
+    return names if len(views) == count else f"the first {len(views)} of {count} variables ({names})"
 
 
 def _grid(count: int, columns: int, height: float, legend: bool = True) -> tuple[Figure, list[Axes]]:
@@ -178,7 +183,7 @@ def _grid(count: int, columns: int, height: float, legend: bool = True) -> tuple
     rows = -(-count // columns)
     size = np.array([PAGE_WIDTH, rows * height + 0.25 * legend])
     cell = np.array([PAGE_WIDTH / columns, height])
-    before, after = np.array([0.62, 0.42]), np.array([0.1, 0.24])
+    before, after = np.array([0.62 if columns > 1 else 0.8, 0.42]), np.array([0.14, 0.24])
     figure = Figure(figsize=tuple(size))
     corners = [cell * (k % columns, rows - 1 - k // columns) + before for k in range(count)]
     return figure, [

@@ -6,19 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ergodrift.models.parts import Array
-from ergodrift.report.fit.tables import printable
+from ergodrift.report.fit.lettering import label
 from ergodrift.report.fit.verdict import WORDING
-from ergodrift.report.style import GUIDE, TRUTH, plain
+from ergodrift.report.style import GUIDE, TRUTH
 
 MODEL = "C0"
-
-
-def label(name: str, unit: str | None = None) -> str:
-    text = printable(f"{name} ({unit})" if unit else name)
-    return plain(text if len(text) <= 28 else f"{text[:27]}…")
 
 
 @dataclass(frozen=True)
@@ -80,11 +74,11 @@ class Panels:
     def drift(self, axes: Axes) -> None:
         axes.axhline(0, color=GUIDE, linewidth=0.5)
         self._compared(axes, "step")
-        self._finish(axes, "drift", self.label, f"mean Δx/Δt, per {label(self.time_unit)}")
+        self._finish(axes, "drift", self.label, f"⟨Δx⟩/Δt, per {label(self.time_unit)}")
 
     def diffusion(self, axes: Axes) -> None:
         self._compared(axes, "square", lambda y: np.maximum(y, 0))
-        self._finish(axes, "diffusion", self.label, f"mean Δx²/Δt, per {label(self.time_unit)}")
+        self._finish(axes, "diffusion", self.label, f"⟨Δx²⟩/Δt, per {label(self.time_unit)}")
         axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
 
     def whiteness(self, axes: Axes) -> None:
@@ -100,7 +94,7 @@ class Panels:
         axes.set_yscale("log")
         points = np.flatnonzero((seen > 0) | (self._values("residual_model") > floor))
         self._compared(axes, "residual", lambda y: np.maximum(y, floor / 100), points)
-        self._finish(axes, "normality", "residual, in standard deviations", "density")
+        self._finish(axes, "normality", "standardised residual", "density")
         axes.set_ylim(floor, 2 * max(seen.max(), 0.4))
 
     @property
@@ -146,7 +140,6 @@ class Panels:
         failed = self.assessment["check_failed"].sel(check=check).values[self.index]
         axes.set_title(WORDING[check].title + ": fails" * bool(failed), loc="left")
         axes.set(xlabel=across, ylabel=up)
-        tidy(axes)
 
 
 ENDS = "", "_low", "_high"
@@ -164,18 +157,3 @@ def curve(axes: Axes, x: Array, values: dict[str, Array], name: str = "model") -
             linewidth=0.9,
             label="its 95% interval" if end == "_low" else None,
         )
-
-
-def tidy(axes: Axes) -> None:
-    """Few ticks: they suit small panels, and they are most of the time that a figure takes."""
-    for axis in axes.xaxis, axes.yaxis:
-        if axis.get_scale() == "linear":
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
-        else:
-            axis.set_minor_locator(NullLocator())
-            axis.set_major_formatter(_power_of_ten)
-
-
-def _power_of_ten(value: float, _: int) -> str:
-    """In plain text, which spares the start of Matplotlib's parser for mathematics."""
-    return "10" + str(round(np.log10(value))).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))

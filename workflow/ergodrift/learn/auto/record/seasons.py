@@ -31,10 +31,13 @@ class _Grid:
         return 2 * np.abs(self.values @ self._wave(frequency) / self.filled.sum()) ** 2
 
     def without(self, frequency: float) -> "_Grid":
-        wave = self._wave(frequency)
-        design = np.array([wave.real, wave.imag, self.filled])
-        weights = np.linalg.lstsq(design @ design.T, design @ self.values.T, rcond=1e-9)[0]
+        design, _, weights = self._fit(frequency)
         return _Grid(self.values - weights.T @ design, self.filled)
+
+    def unexplained(self, frequency: float) -> Array:
+        """The mean squares of `without(frequency)`."""
+        _, products, weights = self._fit(frequency)
+        return (np.vecdot(self.values, self.values) - (products * weights).sum(axis=0)) / len(self.filled)
 
     def sharpness(self, frequency: float) -> Array:
         spectrum = np.abs(
@@ -61,6 +64,13 @@ class _Grid:
             for design in (state, np.vstack([state, wave.real, wave.imag]))
         )
         return bool(((left - rest) * len(rows) > _FORCED * rest).any())
+
+    def _fit(self, frequency: float) -> tuple[Array, Array, Array]:
+        """A sinusoid's design matrix, its products with the values, and its weights."""
+        wave = self._wave(frequency)
+        design = np.array([wave.real, wave.imag, self.filled])
+        products = design @ self.values.T
+        return design, products, np.linalg.lstsq(design @ design.T, products, rcond=1e-9)[0]
 
     def _wave(self, frequency: float) -> Array:
         # As the products of two short tables, because sines are most of the cost of a search.
@@ -128,6 +138,6 @@ def _usual_line(grid: _Grid, frequencies: list[float]) -> float | None:
 
 def _refined(grid: _Grid, peak: int, length: int) -> float:
     def left(offset: float) -> float:
-        return float((grid.without((peak + offset) / length).values ** 2).mean(axis=1).clip(1e-12).prod())
+        return float(grid.unexplained((peak + offset) / length).clip(1e-12).prod())
 
     return float(minimize_scalar(left, bounds=(-1, 1), options={"xatol": 1e-6}).x)
