@@ -9,8 +9,9 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from ergodrift.errors import InputError, suggest
+from ergodrift.errors import InputError
 from ergodrift.pipeline.config import Study, experiments_model
+from ergodrift.pipeline.mistakes import mistakes
 from ergodrift.theory import EXPERIMENTS
 
 MAX_BYTES, MAX_VALUES = 2**21, 10**6
@@ -53,8 +54,8 @@ def load_study(*paths: Path, overrides: Mapping[str, Any] | None = None) -> Stud
     try:
         return Study.model_validate(_merged(settings, overrides or {}))
     except ValidationError as error:
-        faults = dict.fromkeys(_describe(fault) for fault in error.errors())
-        raise InputError("\n".join(f"{paths[-1]}: {fault}" for fault in list(faults)[:10])) from None
+        lines = (f"{paths[-1]}: {mistake}" for mistake in mistakes(error, _keys_beside))
+        raise InputError("\n".join(lines)) from None
 
 
 def schema() -> dict[str, Any]:
@@ -94,22 +95,6 @@ def _merged(base: Any, update: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(update, Mapping)):
         return update
     return base | {key: _merged(base.get(key), value) for key, value in update.items()}
-
-
-def _describe(fault: Any) -> str:
-    # Pydantic puts the member of a union that it tried into the location: a learner's method, or a type.
-    location = [part for k, part in enumerate(fault["loc"]) if (fault["loc"][0], k) != ("learners", 2)]
-    location = [part for part in location if not re.search(r"\[|^(float|str|int)$", str(part))]
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
-    if fault["type"] == "extra_forbidden":
-        cause = f"unknown key. {suggest(str(location[-1]), _keys_beside(fault['loc']))}"
-    elif fault["type"] == "value_error":
-        cause = str(fault["ctx"]["error"])
-    elif fault["type"] == "missing":
-        cause = "this is missing."
-    else:
-        cause = f"{fault['msg'].replace('Input', 'this', 1)}, not {str(fault['input'])[:80]!r}."
-    return f"{place}: {cause}" if place else cause
 
 
 def _keys_beside(location: tuple[Any, ...]) -> list[str]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from ergodrift import arguments
 from ergodrift.errors import InputError, suggest
 from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.learn.audit import audit
@@ -16,6 +16,7 @@ from ergodrift.learn.learner import Learner
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.pipeline.mistakes import mistakes
 from ergodrift.series.options import Column, ReadOptions
 from ergodrift.series.read import read
 from ergodrift.validation.states import visited_states
@@ -62,9 +63,7 @@ def configure(method: str, options: Mapping[str, Any]) -> tuple[ReadOptions, Lea
 
 def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
     """Fit, and note beside the model what a reader needs to know of its data."""
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
-    series = samples.series
+    series, seed = samples.series, arguments.seed("seed", seed)
     assert series is not None, "the samples of a measured series carry it"
     model = learner.fit(samples, np.random.default_rng(seed))
     states = visited_states(model, series, 4096)
@@ -89,13 +88,4 @@ def validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     try:
         return kind(**values)
     except ValidationError as error:
-        # A setting with several allowed forms fails once for each.
-        causes: dict[str, list[str]] = {}
-        for fault in error.errors():
-            cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
-            causes.setdefault(str(fault["loc"][0]) if fault["loc"] else "options", []).append(cause)
-        given = {name: f"{name} = {value!r:.80}" for name, value in values.items()}
-        faults = (
-            f"{given.get(name, name)}: {', or: '.join(dict.fromkeys(own))}." for name, own in causes.items()
-        )
-        raise InputError(" ".join(faults)) from None
+        raise InputError(" ".join(mistakes(error))) from None
