@@ -45,6 +45,16 @@ def test_long_names_neither_overlap_nor_leave_the_page(count, scale, tmp_path):
         assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+@pytest.mark.parametrize(
+    ("limits", "expected"), [((0.2, 5), ["3×10⁻¹", "10⁰", "3×10⁰"]), ((0.05, 20), ["10⁻¹", "10⁰", "10¹"])]
+)
+def test_a_logarithmic_axis_shows_its_scale(limits, expected):
+    axes = Figure().add_subplot(yscale="log", ylim=limits)
+    tidy(axes)
+    shown = [text for text in axes.get_yticklabels() if limits[0] < text.get_position()[1] < limits[1]]
+    assert [text.get_text() for text in shown] == expected
+
+
 def test_short_names_leave_every_label_whole(tmp_path):
     texts = [text.get_text() for figure in drawn("x", 2, 1e-6, tmp_path) for text in headings(figure)]
     assert any(text.endswith("Chapman–Kolmogorov: fails") for text in texts)

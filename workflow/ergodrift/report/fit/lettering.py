@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from ergodrift.report.fit.tables import printable
 from ergodrift.report.style import plain
@@ -27,11 +27,11 @@ def tidy(axes: Axes) -> None:
     width, height = np.divide(axes.bbox.size, axes.figure.dpi)
     for axis, room in (axes.xaxis, width + _SPARE_ACROSS), (axes.yaxis, height + _SPARE_UP):
         if axis.get_scale() == "linear":
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
+            intervals = 3 if axis is axes.xaxis and width < 1.2 else 4
+            axis.set_major_locator(MaxNLocator(intervals, steps=[1, 2, 5, 10], min_n_ticks=intervals - 1))
             _move_factor_to_label(axis)
         else:
-            axis.set_minor_locator(NullLocator())
-            axis.set_major_formatter(lambda value, _: _ten_to(round(np.log10(value))))
+            _mark_decades(axis)
         _shorten(axis.label, room)
     # A given height spares the search for one.
     _shorten(axes.set_title(axes.get_title(loc="left"), loc="left", y=1), width + _SPARE_TITLE)
@@ -44,6 +44,16 @@ def _move_factor_to_label(axis: Axis) -> None:
             lambda value, _: f"{round(value / 10.0**power, 12) + 0:.12g}".replace("-", "−")
         )
         axis.label.set_text(f"{axis.label.get_text()} / {_ten_to(power)}")
+
+
+def _mark_decades(axis: Axis) -> None:
+    """And the threes between them, where fewer than two would show."""
+    low, high = np.log10(axis.get_view_interval())
+    axis.set_major_locator(LogLocator(subs=[1] if np.floor(high) > np.ceil(low) else [1, 3]))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(
+        lambda value, _: "3×" * f"{value:.0e}".startswith("3") + _ten_to(round(np.log10(value)))
+    )
 
 
 def _ten_to(power: int) -> str:

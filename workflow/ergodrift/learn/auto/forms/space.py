@@ -85,7 +85,7 @@ class Space:
     def uncertain(self, value: Field, modes: Array, first: int) -> Uncertain:
         """`value` with these `(mode, feature, function)` weights as its modes, on the features they need."""
         basis, used = self._needed(np.abs(modes).max(axis=0, initial=0))
-        return Uncertain(value, basis, modes[:, used], first)
+        return Uncertain(value, basis, modes.compress(used, axis=1), first)
 
     def evaluator(self, weights: Array) -> Callable[[Array], Array]:
         """The same functions as `field`, in the layout that NumPy computes fastest."""
