@@ -14,7 +14,9 @@ from ergodrift.analysis import budget
 from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.gauges import RunGauge
 from ergodrift.analysis.intervals import reaches
+from ergodrift.analysis.law import Law
 from ergodrift.cli.main import app
+from ergodrift.engine.program import write_program
 from ergodrift.learn.linear import Linear
 from ergodrift.learn.samples import Samples
 from ergodrift.models.uncertainty import mode_count
@@ -190,3 +192,16 @@ def test_a_new_question_in_the_workflow_learns_nothing_again(tmp_path):
     (found,) = json.loads(artifacts.read(tmp_path / ran[0].output).attrs["answers"])["responses"]
     # x₊ = 0.8 x + ξ at a step of 0.5 relaxes at the rate 0.4.
     assert found["rows"][0]["low"] < 2.5 < found["rows"][0]["high"]
+
+
+def test_all_the_models_behind_an_interval_share_one_kernel():
+    model = ergodrift.fit(np.column_stack([ou(2000, 0.1, seed=k) for k in range(5)]), dt=0.1).dynamics
+    sources = []
+
+    def read(nearby):
+        sources.append(write_program([nearby], 0.01, None).source)
+        return {"mean": np.zeros((2, 5))}
+
+    reaches(read, Law.sampled(model, np.random.default_rng(0).standard_normal((64, 5)), 1.0), {}, 8)
+    assert len(sources) > 8
+    assert len(set(sources)) == 1
