@@ -144,6 +144,13 @@ def test_an_unknown_label_is_asked_about(load, refusal, times):
     np.testing.assert_array_equal(load(frame, track="cell").segments, PATHS[..., :1])
 
 
+def test_an_option_is_one_value_or_a_list(load, ou):
+    frame = pd.DataFrame({"a": 1950 + np.arange(48) // 12, "b": np.arange(48) % 12 + 1, "x": ou(48)})
+    frame.loc[5, "x"] = -999
+    series = load(frame, columns="x", missing=-999, time=["a", "b"])
+    assert (series.variables, series.time_unit, series.increments) == (("x",), "month", 45)
+
+
 def test_several_sources_must_agree(load, refusal):
     np.testing.assert_array_equal(load([FRAME, FRAME[["b", "a"]]]).segments, [VALUES, VALUES])
     assert "--columns" in refusal([FRAME, FRAME[["a"]]])

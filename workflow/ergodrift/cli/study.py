@@ -51,6 +51,8 @@ def run(
     from ergodrift.pipeline.job import FAILURES, failures
 
     extra = list(context.args)
+    if extra and "--" not in sys.argv:
+        raise InputError(f"{extra[0]}: `run` takes one config. Put arguments for Snakemake after --.")
     # Without a config, the first argument after -- is taken for one.
     if config and "--" in sys.argv and len(sys.argv[sys.argv.index("--") + 1 :]) > len(extra):
         config, extra = None, sys.argv[sys.argv.index("--") + 1 :]

@@ -1,8 +1,9 @@
 """The options that settle what a file leaves open. `fit` and a config's `data` entries share them."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Column = int | str
 
@@ -49,6 +50,16 @@ class ReadOptions(BaseModel):
     sheet: Column | None = Field(
         default=None, description="The sheet of a workbook that has several with data."
     )
+
+    @field_validator("columns", "missing", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return None if value is None else np.atleast_1d(np.array(value, dtype=object)).tolist()
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _parts_of_a_date(cls, value: Any) -> Any:
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) and len(value) <= 6 else value
 
 
 def option(name: str) -> str:

@@ -152,9 +152,7 @@ def _sheet(sheets: list[Any], source: str, options: ReadOptions) -> Any:
     if options.sheet is not None:
         if found := positions(titles, options.sheet):
             return sheets[found[0]]
-        raise InputError(
-            f"{source}: there is no sheet {options.sheet!r}. {suggest(str(options.sheet), titles)}"
-        )
+        raise InputError(f"{source}: there is no sheet {options.sheet!r}. {suggest(options.sheet, titles)}")
     filled = [
         sheet
         for sheet in sheets

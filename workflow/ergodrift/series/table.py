@@ -55,7 +55,7 @@ class Table:
         if found:
             raise self.error(f"{len(found)} columns are called {column!r}. Give a position to {option(key)}.")
         named = list(filter(None, self.names))
-        remedy = suggest(str(column), named) if named else "The columns have no names."
+        remedy = suggest(column, named) if named else "The columns have no names."
         raise self.error(
             f"{option(key)} asks for {column!r}, but there is no such column. {remedy} "
             f"Positions run from 1 to {len(self.names)}."
