@@ -35,7 +35,7 @@ def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, 
 
     def at(vector: Array) -> Reading:
         # Exact zeros would drop out of a simulation's kernel, and each new kernel takes seconds to compile.
-        return scaled(perturbed(law.model, vector + 1e-30))
+        return scaled(perturbed(law.model, vector + 1e-10))
 
     with np.errstate(all="ignore"):
         spanning = sorted(directions(law, most), key=lambda direction: -direction.rank)
