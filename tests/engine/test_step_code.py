@@ -22,7 +22,8 @@ PUBLISHED = [
 @pytest.mark.parametrize("texts", PUBLISHED)
 def test_philox_gives_the_published_vectors(texts):
     counter, key, expected = ([int(word, 16) for word in text.split()] for text in texts)
-    assert list(random.philox(*map(np.uint64, counter), np.uint64(key[0] + (key[1] << 32)))) == expected
+    words = random.philox(*map(np.uint64, counter), np.uint64(key[0] + (key[1] << 32)))
+    assert [int(word) % 2**32 for word in words] == expected
     assert oracle.philox(counter, key) == expected
 
 
@@ -43,10 +44,10 @@ def test_normals_are_right_in_the_tails_and_uncorrelated():
 
 def test_every_function_matches_numpy():
     texts = [f"{name}(x{', 0.3' * (function.nin - 1)})" for name, function in FUNCTIONS.items()]
-    texts += ["x**2.5", "2**x", "(2 + abs(x))**tanh(x)", "x**-3", "x >= 1", "1/x", "1/(1 + exp(x))"]
+    texts += ["x**2.5", "2**x", "x**x", "(-2)**x", "0**x", "x**-3", "x >= 1", "1/x", "1/(1 + exp(x))"]
     functions, model = Formulas(tuple(texts), ("x",)), from_expressions(["x"], [0], [[1]])
     size = np.concatenate([np.geomspace(1e-30, 1e6, 1000), np.linspace(0, 20, 1001)])
-    x = np.concatenate([size, -size[:1000] * 1.0001, -size[1001:] - 1e-3])[:, None]
+    x = np.concatenate([size, -size[:1000] * 1.0001, -size[1001:] - 1e-3, -np.arange(9.0)])[:, None]
     found = Ensemble([model], 1.0, len(x), start=x, observables=functions).record(1, (0, 0))[:, 0, 1:]
     with np.errstate(all="ignore"):
         expected = functions(x)

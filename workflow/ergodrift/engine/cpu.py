@@ -8,8 +8,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core.registry import cpu_target
-from numba.extending import register_jitable
+from numba.extending import intrinsic
 
 from ergodrift.engine import lanes
 from ergodrift.engine.linking import library, link
@@ -90,12 +91,33 @@ def _library() -> dict[str, Any]:
 
 @cache
 def _compile(source: str, width: int) -> Any:
-    names = _library() | {"columns_from": lanes.columns_of(width), "first_column": _first_column}
+    names = _library() | {
+        "columns_from": lanes.columns_of(width),
+        "first_column": _first_column,
+        "seldom": _seldom,
+    }
     kernel, on_disk = link(source, names, f"{_processor()} {width} {numba.__version__}")
     return numba.njit(nogil=True, cache=on_disk, **_OPTIONS)(kernel)
 
 
-@register_jitable
-def _first_column() -> int:
-    """Each call has a block's arrays to itself."""
-    return 0
+@intrinsic
+def _first_column(typing_context: Any) -> Any:
+    """Zero, as each call has a block's arrays to itself. This also aligns the calling kernel's stack."""
+
+    def emit(context: Any, builder: Any, given: Any, values: Any) -> Any:
+        # Otherwise each register that is spilled straddles two cache lines, in most processes.
+        builder.function.attributes.alignstack = 64
+        builder.function.attributes.add("nounwind")  # llvmlite prints no alignment without an attribute.
+        return context.get_constant(numba.int64, 0)
+
+    return numba.int64(), emit
+
+
+@intrinsic
+def _seldom(typing_context: Any, condition: Any) -> Any:
+    def emit(context: Any, builder: Any, given: Any, values: Any) -> Any:
+        flag = values[0].type
+        expect = builder.module.declare_intrinsic("llvm.expect.i1", fnty=ir.FunctionType(flag, [flag, flag]))
+        return builder.call(expect, [values[0], flag(0)])
+
+    return condition(condition), emit

@@ -73,7 +73,7 @@ class Ensemble:
     ) -> None:
         self.models, self.step, self.paths, self.first_path = models, step, paths, first_path
         self.steps_taken = 0
-        self._program = write_program(models, step, observables)
+        self._program = write_program(models, step, observables, device)
         self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
         states = np.broadcast_to(models[0].start if start is None else start, (paths, models[0].dimension))
         self._state = np.tile(states.T.astype(float), (len(models), 1))

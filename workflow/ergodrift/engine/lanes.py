@@ -5,7 +5,7 @@ auto-vectoriser, and no arithmetic is reordered, so a path's values do not depen
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -149,22 +149,28 @@ def _tally(builder: Any, array: Any, rows: Any, column: Any) -> None:
 
 
 def _four_items(builder: Any, array: Any, start: Any, index: Any) -> Any:
-    """One load for each lane and a transposition, which is quicker than four gathers."""
-    places = builder.fptosi(index, ir.VectorType(_INDEX, index.type.count))
-    data, four = builder.gep(array.data, [start]), ir.VectorType(ir.DoubleType(), 4).as_pointer()
-    addresses = (
-        builder.gep(data, [builder.extract_element(places, _INDEX(k))]) for k in range(index.type.count)
-    )
-    parts = [builder.load(builder.bitcast(address, four), align=8) for address in addresses]
+    """Each lane loads two pairs, and neighbouring lanes swap halves. That is quicker than four gathers."""
+    width = index.type.count
+    places = builder.fptosi(index, ir.VectorType(_INDEX, width))
+    data, pair = builder.gep(array.data, [start]), ir.VectorType(ir.DoubleType(), 2).as_pointer()
 
-    def pick(a: Any, b: Any, chosen: range) -> Any:
+    def pick(a: Any, b: Any, chosen: Sequence[int]) -> Any:
         return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(chosen))(list(chosen)))
 
-    while len(parts) > 2:
-        parts = [pick(a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    halves = [pick(parts[0], parts[1], range(k, 4 * index.type.count, 2)) for k in (0, 1)]
-    columns = [pick(halves[k % 2], halves[k % 2], range(k // 2, 2 * index.type.count, 2)) for k in range(4)]
-    return cgutils.pack_array(builder, columns)
+    def pairs(lanes: range, which: int) -> Any:
+        if len(lanes) > 1:
+            middle = len(lanes) // 2
+            return pick(pairs(lanes[:middle], which), pairs(lanes[middle:], which), range(4 * middle))
+        address = builder.gep(data, [builder.extract_element(places, _INDEX(lanes[0]))])
+        return builder.load(builder.gep(builder.bitcast(address, pair), [_INDEX(which)]), align=8)
+
+    items = []
+    for which in 0, 1:
+        even, odd = pairs(range(0, width, 2), which), pairs(range(1, width, 2), which)
+        items += [
+            pick(even, odd, [lane + k + lane % 2 * (width - 1) for lane in range(width)]) for k in (0, 1)
+        ]
+    return cgutils.pack_array(builder, items)
 
 
 def _alike(lanes: Lanes, *arguments: Any) -> tuple[Any, ...]:

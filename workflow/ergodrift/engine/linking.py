@@ -23,7 +23,7 @@ def library(compile_function: Compiler, vectors: bool) -> dict[str, Any]:
     for module in primitives, elementary, random, accumulators:
         for name, value in vars(module).items():
             defined_here = isinstance(value, FunctionType) and value.__module__ == module.__name__
-            if defined_here and not (vectors and module is primitives and name != "item"):
+            if defined_here and not (vectors and module is primitives and name not in ("item", "seldom")):
                 names[name] = compile_function(FunctionType(value.__code__, names))
             else:
                 names.setdefault(name, value)

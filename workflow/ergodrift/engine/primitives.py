@@ -59,6 +59,11 @@ def item(array: Value, index: Value) -> Value:
     return array[np.uint64(index)]
 
 
+def seldom(condition: bool) -> bool:
+    """A hint to keep the state in registers for the case in which `condition` is false."""
+    return condition
+
+
 def four_items(array: Value, start: int, index: Value) -> tuple[Value, Value, Value, Value]:
     """Four neighbours in a shared array, at a place that differs by path. `index` is a whole float."""
     first = start + int(index)

@@ -7,8 +7,9 @@ from textwrap import indent
 import numpy as np
 from numpy.typing import NDArray
 
+from ergodrift.engine.draws import ahead, on_demand
 from ergodrift.engine.scheme import euler_step, visible
-from ergodrift.engine.tracing import Node, Trace, is_slow
+from ergodrift.engine.tracing import Node, Trace, Traced, is_slow
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 
@@ -20,7 +21,7 @@ def kernel(state, ring, sums, scratch, first_path, numbers, loops, centres, prod
     column = columns_from(first_column())
     path, zero = column + first_path, spread(0.0, column)
     z0 = z1 = z2 = z3 = zero
-    drawn, summed = -1, first
+    drawn, summed, spare = -1, first, {spare}
 {load}
     record = first
     while record < stop:
@@ -31,25 +32,12 @@ def kernel(state, ring, sums, scratch, first_path, numbers, loops, centres, prod
             step += 1
 {write}
         record += 1
-        if record - summed == chunk or (chunk and record == stop):
+        if seldom((record - summed == chunk) | ((chunk > 0) & (record == stop))):
             accumulate(sums, ring, column, length, summed, record, every,
                        {channels}, products, bins, scales)
             summed = record
 {save}
 """
-
-# One call of the generator gives four normals, which last four steps of one source or two steps of two.
-_DRAW_FEW = """\
-if step >> {shift} != drawn:
-    drawn = step >> {shift}
-    z0, z1, z2, z3 = normals(key, path, drawn, 0)
-"""
-_DRAWS = {
-    1: _DRAW_FEW.format(shift=2) + "w0 = (z3 if step & 1 else z2) if step & 2 else (z1 if step & 1 else z0)",
-    2: _DRAW_FEW.format(shift=1) + "w0, w1 = (z2, z3) if step & 1 else (z0, z1)",
-}
-# More sources than this are drawn in a loop, so that the generator is compiled once.
-_UNROLLED_SOURCES = 4
 
 
 @dataclass(frozen=True)
@@ -65,18 +53,18 @@ class Program:
     live: int
 
 
-def write_program(models: Sequence[Dynamics], step: float, observables: Field | None) -> Program:
+def write_program(models: Sequence[Dynamics], step: float, observables: Field | None, device: str) -> Program:
     """The state is every model's variables. The channels are each model's variables, then its observables."""
     trace = Trace()
-    sources = max(model.noise.sources for model in models)
-    draws = trace.inputs(f"w{k}" for k in range(sources))
+    draws = (on_demand if device == "cuda" else ahead)(max(model.noise.sources for model in models))
+    noise = Traced(trace, [trace.node(read) for read in draws.reads])
     names: list[str] = []
     moved: list[Node] = []
     seen: list[Node] = []
     for model in models:
         names += (own := [f"x{len(names) + k}" for k in range(model.dimension)])
         x = trace.inputs(own)
-        moved += _columns(euler_step(model, x, draws, step), model.dimension)
+        moved += _columns(euler_step(model, x, noise, step), model.dimension)
         seen += _columns(inside := visible(model, x), model.dimension)
         seen += _columns(observables(inside)) if observables else []
 
@@ -84,17 +72,17 @@ def write_program(models: Sequence[Dynamics], step: float, observables: Field | 
     state = ", ".join(names)
     parts = {
         "load": (1, [f"{name} = load(state, {k}, column)" for k, name in enumerate(names)]),
-        "draw": (3, _draw(sources)),
+        "draw": (3, draws.lines),
         "move": (3, [*writer.lines(moved), f"{state} = {', '.join(node.name for node in moved)}"]),
         "write": (2, writer.lines(seen) + [_write(k, node) for k, node in enumerate(seen)]),
         "save": (1, [f"store(state, {k}, column, {name})" for k, name in enumerate(names)]),
     }
     blocks = {name: indent("\n".join(lines), "    " * depth) for name, (depth, lines) in parts.items()}
     return Program(
-        _KERNEL.format(channels=len(seen), **blocks),
+        _KERNEL.format(channels=len(seen), spare=trace.scratch_rows, **blocks),
         np.concatenate([trace.numbers, *writer.tables]),
         np.cumsum([len(trace.numbers), *map(len, writer.tables)], dtype=np.int64),
-        max(trace.scratch_rows, sources + 3),
+        max(1, trace.scratch_rows + draws.scratch_rows),
         len(seen),
         trace.work,
         max(len(names), writer.live),
@@ -112,24 +100,11 @@ def _write(channel: int, node: Node) -> str:
     return f"store(ring, slot({channel}, record, length), column, {node.name} - item(centres, {channel}))"
 
 
-def _draw(sources: int) -> list[str]:
-    if sources in _DRAWS:
-        return [_DRAWS[sources]]
-    if sources <= _UNROLLED_SOURCES:
-        return ["w0, w1, w2, w3 = normals(key, path, step, 0)"]
-    return [
-        f"for group in range({-(-sources // 4)}):",
-        "    z0, z1, z2, z3 = normals(key, path, step, group)",
-        *(f"    store(scratch, 4 * group + {k}, column, z{k})" for k in range(4)),
-        *(f"w{k} = load(scratch, {k}, column)" for k in range(sources)),
-    ]
-
-
 class _Writer:
     """Prints the nodes that some outputs need, and packs each loop's constants feature by feature."""
 
     def __init__(self, trace: Trace) -> None:
-        self.order = list(trace.nodes.values())
+        self.made = set(trace.nodes.values())
         self.tables, self.live = list(trace.tables), 0
 
     def lines(self, outputs: Sequence[Node]) -> list[str]:
@@ -142,11 +117,16 @@ class _Writer:
         return lines
 
     def _needed(self, outputs: Sequence[Node], within_loop: bool = False) -> list[Node]:
-        needed = set(outputs)
-        for node in reversed(self.order):
-            if node in needed:
-                needed.update(a for a in node.inputs if a.features or not within_loop)
-        return [node for node in self.order if node in needed]
+        """Depth first, so that each value is made just before its use, and few are held at once."""
+        ordered: dict[Node, None] = {}
+        pending = list(reversed(outputs))
+        while pending:
+            inputs = (a for a in reversed(pending[-1].inputs) if a.features or not within_loop)
+            if missing := [a for a in inputs if a not in ordered]:
+                pending += missing
+            else:
+                ordered[pending.pop()] = None
+        return [node for node in ordered if node in self.made]
 
     def _assign(self, node: Node) -> str:
         return f"{node.name} = {node.template.format(*(a.name for a in node.inputs))}"

@@ -24,7 +24,7 @@ def four_in_a_row(index: Any, table: Array, offset: int) -> Array:
 
 @four_in_a_row.register(Traced)
 def _traced(index: Any, table: Array, offset: int) -> Any:
-    return Traced(index.trace, index.trace.gather(table, (index + offset).columns[0]))
+    return Traced(index.trace, index.trace.gather(table, offset, index.columns[0]))
 
 
 class Table(Field):

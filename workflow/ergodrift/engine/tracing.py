@@ -46,10 +46,11 @@ class Node:
     features: int | None = None
     table: Array | None = None
     shared: bool = False
+    value: float | None = None
 
 
 def is_slow(node: Node) -> bool:
-    return bool(re.match("exp|log|power|cbrt|sqrt|a?(sin|cos|tan)", node.template))
+    return bool(re.match("exp|log|(positive_)?power|cbrt|sqrt|a?(sin|cos|tan)", node.template))
 
 
 @dataclass
@@ -78,7 +79,7 @@ class Trace:
 
     def number(self, value: float) -> Node:
         self.numbers.append(float(value))
-        return self.node(f"item(numbers, {len(self.numbers) - 1})", shared=True)
+        return self.node(f"item(numbers, {len(self.numbers) - 1})", shared=True, value=float(value))
 
     def per_feature(self, values: Array) -> Node:
         return self.node("", features=len(values), table=values, shared=True)
@@ -94,9 +95,14 @@ class Trace:
                 return self.node("fma({}, {}, {})" if name == "add" else "fma(-{}, {}, {})", *b.inputs, a)
             if a.template == _TEMPLATES["multiply"]:
                 return self.node("fma({}, {}, {})" if name == "add" else "fma({}, {}, -{})", *a.inputs, b)
-        if name == "power":
-            base = self.node("zero + {}", inputs[0]) if inputs[0].shared else inputs[0]
-            return self.node("power({}, {})", base, inputs[1])
+        if name == "multiply" and inputs[0].template == _TEMPLATES[name]:
+            (x, first), second = inputs[0].inputs, inputs[1]
+            if first.value is not None and second.value is not None:
+                return self.apply(name, x, self.number(first.value * second.value))
+        if name == "power" and inputs[1].shared:  # Whole constant powers are products already.
+            name = "positive_power"
+        elif name == "power" and inputs[0].shared:
+            inputs = self.node("zero + {}", inputs[0]), inputs[1]
         call = f"{_SHORT_NAMES.get(name, name)}({', '.join(['{}'] * len(inputs))})"
         return self.node(_TEMPLATES.get(name, call), *inputs)
 
@@ -109,11 +115,13 @@ class Trace:
         loop = self.node("loop", feature, *map(self.per_feature, weights.T), features=None)
         return [self.node(f"{{}}_{k}", loop) for k in range(weights.shape[1])]
 
-    def gather(self, table: Array, index: Node) -> list[Node]:
+    def gather(self, table: Array, offset: int, index: Node) -> list[Node]:
         if not any(table is known for known in self.tables):
             self.tables.append(table)
         number = [table is known for known in self.tables].index(True)
-        four = self.node(f"four_items(numbers, item(loops, {number}), {{}})", index)
+        four = self.node(
+            f"four_items(numbers, item(loops, {number}) + int({{}}), {{}})", self.number(offset), index
+        )
         return [self.node(f"{{}}[{k}]", four) for k in range(4)]
 
     def stack(self, values: Sequence[Node]) -> Node:

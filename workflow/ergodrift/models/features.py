@@ -1,9 +1,10 @@
 """Large feature maps: a ReLU layer and kernel sections."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce, singledispatch
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,21 +34,31 @@ class ReLU(Field):
         return np.maximum(project(x, self.directions.T, self.offsets), 0.0)
 
 
+class Radial(NamedTuple):
+    """A kernel as `profile(factor · ‖x − y‖²/bandwidth²)`. Callers can fold the factor into their own."""
+
+    factor: float
+    profile: Callable[[Array], Array]
+
+    def __call__(self, squared: Array) -> Array:
+        return self.profile(self.factor * squared)
+
+
 def _matern32(squared: Array) -> Array:
-    r = np.sqrt(np.maximum(3 * squared, 0.0))
+    r = np.sqrt(np.maximum(squared, 0.0))
     return (1 + r) * np.exp(-r)
 
 
 def _matern52(squared: Array) -> Array:
-    r = np.sqrt(np.maximum(5 * squared, 0.0))
+    r = np.sqrt(np.maximum(squared, 0.0))
     return (1 + r + r * r * (1 / 3)) * np.exp(-r)
 
 
-# Each is a function of ‖x − y‖²/bandwidth². All have a bounded gradient, as (56) asks.
-RADIAL_KERNELS: dict[str, Callable[[Array], Array]] = {
-    "gaussian": lambda squared: np.exp(-0.5 * squared),
-    "matern32": _matern32,
-    "matern52": _matern52,
+# All have a bounded gradient, as (56) asks.
+RADIAL_KERNELS = {
+    "gaussian": Radial(-0.5 / math.log(2), np.exp2),
+    "matern32": Radial(3, _matern32),
+    "matern52": Radial(5, _matern52),
 }
 KERNELS = ("linear", "polynomial", *RADIAL_KERNELS)
 
@@ -65,11 +76,13 @@ class KernelSections(Field):
 
     def __call__(self, x: Array) -> Array:
         # Each argument is a single product, which spares passes over all the features.
-        scale, points = self.bandwidth**-2, self.landmarks.T
+        points = self.landmarks.T
         lifted, ones = np.hstack([x, (x * x).sum(axis=1, keepdims=True)]), np.ones(points.shape[1])
         return self._sum(
             lambda: project(x, points, ones),
-            lambda: project(lifted, scale * np.vstack([-2 * points, ones]), scale * (points**2).sum(axis=0)),
+            lambda scale: project(
+                lifted, scale * np.vstack([-2 * points, ones]), scale * (points**2).sum(axis=0)
+            ),
         )
 
     def weighted(self, x: Array, weights: Array) -> Array:
@@ -81,12 +94,12 @@ class KernelSections(Field):
 
     def kernel(self, inner: Array, squared: Array) -> Array:
         """K(x, y) from x·y and ‖x − y‖²."""
-        return self._sum(lambda: 1 + inner, lambda: squared * self.bandwidth**-2)
+        return self._sum(lambda: 1 + inner, lambda scale: scale * squared)
 
-    def _sum(self, affine: Callable[[], Array], squared: Callable[[], Array]) -> Array:
+    def _sum(self, affine: Callable[[], Array], squared: Callable[[float], Array]) -> Array:
         terms = (
-            RADIAL_KERNELS[name](squared())
-            if name in RADIAL_KERNELS
+            radial.profile(squared(radial.factor / self.bandwidth**2))
+            if (radial := RADIAL_KERNELS.get(name))
             else integer_power(affine(), {"linear": 1, "polynomial": self.degree}[name])
             for name in self.kernels
         )
