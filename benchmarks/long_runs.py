@@ -77,8 +77,9 @@ def peer_times(work: Workload, steps: int) -> dict[str, float]:
 
 def peak_flops() -> float:
     """Independent chains of vector multiply-adds, which fill the arithmetic units."""
-    width = 8 if np._core._multiarray_umath.__cpu_features__.get("AVX512F") else 4
-    columns_from = lanes.columns_of(16 * width)
+    # Half of the vector registers: enough to hide the latency, and none is spilled.
+    width = 128 if np._core._multiarray_umath.__cpu_features__.get("X86_V4") else 32
+    columns_from = lanes.columns_of(width)
 
     @numba.njit
     def chains(out, count):
@@ -88,13 +89,8 @@ def peak_flops() -> float:
             x = fma(x, 0.999, 0.1)
         store(out, 0, column, x)
 
-    return (
-        2
-        * 16
-        * width
-        * 10**7
-        / cpu_timed(lambda: chains(np.random.default_rng(0).random((1, 16 * width)), 10**7))[0]
-    )
+    seconds, _ = cpu_timed(lambda: chains(np.random.default_rng(0).random((1, width)), 10**7))
+    return 2 * width * 10**7 / seconds
 
 
 def rows() -> Iterator[Row]:
@@ -104,9 +100,7 @@ def rows() -> Iterator[Row]:
         ("Lorenz-96 in 40 variables", lorenz96(), 3, 2**11),
         ("256 ReLU features, 3 variables", relu(), 4, 2**11),
     ]
-    cases += [
-        (f"a spectral model, {d} variable(s)", spectral(d), 20 if d < 3 else 3, 2**11) for d in (1, 2, 3)
-    ]
+    cases += [(f"a spectral model, {d}-D", spectral(d), 20 if d < 3 else 3, 2**11) for d in (1, 2, 3)]
     for name, work, target, steps in cases:
         length = 2**16 if work.model.dimension < 3 else 2**13
         own = 1e9 * cpu_timed(ours(work, PATHS, length, threads=1))[0] / (PATHS * length)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +58,7 @@ def write_program(models: Sequence[Dynamics], step: float, observables: Field | 
     """The state is every model's variables. The channels are each model's variables, then its observables."""
     trace = Trace()
     draws = (on_demand if device == "cuda" else ahead)(max(model.noise.sources for model in models))
-    noise = Traced(trace, [trace.node(read) for read in draws.reads])
+    noise: Any = Traced(trace, [trace.node(read) for read in draws.reads])
     names: list[str] = []
     moved: list[Node] = []
     seen: list[Node] = []

@@ -20,7 +20,7 @@ def euler_step(dynamics: Dynamics, x: Array, draws: Array, step: float) -> Array
         moved = _wrapped(dynamics, moved)
     if not dynamics.bounds:
         return moved
-    lower, upper = _mirrors(dynamics)
+    lower, upper = dynamics.mirrors
     moved = np.maximum(moved, 2 * lower - moved)
     return np.minimum(moved, 2 * upper - moved)
 
@@ -31,19 +31,3 @@ def _wrapped(dynamics: Dynamics, x: Array) -> Array:
         angle = columns[k := dynamics.variables.index(name)]
         columns[k] = angle - np.rint((angle - (low + high) / 2) * (1 / (high - low))) * (high - low)
     return np.hstack(columns)
-
-
-def _mirrors(dynamics: Dynamics) -> Array:
-    """The bounds that reflect.
-
-    Where the noise vanishes, as √x does at zero, reflection would add mass at every touch. There the
-    overshoot is kept out of sight and repaid by the drift (the full truncation of Lord et al., 2010).
-    """
-    mirrors = np.array(dynamics.limits)
-    typical = np.diag(dynamics.diffusion(dynamics.start[None])[0])
-    for side, k in np.argwhere(np.isfinite(mirrors)):
-        edge = dynamics.start[None].copy()
-        edge[0, k], inward = mirrors[side, k], 1 - 2 * side
-        if dynamics.diffusion(edge)[0, k, k] < 1e-12 * typical[k] and inward * dynamics.drift(edge)[0, k] > 0:
-            mirrors[side, k] = -inward * np.inf
-    return mirrors

@@ -59,6 +59,21 @@ class Dynamics(Part):
         lower, upper = np.where(np.isnan(sides), [-np.inf, np.inf], sides).T
         return lower, upper
 
+    @property
+    def mirrors(self) -> Array:
+        """The `limits` that reflect, with the others made infinite.
+
+        Where the noise vanishes, as √x does at zero, reflection would add mass at every touch. There the
+        overshoot is kept out of sight and repaid by the drift (the full truncation of Lord et al., 2010).
+        """
+        mirrors, typical = np.array(self.limits), np.diag(self.diffusion(self.start[None])[0])
+        for side, k in np.argwhere(np.isfinite(mirrors)):
+            edge = self.start[None].copy()
+            edge[0, k], inward = mirrors[side, k], 1 - 2 * side
+            if self.diffusion(edge)[0, k, k] < 1e-12 * typical[k] and inward * self.drift(edge)[0, k] > 0:
+                mirrors[side, k] = -inward * np.inf
+        return mirrors
+
     def diffusion(self, x: Array) -> Array:
         """σσᵀ, of shape `(n, d, d)`."""
         sigma = self.noise.sigma(x)

@@ -77,13 +77,16 @@ def _lost_over_edge(dynamics: Dynamics, grid: Discretisation, k: int, side: int,
     """The chance of a step over an edge, never to return. Steps that do return must be rare."""
     axis, bound, sign, never = grid.axes[k], dynamics.limits[side][k], 2 * side - 1, np.zeros(len(grid.nodes))
     edge = axis.edges[side] if np.isfinite(axis.edges[side]) else bound
-    if grid.step is None or np.isinf(edge) or np.isfinite(axis.visible[side]):
+    if (
+        grid.step is None
+        or np.isinf(edge)
+        or np.isfinite(axis.visible[side])
+        or edge == dynamics.mirrors[side, k]
+    ):
         return never
-    beyond = grid.nodes[[grid.weights.argmax()] * 2]
-    beyond[1, k] = edge + (edge != bound) * 1e-3 * (edge - beyond[0, k])
-    returns, noise = sign * dynamics.drift(beyond)[1, k] < 0, dynamics.diffusion(beyond)[:, k, k]
-    if edge == bound and not (returns and noise[1] < 1e-12 * noise[0]):
-        return never  # The bound reflects.
+    beyond = grid.nodes[[grid.weights.argmax()]]
+    beyond[0, k] = edge + (edge != bound) * 1e-3 * (edge - beyond[0, k])
+    returns = sign * dynamics.drift(beyond)[0, k] < 0
     mean = grid.nodes[:, k] + grid.step * dynamics.drift.evaluate(grid.nodes)[:, k]
     crossing = ndtr(sign * (mean - edge) / np.sqrt(grid.step * dynamics.diffusion(grid.nodes)[:, k, k]))
     if returns and grid.weights @ crossing > tolerated:

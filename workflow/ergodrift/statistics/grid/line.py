@@ -8,7 +8,7 @@ from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.grid.axis import Axis, Pair
-from ergodrift.statistics.grid.edges import Profile, find_edges, profile
+from ergodrift.statistics.grid.edges import find_edges, profile
 from ergodrift.statistics.grid.quadrature import log_flux_rises
 
 _SPREAD = np.sinh(np.linspace(-21, 21, 421))
@@ -55,7 +55,7 @@ def line_axis(dynamics: Dynamics, step: float | None, cells: int) -> Axis:
     width = float(np.ptp(bulk.unfold(np.array([low, high])))) / 2 or None
     walls = bool(lower <= limits[0]), bool(upper >= limits[1])
     axis = Axis(lower, upper, cells, middle, width, near, walls)
-    return axis if step is None else _opened(axis, profile(dynamics, dynamics.start, 0), step, limits)
+    return axis if step is None else _opened(axis, dynamics, step)
 
 
 def _resolved_survey(dynamics: Dynamics, centre: float, edges: Pair, limits: Pair) -> Survey:
@@ -82,8 +82,9 @@ def _resolved_survey(dynamics: Dynamics, centre: float, edges: Pair, limits: Pai
     return survey
 
 
-def _opened(axis: Axis, along: Profile, step: float, limits: Pair) -> Axis:
+def _opened(axis: Axis, dynamics: Dynamics, step: float) -> Axis:
     """The chain steps over an edge like that of √x, so its axis must pass it, with fine cells there."""
+    along, limits = profile(dynamics, dynamics.start, 0), np.ravel(dynamics.limits)
     ends, edges, crossed = [axis.lower, axis.upper], list(axis.edges), []
     visible = [-np.inf, np.inf]
     for side, sign in enumerate((-1, 1)):
@@ -93,7 +94,7 @@ def _opened(axis: Axis, along: Profile, step: float, limits: Pair) -> Axis:
             overshoot = (7 * np.sqrt(step * diffusion) - offsets + sign * step * drift).max()
             if step * diffusion[0] > 100 * offsets[0] ** 2 and overshoot > 0:
                 ends[side], edges[side] = edge + sign * overshoot, sign * np.inf
-                if edge == limits[side] and diffusion[0] < 1e-3 * diffusion[-1] and sign * drift[0] < 0:
+                if edge == limits[side] != dynamics.mirrors[side, 0]:
                     visible[side] = edge
                 else:
                     ends[side] = np.clip(ends[side], *limits)
