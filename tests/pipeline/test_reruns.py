@@ -1,8 +1,10 @@
 """Which jobs run after each kind of change. The tests share one copy of the project, and run in order."""
 
+import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pandas as pd
 import pytest
@@ -96,8 +98,9 @@ def test_touched_or_copied_results_rerun_nothing(checkout):
     shutil.move(checkout.results, checkout.root / "old")
     shutil.copytree(checkout.root / "old", checkout.results, copy_function=shutil.copyfile)
     shutil.rmtree(checkout.root / ".snakemake")
-    for path in (checkout.results / "cache/simulate").iterdir():
-        path.touch()
+    # As from a machine with a fast clock. The tests that follow read these files.
+    for path in (checkout.results / "cache").rglob("*"):
+        os.utime(path, (time.time() + 1e6,) * 2)
     assert checkout.run() == {}
 
 

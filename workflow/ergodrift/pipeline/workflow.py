@@ -110,10 +110,22 @@ class Workflow:
             (self.folder / FAILURES).mkdir(parents=True)
             with replacing(self.folder / self._saved) as partial:
                 partial.write_text(json.dumps(self._saved_plan()), encoding="utf-8")
+            self._correct_dates(now=(self.folder / self._saved).stat().st_mtime)
         except InputError as error:
             _stop(2, str(error))
         except OSError as error:
             _stop(1, f"{self.folder.absolute()}: cannot write there ({error.strerror}).")
+
+    def _correct_dates(self, now: float) -> None:
+        """Snakemake fails a job whose input is dated in the future, as after a copy from a fast clock.
+
+        `now` is the file system's time. The date of a folder is that of a file which Snakemake puts in it.
+        """
+        for path in filter(Path.exists, (self.folder / output for output in self.plan.jobs)):
+            stamp = path / ".snakemake_timestamp"
+            dated = stamp if not path.is_symlink() and stamp.exists() else path
+            if dated.lstat().st_mtime > now:
+                os.utime(dated, follow_symlinks=False)
 
     def _saved_plan(self) -> dict[str, Any]:
         modules, places = (
