@@ -3,11 +3,17 @@
 Runs one job on the copy of ergodrift that made the plan, whichever copy is installed, if any.
 """
 
+import gc
 import sys
 from importlib import import_module, util
 from pathlib import Path
 
+# The libraries make a million objects that live to the end. Searching them for cycles, during the imports
+# and again at exit, would take a fifth of a short job.
+gc.set_threshold(100_000)
 spec = util.spec_from_file_location("ergodrift", Path(sys.argv[1], "__init__.py"))
 assert spec and spec.loader
 spec.loader.exec_module(sys.modules.setdefault("ergodrift", util.module_from_spec(spec)))
-sys.exit(import_module("ergodrift.pipeline.execute").main(*sys.argv[2:]))
+status = import_module("ergodrift.pipeline.execute").main(*sys.argv[2:])
+gc.freeze()
+sys.exit(status)

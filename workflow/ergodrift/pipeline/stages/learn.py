@@ -19,14 +19,15 @@ def run(job: Job) -> None:
     learner = learner_class(settings["learner"]["method"])(**settings["learner"])
 
     def learn(replicate: int) -> Dynamics:
-        samples = subsample.samples(job, replicate, settings["samples"])
+        samples = samples_of(replicate)
         model = learner.fit(samples, np.random.default_rng([*settings["seed"], 2, replicate]))
         model.notes["epsilon"] = epsilon(model, truth, held_out)
         model.notes["drift_error"] = drift_error(model, truth, held_out)
         model.notes["audit"] = audit(model, samples.states, truth, model.notes["epsilon"])
         return model
 
-    outputs.write_replicates(job, learn, lambda models: _labelled(list(models)), storage.from_dataset)
+    with subsample.samples(job, settings["samples"]) as samples_of:
+        outputs.write_replicates(job, learn, lambda models: _labelled(list(models)), storage.from_dataset)
 
 
 def _labelled(models: list[Dynamics]) -> xr.Dataset:

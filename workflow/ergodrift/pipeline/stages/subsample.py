@@ -3,6 +3,9 @@
 The artifact names rows of the simulation, and does not copy them, which would double a study's size.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -27,20 +30,29 @@ def run(job: Job) -> None:
     outputs.write(job, xr.Dataset(facts | {"serial_correlation": memory.fillna(0)}))
 
 
-def samples(job: Job, replicate: int, count: int) -> Samples:
-    """A replicate's first `count` states, with their labels (19)."""
-    selection, simulation = (
-        next(path for path in job.inputs[name] if replicate in shard_of(Path(path)))
-        for name in ("selected", "simulated")
-    )
-    first = int(artifacts.read(selection)["first"])
-    with artifacts.open_artifact(simulation) as shard:
-        rows, step = (
-            shard.sel(replicate=replicate).isel(sample=slice(first, first + count)),
-            shard.attrs["step"],
-        )
-        states, labels = (
-            rows["state"].values + rows["origin"].values,
-            rows["increment"].values / np.float64(step),
-        )
-        return Samples(tuple(shard["variable"].values.tolist()), states, labels, float(step))
+@contextmanager
+def samples(job: Job, count: int) -> Iterator[Callable[[int], Samples]]:
+    """Gives a replicate's first `count` states, with their labels (19).
+
+    A shard stays open from one replicate to the next, because opening it costs more than a small fit.
+    """
+    with ExitStack() as stack:
+
+        @lru_cache(maxsize=1)
+        def rows_in(selection: str, simulation: str) -> xr.Dataset:
+            stack.close()
+            first = int(artifacts.read(selection)["first"])
+            shard = stack.enter_context(artifacts.open_artifact(simulation))
+            return shard.isel(sample=slice(first, first + count))
+
+        def of(replicate: int) -> Samples:
+            paths = (
+                next(path for path in job.inputs[name] if replicate in shard_of(Path(path)))
+                for name in ("selected", "simulated")
+            )
+            rows = rows_in(*paths).sel(replicate=replicate)
+            states, step = rows["state"].values + rows["origin"].values, rows.attrs["step"]
+            labels = rows["increment"].values / np.float64(step)
+            return Samples(tuple(rows["variable"].values.tolist()), states, labels, float(step))
+
+        yield of
