@@ -3,6 +3,7 @@
 They set cluster requests and the dry run's totals. The rates are about twice those of a recent core.
 """
 
+from math import prod
 from typing import Any, NamedTuple
 
 MEGABYTE = 2**20
@@ -70,10 +71,22 @@ def tables(models: int, channels: int, lags: int) -> Cost:
     return Cost(3 + 3e-5 * rows, 600 * rows + 2 * statistics(models, channels, lags).size, 150 * rows + 2e6)
 
 
-def series(file_bytes: int) -> Cost:
-    return Cost(30 + file_bytes / 2e6, 5e8 + 16 * file_bytes, 2 * file_bytes + 1e5)
+def series(values: float) -> Cost:
+    """For each job that reads, learns or checks a series of this many rows × variables."""
+    return Cost(30 + values / 4e5, 5e8 + 96 * values, 8 * values + 1e5)
+
+
+def experiment(settings: dict[str, Any], defaults: dict[str, Any], dimension: int) -> Cost:
+    """Two minutes at the default size, and more in proportion."""
+
+    def largest(block: dict[str, Any], name: str) -> float:
+        return max(size) if isinstance(size := block.get(name, 1), list) else size
+
+    sizes = "replicates", "samples", "correlation_times"
+    growth = prod(largest(settings, name) / largest(defaults, name) for name in sizes)
+    memory = 6e8 + (1e7 + 64 * largest(settings, "samples")) * dimension
+    return Cost(120 * max(growth * dimension**0.5, 0.25), memory, 1e6)
 
 
 FIGURES = Cost(10, 1e8, 2e6)
 REFERENCE = Cost(10, 5e8)
-EXPERIMENT = Cost(120, 6e8, 1e6)

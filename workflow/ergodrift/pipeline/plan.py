@@ -32,6 +32,7 @@ class Plan:
     def __init__(self, study: Study, config: Path) -> None:
         self.study, self.config = study, config.absolute()
         self.jobs: dict[str, Job] = {}
+        self._series_jobs: list[tuple[Job, list[Job]]] = []
         shared = study.shared_cache
         self.shared_cache = (self.config.parent / Path(shared).expanduser()).resolve() if shared else None
         self.learners = {
@@ -61,19 +62,24 @@ class Plan:
         return pending
 
     def check_data(self, folder: Path) -> None:
-        """Read each series that has models still to be learned, so that bad input stops the run at once."""
-        waiting: dict[str, list[Job]] = {}
-        for job in self.jobs.values():
-            if job.rule == "learn_series" and not (folder / job.output).exists():
-                waiting.setdefault(job.inputs["series"][0], []).append(job)
-        for output, jobs in waiting.items():
+        """Read each series that has work left, so that bad input stops the run at once.
+
+        Its jobs then get their needs from its length, of which the size of a file tells little.
+        """
+        for reader, jobs in self._series_jobs:
+            if all((folder / job.output).exists() for job in jobs):
+                continue
             from ergodrift.pipeline.stages.read_series import samples_of
 
-            with InputError.at(f"{self.config}: data.{self.jobs[output].label}"):
-                samples, _ = samples_of(self.jobs[output])
-            for settings, label in ((job.parameters["learner"], job.label) for job in jobs):
-                with InputError.at(f"{self.config}: {label}"):
-                    learner_class(settings["method"])(**settings).check(samples.variables, len(samples))
+            with InputError.at(f"{self.config}: data.{reader.label}"):
+                samples, stride = samples_of(reader)
+            cost = costs.series(samples.states.size * stride)
+            reader.memory = max(reader.memory, cost.memory)
+            for job in jobs:
+                job.seconds, job.memory, job.size = cost.seconds, cost.memory, cost.size
+                if settings := job.parameters.get("learner"):
+                    with InputError.at(f"{self.config}: {job.label}"):
+                        learner_class(settings["method"])(**settings).check(samples.variables, len(samples))
 
     def _add(
         self,
@@ -188,7 +194,8 @@ class Plan:
             "samples": samples,
             "device": study.device,
         }
-        steps = paths * run.duration / system.equation["step"] if run.duration else 16 * samples
+        # However short the data, a run covers a hundred correlation times on each path.
+        steps = paths * run.duration / system.equation["step"] if run.duration else max(16 * samples, 1e6)
         channels, shard = len(system.equation["variables"]) + len(system.observables), model.replicates
         cost = costs.longrun(
             len(shard), steps / run.shards, paths // run.shards, channels, len(study.lags), width
@@ -205,7 +212,7 @@ class Plan:
             if not file.is_file():
                 raise InputError(f"{self.config}: data.{name}.files: there is no file {file}.")
         contents = [[file.suffix, file_digest(file)] for file in files]
-        cost = costs.series(sum(file.stat().st_size for file in files))
+        cost = costs.series(sum(file.stat().st_size for file in files) / 6)  # As text, until it is read.
         settings = data.model_dump(mode="json", exclude={"files", "questions"}) | {"contents": contents}
         series = self._add("read_series", name, settings, cost)
         series.details["files"] = list(map(str, files))
@@ -213,6 +220,7 @@ class Plan:
         running = measuring | study.longrun.model_dump(exclude={"shards"}) | {"device": study.device}
         asking = measuring | {"questions": data.questions.model_dump(mode="json")}
         fits = {}
+        jobs: list[Job] = []
         for learner, chosen in self.learners.items():
             label, learning = f"{name}, {learner}", {"learner": chosen, "seed": study.seed}
             model = self._add(
@@ -221,13 +229,17 @@ class Plan:
             run = self._add("run_series", label, running, cost, model=model)
             assessed = self._add("assess_series", label, asking, cost, model=model, series=series, run=run)
             fits[learner] = self._add("write_fit", label, {}, costs.FIGURES, model=model, assessed=assessed)
+            jobs += model, run, assessed
+        self._series_jobs.append((series, jobs))
         return fits
 
     def _experiment(self, name: str) -> Job:
         block: Any = self.study.experiments[name]
         settings = {"name": name, "settings": block.model_dump(mode="json"), "seed": self.study.seed}
         settings["systems"] = {system: self.study.equation(system) for system in block.system_names()}
-        return self._add("experiment", name, settings, costs.EXPERIMENT, uses=[f"ergodrift.theory.{name}"])
+        dimension = max((len(equation["variables"]) for equation in settings["systems"].values()), default=1)
+        cost = costs.experiment(settings["settings"], type(block)().model_dump(), dimension)
+        return self._add("experiment", name, settings, cost, uses=[f"ergodrift.theory.{name}"])
 
     def _present(
         self,

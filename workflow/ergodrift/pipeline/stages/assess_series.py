@@ -4,17 +4,11 @@ from ergodrift.analysis.questions import Questions
 from ergodrift.pipeline import artifacts, outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import read_series
-from ergodrift.statistics.exact import applies
 from ergodrift.validation.assess import assess
 
 
 def run(job: Job) -> None:
     (model,), (series, _) = artifacts.load_models(job.input("model")), read_series.load(job)
     long_run, settings = artifacts.read(job.input("run")).drop_attrs(deep=False), job.parameters
-    # Without lags from the config, the assessment chooses its own from the data.
-    useful = "mean" in long_run and bool(settings["lags"]) and not applies(model)
-    questions = Questions(**settings["questions"])
-    outputs.write(
-        job,
-        assess(model, series, settings["lags"], settings["seed"], long_run if useful else None, questions),
-    )
+    simulated, questions = long_run if "mean" in long_run else None, Questions(**settings["questions"])
+    outputs.write(job, assess(model, series, settings["lags"], settings["seed"], simulated, questions))

@@ -1,10 +1,12 @@
-"""The long run of a model of a measured series. A record that establishes no invariant law gets none."""
+"""The long run of a model of a measured series, where its assessment needs one."""
 
 import xarray as xr
 
 from ergodrift.errors import NoInvariantLawError
+from ergodrift.models.dynamics import Dynamics
 from ergodrift.pipeline import artifacts, outputs
 from ergodrift.pipeline.job import Job
+from ergodrift.statistics.exact import applies
 from ergodrift.statistics.methods import statistics
 
 
@@ -12,18 +14,20 @@ def run(job: Job) -> None:
     (model,), settings = artifacts.load_models(job.input("model")), job.parameters
     journals = [outputs.FileJournal(job, level) for level in range(2)]
     options = {name: settings[name] for name in ("paths", "duration", "seed", "device")}
-    try:
-        result = statistics(
-            model,
-            settings["lags"],
-            "simulation",
-            model.chain_step,
-            threads=job.threads,
-            journals=journals,
-            **options,
-        )
-    except NoInvariantLawError as error:
-        result = xr.Dataset(coords={"variable": list(model.variables)}, attrs={"withheld": str(error)})
+    options |= {"threads": job.threads, "journals": journals}
+    if applies(model):
+        result = _no_run(model, "the statistics of this model are computed exactly.")
+    elif not settings["lags"]:
+        result = _no_run(model, "without lags, the assessment sizes its own run by the data.")
+    else:
+        try:
+            result = statistics(model, settings["lags"], "simulation", model.chain_step, **options)
+        except NoInvariantLawError as error:
+            result = _no_run(model, str(error))
     outputs.write(job, result)
     for journal in journals:
         journal.path.unlink(missing_ok=True)
+
+
+def _no_run(model: Dynamics, reason: str) -> xr.Dataset:
+    return xr.Dataset(coords={"variable": list(model.variables)}, attrs={"no_run": reason})
