@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from ergodrift.engine import lanes
 from ergodrift.engine.linking import library, link
@@ -86,7 +86,8 @@ def _doubles_per_register() -> int:
 @cache
 def _library() -> dict[str, Any]:
     inlined: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-    return library(numba.njit(**inlined), vectors=True)
+    # `njit` would compile a function again for each literal argument.
+    return library(register_jitable(**inlined), vectors=True)
 
 
 @cache
