@@ -8,8 +8,8 @@ import sys
 from importlib import import_module, util
 from pathlib import Path
 
-# The libraries make a million objects that live to the end. Searching them for cycles, during the imports
-# and again at exit, would take a fifth of a short job.
+# Most objects belong to the libraries and live to the end. Searching them for cycles, during the imports
+# and again at exit, would take up to a fifth of a short job.
 gc.set_threshold(100_000)
 spec = util.spec_from_file_location("ergodrift", Path(sys.argv[1], "__init__.py"))
 assert spec and spec.loader
