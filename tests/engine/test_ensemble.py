@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import oracle
 from ergodrift import SDE, DivergenceError, InputError
 from ergodrift.engine.ensemble import Ensemble, Meter
+from ergodrift.engine.tables import tabulated
 from ergodrift.models.dynamics import from_expressions
 from examples import learned, system
 
@@ -35,6 +36,14 @@ def test_paths_match_the_numpy_oracle(name):
     model = MODELS[name]()
     expected = oracle.paths(model, model.step, 37, 41, seed=5)
     np.testing.assert_allclose(Ensemble([model], model.step, 37, 5).record(41), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", [*MODELS, "table"])
+def test_a_lone_path_is_the_same_as_among_others(name):
+    model = tabulated(learned(system("tanh_well"), "spectral")) if name == "table" else MODELS[name]()
+    # More steps than one batch of noise holds.
+    alone = Ensemble([model], model.step, 2, 5, first_path=20)
+    np.testing.assert_array_equal(alone.record(300), Ensemble([model], model.step, 37, 5).record(300)[20:22])
 
 
 def test_coupled_models_share_their_noise():
@@ -65,11 +74,14 @@ def test_components_and_paths_are_uncorrelated():
     assert abs(correlation.std() - 1) < 4 / np.sqrt(2 * len(correlation))
 
 
-def test_sums_are_those_of_the_trajectory():
+@pytest.mark.parametrize("paths", [1, 35])
+def test_sums_are_those_of_the_trajectory(paths):
     model, centres, edges = system("langevin"), np.array([0.3, -0.1]), np.tile(np.linspace(-1, 2, 7), (2, 1))
     products = np.array([[0, 1, 0], [0, 1, 7], [1, 1, 70]])
-    sums = Ensemble([model], 0.1, 35).watch(Meter(centres, 2, 3, products, edges)).measure(200, groups=35)
-    records, times = Ensemble([model], 0.1, 35).record(670, (2, 2)), np.arange(70, 670, 3)
+    sums = (
+        Ensemble([model], 0.1, paths).watch(Meter(centres, 2, 3, products, edges)).measure(200, groups=paths)
+    )
+    records, times = Ensemble([model], 0.1, paths).record(670, (2, 2)), np.arange(70, 670, 3)
     x = records - centres
     np.testing.assert_allclose(sums.powers, (x[:, times, :, None] ** np.arange(1, 5)).sum(axis=1), atol=1e-10)
     expected = [(x[:, times, a] * x[:, times - lag, b]).sum(axis=1) for a, b, lag in products]

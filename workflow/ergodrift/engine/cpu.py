@@ -1,5 +1,6 @@
 """Drives a kernel over blocks of paths, one SIMD vector wide, on a pool of threads."""
 
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, register_jitable
 
 from ergodrift.engine import lanes
+from ergodrift.engine.layouts import SPREAD, Layout
 from ergodrift.engine.linking import library, link
 from ergodrift.engine.program import Program
 from ergodrift.models.parts import Array
@@ -31,18 +33,15 @@ class CPU:
 
     def __init__(self, program: Program, paths: int, threads: int | None) -> None:
         # Several registers per value hide the latency of arithmetic, as long as the state still fits in them.
-        register = _doubles_per_register()
-        self.width = register * (1 if paths <= register else 4 if program.live <= 6 else 2)
+        register, alone = _doubles_per_register(), program.layout is Layout.ALONE
+        self.width = 1 if alone else register * (1 if paths <= register else 4 if program.live <= 6 else 2)
         self.blocks = -(-paths // self.width)
         self.threads = min(self.blocks, threads or _cores())
         self.kernel = _compile(program.source, self.width)
+        self.scratch = _aligned_zeros(self.blocks, program.scratch_rows, SPREAD if alone else self.width)
 
     def zeros(self, rows: int) -> Array:
-        # Aligned to cache lines, because a vector that straddles two costs two loads.
-        size = self.blocks * rows * self.width
-        spare = np.zeros(size + 8)
-        skip = -spare.ctypes.data % 64 // 8
-        return spare[skip : skip + size].reshape(self.blocks, rows, self.width)
+        return _aligned_zeros(self.blocks, rows, self.width)
 
     def per_path(self, values: Array) -> Array:
         array = self.zeros(len(values))
@@ -50,11 +49,13 @@ class CPU:
         return array
 
     def shared(self, values: Any) -> Any:
-        return values
+        array = _aligned_zeros(len(values), dtype=values.dtype)
+        array[:] = values
+        return array
 
     def fetch(self, array: Array) -> Array:
         """A copy, as `(row, path)`."""
-        return np.concatenate(list(array), axis=1)
+        return array.transpose(1, 0, 2).copy().reshape(array.shape[1], -1)
 
     def launch(self, per_path: Sequence[Array], first_path: int, *shared: Any) -> None:
         def run(thread: int) -> None:
@@ -68,6 +69,12 @@ class CPU:
         else:
             with ThreadPoolExecutor(self.threads) as pool:
                 list(pool.map(run, range(self.threads)))
+
+
+def _aligned_zeros(*shape: int, dtype: Any = np.float64) -> Any:
+    """A vector that straddles two cache lines costs two loads."""
+    spare = np.zeros((size := math.prod(shape)) + 64, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size].reshape(shape)
 
 
 def _cores() -> int:
@@ -92,11 +99,8 @@ def _library() -> dict[str, Any]:
 
 @cache
 def _compile(source: str, width: int) -> Any:
-    names = _library() | {
-        "columns_from": lanes.columns_of(width),
-        "first_column": _first_column,
-        "seldom": _seldom,
-    }
+    names = _library() | {"columns_from": lanes.columns_of(width), "spread_from": lanes.columns_of(SPREAD)}
+    names |= {"first_column": _first_column, "seldom": _seldom}
     kernel, on_disk = link(source, names, f"{_processor()} {width} {numba.__version__}")
     return numba.njit(nogil=True, cache=on_disk, **_OPTIONS)(kernel)
 

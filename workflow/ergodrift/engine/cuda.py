@@ -47,6 +47,7 @@ class CUDA:
             self.kernel, self._clear = (
                 _compile(code, per_thread)[self.shape] for code in (program.source, _CLEAR)
             )
+        self.scratch = self.zeros(program.scratch_rows)
 
     def zeros(self, rows: int) -> Any:
         array = cuda.device_array((rows, self.width))

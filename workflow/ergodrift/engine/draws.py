@@ -1,9 +1,11 @@
-"""Writes the lines of a kernel that give a step its normal numbers. Both ways give the same numbers.
+"""Writes the lines of a kernel that give a step its normal numbers. All ways give the same numbers.
 
 They may use the rows of `scratch` from `spare` to the last.
 """
 
 from typing import NamedTuple
+
+from ergodrift.engine.layouts import SPREAD, Layout
 
 # One call of the generator gives a group of four normals: four steps of one source, or two steps of two.
 _STEPS_PER_CALL = {1: 4, 2: 2}
@@ -22,21 +24,28 @@ class Draws(NamedTuple):
     scratch_rows: int
 
 
-def ahead(sources: int) -> Draws:
+def write_draws(sources: int, layout: Layout) -> Draws:
+    return _on_demand(sources) if layout is Layout.THREADS else _ahead(sources, layout is Layout.ALONE)
+
+
+def _ahead(sources: int, alone: bool) -> Draws:
     """For a CPU, which has few registers and a quick cache: the numbers of several steps at once."""
-    groups, steps_per_call = -(-sources // 4), _STEPS_PER_CALL.get(sources, 1)
-    counters = max(1, _CALLS_AHEAD >> (groups - 1).bit_length())
-    steps = counters * steps_per_call
+    groups, steps = -(-sources // 4), _STEPS_PER_CALL.get(sources, 1)
+    calls = max(1, _CALLS_AHEAD >> (groups - 1).bit_length())
+    # A lone path has a count in each lane, where other paths have a lane each and share a count.
+    stride, column, count = (SPREAD, "across", "across + ") if alone else (1, "column", "")
+    count += f"np.uint64(drawn * {calls * stride})"
+    fill = f"store_normals(scratch, spare, {column}, key, path, {count}, {stride}, {groups})"
     lines = [
-        *_every(steps, f"store_normals(scratch, spare, column, key, path, drawn * {counters}, {groups})"),
-        f"noise = spare + (step & {steps - 1}) * {4 * groups // steps_per_call}",
+        *_every(calls * stride * steps, fill),
+        f"place = step // {steps} % {calls * stride}",
+        f"noise = spare + place // {stride} * {4 * groups} + step % {steps} * {sources}",
     ]
-    return Draws(
-        lines, [f"load(scratch, noise + {k}, column)" for k in range(sources)], 4 * groups * counters
-    )
+    lane = f"columns_from(place % {SPREAD})" if alone else "column"
+    return Draws(lines, [f"load(scratch, noise + {k}, {lane})" for k in range(sources)], 4 * groups * calls)
 
 
-def on_demand(sources: int) -> Draws:
+def _on_demand(sources: int) -> Draws:
     """For a GPU, whose memory is slow: the numbers stay in registers if they are few."""
     names, groups = [f"w{k}" for k in range(sources)], -(-sources // 4)
     if sources in _PICKS:

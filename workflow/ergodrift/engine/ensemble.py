@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ergodrift.engine.accumulators import POWERS
 from ergodrift.engine.devices import Device, open_device
+from ergodrift.engine.layouts import Layout
 from ergodrift.engine.program import write_program
 from ergodrift.errors import DivergenceError, InputError
 from ergodrift.models.dynamics import Dynamics
@@ -17,7 +18,8 @@ from ergodrift.progress import track
 
 # Beyond this a fourth moment overflows, and no meaningful state gets near it.
 _DIVERGED = 1e60
-_RING_BYTES = 2**25
+# Records are rearranged within the cache, unless that leaves a call too few of them.
+_CACHE_BYTES, _RING_BYTES = 2**20, 2**25
 _MAX_PAST_BYTES = 4e9
 
 Seed = int | Sequence[int]
@@ -73,13 +75,12 @@ class Ensemble:
     ) -> None:
         self.models, self.step, self.paths, self.first_path = models, step, paths, first_path
         self.steps_taken = 0
-        self._program = write_program(models, step, observables, device)
+        self._program = write_program(models, step, observables, Layout.of(device, paths))
         self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
         states = np.broadcast_to(models[0].start if start is None else start, (paths, models[0].dimension))
         self._state = np.tile(states.T.astype(float), (len(models), 1))
         self._device = open_device(device, self._program, paths, threads)
         self._coefficients = [self._device.shared(a) for a in (self._program.numbers, self._program.loops)]
-        self._scratch = self._device.zeros(self._program.scratch_rows)
         self._state = self._padded(self._state)
 
     @property
@@ -93,17 +94,20 @@ class Ensemble:
 
     def skip(self, steps: int) -> None:
         """Advance without recording."""
-        size = self._steps_per_call()
+        size, buffers = self._steps_per_call(), self._plain_buffers(1)
         for done in track(range(0, steps, size), "Simulating"):
-            self._trace(1, (min(size, steps - done), 0))
+            self._run(buffers, 0, 1, (min(size, steps - done), 0))
 
     def record(self, records: int, gaps: tuple[int, int] = (1, 1), out: Array | None = None) -> Array:
         """`(path, record, channel)`. Records follow `gaps[0]` and `gaps[1]` steps, in turn."""
         result = np.empty((self.paths, records, self.channels)) if out is None else out
-        fits = _RING_BYTES // (8 * self.channels * self._state.shape[1])
-        size = 2 ** int(np.log2(max(2, min(fits, self._steps_per_call() // max(1, *gaps)))))
+        row = 8 * self.channels * self._state.shape[1]
+        fits = min(max(32, _CACHE_BYTES // row), _RING_BYTES // row)
+        size = 2 ** int(np.log2(max(2, min(fits, 2 * records, self._steps_per_call() // max(1, *gaps)))))
+        buffers = self._plain_buffers(size)
         for done in track(range(0, records, size), "Simulating"):
-            result[:, done : done + size] = self._trace(min(size, records - done), gaps)
+            self._run(buffers, 0, count := min(size, records - done), gaps)
+            result[:, done : done + size] = buffers.records()[: self.paths, :count]
         return result
 
     def watch(self, meter: Meter) -> "Watch":
@@ -117,10 +121,8 @@ class Ensemble:
     def _steps_per_call(self) -> int:
         return max(1024, self._device.work_per_call // (self._state.shape[1] * self.cost))
 
-    def _trace(self, records: int, gaps: tuple[int, int]) -> Array:
-        buffers = _Buffers(self._device, Meter(np.zeros(self.channels)), records)
-        self._run(buffers, 0, records, gaps)
-        return buffers.records()[: self.paths, :records]
+    def _plain_buffers(self, records: int) -> "_Buffers":
+        return _Buffers(self._device, Meter(np.zeros(self.channels)), records)
 
     def _run(
         self, buffers: "_Buffers", first: int, stop: int, gaps: tuple[int, int], sums: Any = None
@@ -135,7 +137,8 @@ class Ensemble:
     def _launch(self, buffers: "_Buffers", first: int, stop: int, gaps: tuple[int, int], sums: Any) -> Array:
         state, every = self._device.per_path(self._state), buffers.meter.every
         chunk = 0 if sums is None else buffers.chunk
-        arrays = state, buffers.ring, self._scratch if sums is None else sums, self._scratch
+        scratch = self._device.scratch
+        arrays = state, buffers.ring, scratch if sums is None else sums, scratch
         counts = self.steps_taken, first, stop, (int(gaps[0]), int(gaps[1])), buffers.length, chunk, every
         shared = *self._coefficients, *buffers.shared, self._key, *counts, buffers.bins
         self._device.launch(arrays, self.first_path, *shared)
@@ -143,7 +146,7 @@ class Ensemble:
 
     def _divergence(self) -> DivergenceError:
         """Find the first bad step, by running again from the last good state in ever shorter jumps."""
-        buffers, jump = _Buffers(self._device, Meter(np.zeros(self.channels)), 1), 4096
+        buffers, jump = self._plain_buffers(1), 4096
         while True:
             after = self._launch(buffers, 0, 1, (jump, 0), None)
             bad = np.argwhere(~(np.abs(after[:, : self.paths]) < _DIVERGED))

@@ -6,6 +6,7 @@ auto-vectoriser, and no arithmetic is reordered, so a path's values do not depen
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -18,7 +19,6 @@ from numba.extending import intrinsic, models, register_model
 from ergodrift.engine import primitives
 
 _INDEX = ir.IntType(32)
-_ALIGNMENT = 16
 _ELEMENTS: dict[Any, Any] = {
     types.float64: ir.DoubleType(),
     types.uint64: ir.IntType(64),
@@ -59,22 +59,28 @@ def columns_of(width: int) -> Any:
 def _define(function: Any, emit: Callable[..., Any], typed: Callable[..., Any]) -> None:
     """Give `function` a vector form. `typed(lanes, *types)` returns the types of its result and arguments.
 
-    `lanes` is the type of the last vector argument. A scalar is broadcast where a vector is wanted.
+    `lanes` is the type of the last of the widest arguments. A scalar or a single lane is broadcast to it.
     """
+
+    def widest(arguments: tuple[Any, ...]) -> Lanes | None:
+        vectors = (a for a in reversed(arguments) if isinstance(a, Lanes))
+        return max(vectors, key=lambda lanes: lanes.width, default=None)
 
     class Template(AbstractTemplate):
         def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
-            vectors = [a for a in arguments if isinstance(a, Lanes)]
-            return signature(typed(vectors[-1], *arguments)[0], *arguments) if vectors else None
+            lanes = widest(arguments)
+            return None if lanes is None else signature(typed(lanes, *arguments)[0], *arguments)
 
     def lower(context: Any, builder: Any, given: Any, values: Any) -> Any:
-        _, *wanted = typed([a for a in given.args if isinstance(a, Lanes)][-1], *given.args)
+        _, *wanted = typed(widest(given.args), *given.args)
         arguments = []
         for value, have, want in zip(values, given.args, wanted, strict=True):
             if isinstance(want, types.Array):
                 value = context.make_array(have)(context, builder, value)
             elif isinstance(want, Lanes) and not isinstance(have, Lanes):
                 value = _broadcast(builder, context.cast(builder, value, have, want.element), want.vector)
+            elif isinstance(want, Lanes) and have.width < want.width:
+                value = _broadcast(builder, builder.extract_element(value, _INDEX(0)), want.vector)
             arguments.append(value)
         result = emit(builder, *arguments)
         return context.get_dummy_value() if given.return_type is types.none else result
@@ -140,6 +146,19 @@ def _row(builder: Any, array: Any, row: Any, column: Any) -> Any:
     return builder.bitcast(_address(builder, array, row, column), vector.as_pointer())
 
 
+def _alignment(column: Any) -> int:
+    return min(16, 8 * column.type.count)
+
+
+def _items(builder: Any, array: Any, index: Any, like: Any) -> Any:
+    vector = ir.VectorType(ir.DoubleType(), like.type.count)
+    return builder.load(builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer()), align=8)
+
+
+def _add_up(builder: Any, x: Any) -> Any:
+    return reduce(builder.fadd, (builder.extract_element(x, _INDEX(k)) for k in range(x.type.count)))
+
+
 def _tally(builder: Any, array: Any, rows: Any, column: Any) -> None:
     rows = builder.fptosi(rows, ir.VectorType(_INDEX, rows.type.count))
     for lane in range(rows.type.count):
@@ -166,7 +185,7 @@ def _four_items(builder: Any, array: Any, start: Any, index: Any) -> Any:
 
     items = []
     for which in 0, 1:
-        even, odd = pairs(range(0, width, 2), which), pairs(range(1, width, 2), which)
+        even, odd = pairs(range(0, width, 2), which), pairs(range(min(1, width - 1), width, 2), which)
         items += [
             pick(even, odd, [lane + k + lane % 2 * (width - 1) for lane in range(width)]) for k in (0, 1)
         ]
@@ -216,13 +235,15 @@ _define(
 )
 _define(
     primitives.load,
-    lambda builder, *place: builder.load(_row(builder, *place), align=_ALIGNMENT),
+    lambda builder, *place: builder.load(_row(builder, *place), align=_alignment(place[2])),
     lambda v, *place: (_floats(v), *place),
 )
 _define(
     primitives.store,
-    lambda builder, *place: builder.store(place[3], _row(builder, *place[:3]), align=_ALIGNMENT),
+    lambda builder, *place: builder.store(place[3], _row(builder, *place[:3]), align=_alignment(place[2])),
     lambda v, *place: (types.none, *place[:3], _floats(v)),
 )
+_define(primitives.items, _items, lambda v, *place: (_floats(v), *place))
+_define(primitives.add_up, _add_up, lambda v, _: (v.element, v))
 _define(primitives.four_items, _four_items, lambda v, *place: (types.UniTuple(v, 4), *place))
 _define(primitives.tally, _tally, lambda _, *place: (types.none, *place))

@@ -59,6 +59,16 @@ def item(array: Value, index: Value) -> Value:
     return array[np.uint64(index)]
 
 
+def items(array: Value, index: Value, like: Value) -> Value:
+    """Elements in a row from `index` on, one for each lane of `like`."""
+    return item(array, index)
+
+
+def add_up(x: Value) -> Value:
+    """The sum of the lanes, from the first to the last."""
+    return x
+
+
 def seldom(condition: bool) -> bool:
     """A hint to keep the state in registers for the case in which `condition` is false."""
     return condition

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ergodrift.engine.draws import ahead, on_demand
+from ergodrift.engine.draws import write_draws
+from ergodrift.engine.layouts import SPREAD, Layout
 from ergodrift.engine.scheme import euler_step, visible
-from ergodrift.engine.tracing import Node, Trace, Traced, is_slow
+from ergodrift.engine.tracing import Node, Trace, Traced
+from ergodrift.engine.writer import Writer
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 
@@ -44,6 +46,7 @@ def kernel(state, ring, sums, scratch, first_path, numbers, loops, centres, prod
 @dataclass(frozen=True)
 class Program:
     source: str
+    layout: Layout
     numbers: Array
     loops: NDArray[np.int64]
     scratch_rows: int
@@ -54,10 +57,12 @@ class Program:
     live: int
 
 
-def write_program(models: Sequence[Dynamics], step: float, observables: Field | None, device: str) -> Program:
+def write_program(
+    models: Sequence[Dynamics], step: float, observables: Field | None, layout: Layout
+) -> Program:
     """The state is every model's variables. The channels are each model's variables, then its observables."""
     trace = Trace()
-    draws = (on_demand if device == "cuda" else ahead)(max(model.noise.sources for model in models))
+    draws = write_draws(max(model.noise.sources for model in models), layout)
     noise: Any = Traced(trace, [trace.node(read) for read in draws.reads])
     names: list[str] = []
     moved: list[Node] = []
@@ -69,7 +74,7 @@ def write_program(models: Sequence[Dynamics], step: float, observables: Field | 
         seen += _columns(inside := visible(model, x), model.dimension)
         seen += _columns(observables(inside)) if observables else []
 
-    writer = _Writer(trace)
+    writer = Writer(trace, layout)
     state = ", ".join(names)
     parts = {
         "load": (1, [f"{name} = load(state, {k}, column)" for k, name in enumerate(names)]),
@@ -78,9 +83,13 @@ def write_program(models: Sequence[Dynamics], step: float, observables: Field | 
         "write": (2, writer.lines(seen) + [_write(k, node) for k, node in enumerate(seen)]),
         "save": (1, [f"store(state, {k}, column, {name})" for k, name in enumerate(names)]),
     }
+    if layout is Layout.ALONE:
+        parts["load"][1].append("across = spread_from(0)")
     blocks = {name: indent("\n".join(lines), "    " * depth) for name, (depth, lines) in parts.items()}
+    trace.numbers += [0.0] * (-len(trace.numbers) % SPREAD)  # The tables start on a cache line.
     return Program(
         _KERNEL.format(channels=len(seen), spare=trace.scratch_rows, **blocks),
+        layout,
         np.concatenate([trace.numbers, *writer.tables]),
         np.cumsum([len(trace.numbers), *map(len, writer.tables)], dtype=np.int64),
         max(1, trace.scratch_rows + draws.scratch_rows),
@@ -99,64 +108,3 @@ def _columns(traced: Array, expected: int | None = None) -> list[Node]:
 
 def _write(channel: int, node: Node) -> str:
     return f"store(ring, slot({channel}, record, length), column, {node.name} - item(centres, {channel}))"
-
-
-class _Writer:
-    """Prints the nodes that some outputs need, and packs each loop's constants feature by feature."""
-
-    def __init__(self, trace: Trace) -> None:
-        self.made = set(trace.nodes.values())
-        self.tables, self.live = list(trace.tables), 0
-
-    def lines(self, outputs: Sequence[Node]) -> list[str]:
-        lines = []
-        for node in self._needed(outputs):
-            if node.template == "loop":
-                lines += self._loop(node)
-            elif not node.features:
-                lines.append(self._assign(node))
-        return lines
-
-    def _needed(self, outputs: Sequence[Node], within_loop: bool = False) -> list[Node]:
-        """Depth first, so that each value is made just before its use, and few are held at once."""
-        ordered: dict[Node, None] = {}
-        pending = list(reversed(outputs))
-        while pending:
-            inputs = (a for a in reversed(pending[-1].inputs) if a.features or not within_loop)
-            if missing := [a for a in inputs if a not in ordered]:
-                pending += missing
-            else:
-                ordered[pending.pop()] = None
-        return [node for node in ordered if node in self.made]
-
-    def _assign(self, node: Node) -> str:
-        return f"{node.name} = {node.template.format(*(a.name for a in node.inputs))}"
-
-    def _loop(self, loop: Node) -> list[str]:
-        feature, *weights = loop.inputs
-        totals = [f"{loop.name}_{k}" for k in range(len(weights))]
-        before, body = [f"{total} = zero" for total in totals], []
-        tables: list[Array] = []
-        for node in self._needed(loop.inputs, within_loop=True):
-            if node.table is not None:
-                body.append(f"{node.name} = item(numbers, row + {len(tables)})")
-                tables.append(node.table)
-            elif node.template == "stack":
-                before += [f"store(scratch, {k}, column, {a.name})" for k, a in enumerate(node.inputs)]
-                body.append(f"{node.name} = load(scratch, feature, column)")
-            else:
-                body.append(self._assign(node))
-        body += [f"{t} = fma({feature.name}, {w.name}, {t})" for t, w in zip(totals, weights, strict=True)]
-        # The state, the totals and a feature. Spilling them costs little beside a slow function.
-        if not any(is_slow(node) for node in self._needed(loop.inputs, within_loop=True)):
-            self.live = max(self.live, 2 * len(totals) + 1)
-        index, width = len(self.tables), len(tables)
-        self.tables.append(np.column_stack(tables).ravel())
-        return [
-            *before,
-            # On a GPU, Numba's `range` spends as many instructions on its counters as this loop on its work.
-            f"feature, row, last = 0, item(loops, {index}), item(loops, {index + 1})",
-            "while row < last:",
-            *(f"    {line}" for line in body),
-            f"    feature, row = feature + 1, row + {width}",
-        ]

@@ -68,34 +68,33 @@ def box_muller(high: Value, low: Value) -> tuple[Value, Value]:
     return radius * cosine, radius * sine
 
 
-def words(key: Value, path: Value, counter: int, group: int) -> tuple[Value, Value, Value, Value]:
-    count = np.uint64(counter)
+def words(key: Value, path: Value, count: Value, group: int) -> tuple[Value, Value, Value, Value]:
     return philox(count, count >> WORD, path, np.uint64(group), key)
 
 
 def normals(key: Value, path: Value, counter: int, group: int) -> tuple[Value, Value, Value, Value]:
     """Four independent standard normals."""
-    w0, w1, w2, w3 = words(key, path, counter, group)
+    w0, w1, w2, w3 = words(key, path, np.uint64(counter), group)
     z0, z1 = box_muller(w0, w1)
     z2, z3 = box_muller(w2, w3)
     return z0, z1, z2, z3
 
 
 def store_normals(
-    array: Value, first: int, column: Value, key: Value, path: Value, counter: int, groups: int
+    array: Value, first: int, column: Value, key: Value, path: Value, count: Value, stride: int, groups: int
 ) -> None:
-    """Fill the rows from `first` on with the `normals` of every group, for one counter after another."""
+    """Fill the rows from `first` on with the `normals` of every group, for counts `stride` apart."""
     # Two short loops keep their values in registers, where one long one would not.
     row = first
     while row < len(array):
         for group in range(groups):
-            w0, w1, w2, w3 = words(key, path, counter, group)
+            w0, w1, w2, w3 = words(key, path, count, group)
             store(array, row, column, as_float(w0))
             store(array, row + 1, column, as_float(w1))
             store(array, row + 2, column, as_float(w2))
             store(array, row + 3, column, as_float(w3))
             row += 4
-        counter += 1
+        count = count + np.uint64(stride)
     for row in range(first, len(array), 2):
         z0, z1 = box_muller(as_bits(load(array, row, column)), as_bits(load(array, row + 1, column)))
         store(array, row, column, z0)
