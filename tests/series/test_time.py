@@ -5,6 +5,7 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ergodrift import InputError
 from ergodrift.series.read import read
 
 
@@ -314,3 +315,13 @@ def test_seasons_are_times_of_the_year_and_no_tracks(load, ou):
     seasons = np.tile(["DJF", "MAM", "JJA", "SON"], 50)
     series = load(pd.DataFrame({"SEAS": seasons, "YR": 1950 + np.arange(200) // 4, "x": ou(200)}))
     assert (series.step, series.time_unit, series.increments) == (0.25, "year", 199)
+
+
+def test_burn_in_counts_from_the_start_of_each_track(ou):
+    times = np.concatenate([np.arange(60.0), 500 + np.arange(70.0)])
+    frame = pd.DataFrame({"track": np.repeat(["a", "b"], [60, 70]), "t": times, "x": ou(130)})
+    frame.loc[100, "x"] = np.nan  # A gap starts no new transient.
+    for source in frame, [frame.iloc[:60, 1:], frame.iloc[60:, 1:]]:
+        assert [t[0] for t in read(source, burn_in=10).times] == [10, 510, 541]
+    with pytest.raises(InputError, match="burn_in: 80 leaves nothing"):
+        read(frame, burn_in=80)

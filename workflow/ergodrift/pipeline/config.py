@@ -128,7 +128,7 @@ class Data(ReadOptions):
     files: Annotated[list[str], Field(min_length=1), BeforeValidator(_as_list)]
     """Paths relative to the config file. Each file is a separate track."""
     burn_in: NonNegativeFloat = 0
-    """The time dropped from the start."""
+    """The time dropped from the start of each track."""
     stride: Count | Literal["auto"] = 1
     """The steps from one sample to the next. `auto` is half the measured correlation time."""
     questions: Questions = Questions()

@@ -19,9 +19,10 @@ from ergodrift.series.table import check_size
 MAX_WARNINGS = 20
 
 
-def read(source: Any, options: ReadOptions | None = None) -> Series:
+def read(source: Any, options: ReadOptions | None = None, burn_in: float = 0.0) -> Series:
     """Read a path, an array (n,) or (n, d), pandas or xarray, or a list of them with one track or more each.
 
+    The time `burn_in` is dropped from the start of each track.
     Raises `InputError` where the source is ambiguous, or holds nothing to learn from.
     """
     options = options or ReadOptions()
@@ -33,7 +34,7 @@ def read(source: Any, options: ReadOptions | None = None) -> Series:
     for number, item in kept:
         table = load(item, f"Track {number}" if len(items) > 1 else "The data", options)
         labels.append(table.source)
-        parts.append(to_series(table, options))
+        parts.append(to_series(table, options, burn_in))
         rows += sum(map(len, parts[-1].segments))
         check_size(f"All sources up to {table.source}", rows, len(parts[-1].variables))
     series = parts[0] if len(parts) == 1 else _merge(parts, labels)

@@ -35,7 +35,7 @@ class _Rows:
         return self.tracks[1:] == self.tracks[:-1]
 
 
-def to_series(table: Table, options: ReadOptions) -> Series:
+def to_series(table: Table, options: ReadOptions, burn_in: float) -> Series:
     """Empties the table as it goes, to save memory. The step is NaN if no track has two rows."""
     table = stack_months(table)
     roles = assign(table, options)
@@ -65,6 +65,12 @@ def to_series(table: Table, options: ReadOptions) -> Series:
     valid = np.asarray(np.isfinite(rows.values).all(axis=1))
     if blanks := np.count_nonzero(~np.trim_zeros(valid)):
         table.notes.append(f"{blanks:,} row(s) with a blank or a fill value were treated as gaps.")
+    if burn_in:
+        valid &= (
+            rows.times >= pd.Series(rows.times).groupby(rows.tracks).transform("min").to_numpy() + burn_in
+        )
+        if not (joined & valid[1:] & valid[:-1]).any():
+            raise table.error(f"burn_in: {burn_in:g} leaves nothing of the series. Shorten it.")
     edges = np.concatenate([[0], np.flatnonzero(~(joined & valid[1:] & valid[:-1])) + 1, [len(valid)]])
     names = _names(table, roles)
     return Series(

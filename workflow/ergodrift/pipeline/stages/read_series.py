@@ -1,13 +1,12 @@
 """Subsamples a measured series: reads it, drops the burn-in, and forms the labels (19)."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from ergodrift.errors import ComputationError, InputError
+from ergodrift.errors import ComputationError
 from ergodrift.learn.samples import Samples
 from ergodrift.pipeline import artifacts, outputs
 from ergodrift.pipeline.job import Job
@@ -39,7 +38,7 @@ def run(job: Job) -> None:
 
 def samples_of(job: Job) -> tuple[Samples, int]:
     options = ReadOptions(**{name: job.parameters[name] for name in ReadOptions.model_fields})
-    series = _after(read(list(map(Path, job.details["files"])), options), job.parameters["burn_in"])
+    series = read(list(map(Path, job.details["files"])), options, job.parameters["burn_in"])
     if (stride := job.parameters["stride"]) == "auto":
         stride = sampling_stride(correlation_time(max(series.segments, key=len), series.step), series.step)
     return Samples.from_series(series, stride), stride
@@ -55,17 +54,3 @@ def load(job: Job) -> tuple[Series, int]:
     }
     segments, times = (np.split(stored[name].values, cuts) for name in ("value", "time"))
     return Series(segments=segments, times=times, **facts), int(stored.attrs["stride"])
-
-
-def _after(series: Series, burn_in: float) -> Series:
-    if not burn_in:
-        return series
-    start = min(times[0] for times in series.times) + burn_in
-    kept = [
-        (x[t >= start], t[t >= start])
-        for x, t in zip(series.segments, series.times, strict=True)
-        if t[-1] >= start
-    ]
-    if not any(len(x) > 1 for x, _ in kept):
-        raise InputError(f"burn_in: {burn_in:g} leaves nothing of the series. Shorten it.")
-    return replace(series, segments=[x for x, _ in kept], times=[t for _, t in kept])
