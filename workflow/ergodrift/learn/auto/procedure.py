@@ -14,6 +14,7 @@ from ergodrift.learn.auto.prepare import deterministic_parts, subtract
 from ergodrift.learn.auto.record.angles import find_angles
 from ergodrift.learn.auto.record.spikes import find_spikes, without_spikes
 from ergodrift.learn.auto.record.steps import Steps
+from ergodrift.learn.auto.record.walls import find_walls
 from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
 from ergodrift.learn.auto.result.story import preparations, tell
 from ergodrift.learn.samples import Samples
@@ -49,9 +50,13 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     positive = [] if options.bounds is not None or parts else _pressing(samples, steps)
     bounds = checked_bounds(options.bounds or dict.fromkeys(positive, (0.0, None)), names)
     limits = _limits(bounds, samples, periods)
-    settings = Settings(
-        options, limits, _stated_error(options, names), int(rng.integers(2**63)), reason is None
+    walls = find_walls(steps, limits, options.bounds is None and not parts)
+    limits = np.maximum(limits[0], walls[0]), np.minimum(limits[1], walls[1])
+    bounds = checked_bounds(
+        {n: s for n, *s in zip(names, *limits, strict=True) if np.isfinite(s).any()}, names
     )
+    error, seed = _stated_error(options, names), int(rng.integers(2**63))
+    settings = Settings(options, limits, walls, error, seed, reason is None)
 
     account = explain(steps, settings)
     if isinstance(account.model, Hidden):

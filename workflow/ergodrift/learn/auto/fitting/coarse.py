@@ -1,4 +1,4 @@
-"""What the trapezoid rule misses when much happens between two samples."""
+"""What the trapezoid rule misses when much happens between two samples, or a wall is hit."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergodrift.learn.auto.fitting.coefficients import Coefficients
+from ergodrift.learn.auto.forms.evidence import Mask
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
 
@@ -43,12 +44,16 @@ class Rehearsal:
     """
 
     model: Coefficients
-    coarseness: float
+    coarseness: float | None  # None if the steps are fine, and only the walls matter.
     limits: tuple[Array, Array]
+    walls: Array
+    loud: Mask  # The variables that have noise.
     seed: int
 
     def __call__(self, steps: Steps) -> Excess:
-        count = int(np.clip(self.coarseness / _SUBSTEP, _FEWEST, _MOST)) * (1 if steps.times is None else 2)
+        count = 1
+        if self.coarseness is not None:
+            count = int(np.clip(self.coarseness / _SUBSTEP, _FEWEST, _MOST)) * (1 + (steps.times is not None))
         runs = [self._run(steps, count, sign) for sign in (1, -1)]
         return Excess(*((a + b) / 2 for a, b in zip(*runs, strict=True)))
 
@@ -65,20 +70,32 @@ class Rehearsal:
         drift, variance = model.drift_at(x), model.variances_at(x)
         # The fine rule less the coarse one gives each end the weight −(count − 1)/2.
         missed, missed_variance, noise = (1 - count) / 2 * drift, (1 - count) / 2 * variance, np.zeros_like(x)
-        free = x  # As in the engine, the drift has to repay a step across a bound.
+        free = x  # As in the engine, the drift has to repay a step across a bound that is no wall.
+        pushed = np.zeros_like(x)
         for k in range(count):
             kick = np.sqrt(variance * step) * mixing(x, signs * rng.standard_normal(x.shape)[:, order])
-            free, noise = free + drift * step + kick, noise + kick
+            kick *= self.loud
+            move = drift * step + kick
+            if np.isfinite(self.walls).any():
+                push = self._push(x, move, variance * step * rng.standard_exponential(x.shape)[:, order])
+                move, pushed = move + push, pushed + push
+            free, noise = free + move, noise + kick
             x = np.clip(free, *self.limits)
             drift, variance = model.drift_at(x), model.variances_at(x) if model.varies.any() else variance
             weight = 1 if k < count - 1 else (1 - count) / 2
             missed, missed_variance = missed + weight * drift, missed_variance + weight * variance
-        missed *= step
+        missed = missed * step + pushed
         square = missed[:, :, None] * (noise + missed / 2)[:, None, :]
         square += square.mT.copy()
         diagonal = np.arange(x.shape[1])
         square[:, diagonal, diagonal] += missed_variance * step
-        return Excess(missed, square)
+        # The variance of a silent variable's residuals is kept whole, as the weight of its steps.
+        return Excess(missed, square * np.outer(self.loud, self.loud))
+
+    def _push(self, x: Array, move: Array, depth: Array) -> Array:
+        """What the walls add to a move, from the extreme of its Brownian bridge (Lépingle, 1995)."""
+        middle, half = x + move / 2, np.sqrt(move**2 + 2 * depth) / 2
+        return np.maximum(self.walls[0] - middle + half, 0) - np.maximum(middle + half - self.walls[1], 0)
 
 
 def exact_linear(matrix: Array, diffusion: Array, step: float) -> tuple[Array, Array, Array]:

@@ -48,6 +48,11 @@ class Coefficients:
         """The mean variances."""
         return np.maximum(self._variances_at(self.sample).mean(axis=0), self.least)
 
+    @property
+    def audible(self) -> Array:
+        """Which variances the record can tell from zero."""
+        return self.typical > 1.5 * self.least
+
     @cached_property
     def floor(self) -> Array:
         """No variance falls far below those among the data."""

@@ -9,7 +9,8 @@ from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, TOO_COARSE, Re
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelihoods
 from ergodrift.learn.auto.fitting.powers import with_power_law
-from ergodrift.learn.auto.forms.evidence import Likelihood
+from ergodrift.learn.auto.fitting.silence import silent
+from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
 from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
 from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Problem, choose, choose_system
 from ergodrift.learn.auto.forms.space import Space
@@ -22,7 +23,7 @@ from ergodrift.models.parts import Array
 _DRIFT_SIZES = {1: (64, 0), 2: (40, 91), 3: (32, 120), 4: (28, 126), 10: (20, 286), 20: (10, 231)}
 _NOISE_SIZES = {1: (64, 0), 2: (20, 28), 4: (12, 35), 10: (6, 66), 20: (3, 21)}
 _MOST_WITH_VARYING_CORRELATION = 4
-_MOST_ROUNDS, _MOST_REHEARSED = 12, 6
+_MOST_ROUNDS, _MOST_REHEARSED, _WARM_UP = 12, 6, 3
 # The weights are right once a round changes the variances' shape by less than this.
 _WEIGHTED = 0.3
 # Even a random walk of n steps seems to relax, at a rate of up to this over n.
@@ -36,6 +37,7 @@ _SETTLED_NOISE, _SETTLED_DRIFT = 0.05, 0.01
 class Settings:
     options: Options
     limits: tuple[Array, Array]
+    walls: Array  # The limits that reflect, with the others made infinite.
     error: Array | None  # The variance of the measurement noise, if the user gave it.
     seed: int
     stationary: bool
@@ -63,27 +65,40 @@ class Estimate:
     @classmethod
     def first(cls, steps: Steps, settings: Settings) -> "Estimate":
         """One round, from no drift and constant noise. It is enough to tell what kind of record this is."""
-        spaces = [
-            Space.around(
-                steps, settings.limits_of(steps), *sizes[min(d for d in sizes if d >= steps.dimension)]
-            )
-            for sizes in (_DRIFT_SIZES, _NOISE_SIZES)
-        ]
+        spaces = [_space(steps, settings, sizes) for sizes in (_DRIFT_SIZES, _NOISE_SIZES)]
         kernels = catalogue(spaces[0]), catalogue(spaces[1])
-        return cls(steps, settings, _without_drift(steps, *spaces), kernels).improved(steps.pilot())
+        estimate = cls(steps, settings, _without_drift(steps, *spaces), kernels)
+        if estimate.has_walls:
+            # A free drift would imitate whatever part of a wall's push the first guess leaves out.
+            stiff = estimate._with_options(family="affine", diffusion="constant", sampling="fine")
+            for _ in range(_WARM_UP):
+                stiff = stiff.improved(steps.pilot(2**15))
+            estimate = replace(stiff, settings=settings)
+        return estimate.improved(steps.pilot())
 
     @cached_property
     def coarseness(self) -> float:
         return coarseness(self.coefficients, self.steps) if self.drift else 0.0
+
+    @cached_property
+    def silent(self) -> Mask:
+        """The variables without noise. Their variances are the rule's error, and serve only as weights."""
+        return silent(self.coefficients, self.steps)
 
     @property
     def is_coarse(self) -> bool:
         if not self.drift or self.steps.chain or self.steps.positions or self.steps.reach:
             return False
         sampling, chance = self.settings.options.sampling, _CHANCE * self.steps.stride / len(self.steps)
-        return sampling == "coarse" or (
-            sampling == "auto" and (self.rehearsed or self.coarseness > COARSE + chance)
-        )
+        if sampling != "auto":
+            return sampling == "coarse"
+        # Along a smooth path the rule's error is a sixth of the coarseness, not a twelfth of its square.
+        limit = COARSE**2 / 2 if self.silent.any() else COARSE
+        return (self.rehearsed and not self.has_walls) or self.coarseness > limit + chance
+
+    @property
+    def has_walls(self) -> bool:
+        return bool(np.isfinite(self.settings.walls).any()) and not self.steps.positions
 
     @property
     def family(self) -> str:
@@ -91,7 +106,7 @@ class Estimate:
 
     @property
     def is_linear(self) -> bool:
-        return self.family in ("constant", "affine") and self.coefficients.is_constant
+        return self.family in ("constant", "affine") and self.coefficients.is_constant and not self.has_walls
 
     @property
     def has_closed_form(self) -> bool:
@@ -108,14 +123,20 @@ class Estimate:
         """Whether the drift is forgotten within a step. Rehearsals would then steepen it without end."""
         return self.coarseness > HOPELESS
 
+    def outgrows(self, steps: Steps) -> bool:
+        """Whether these steps are too few for some product of variables in a polynomial drift."""
+        if self.family != "polynomial" or self.steps.positions:
+            return False
+        space, held = self.coefficients.drift_space, _space(steps, self.settings, _DRIFT_SIZES).basis.orders
+        used = space.orders[space.sparse][np.any([own.polynomial.chosen for own in self.drift], axis=0)]
+        return any(tuple(order) not in held for order in used.tolist() if np.count_nonzero(order) > 1)
+
     def finished(self) -> "Estimate":
         estimate, options, pilot = self, self.settings.options, self.steps.pilot()
-        if options.diffusion == "auto" and self._rehearsal() and not self.coefficients.is_constant:
+        if options.diffusion == "auto" and self.rehearsal() and not self.coefficients.is_constant:
             # Coarse steps make even constant noise seem to vary, and rehearsals with it may keep it so.
-            steady = replace(self.settings, options=options.model_copy(update={"diffusion": "constant"}))
-            estimate = replace(
-                replace(self, settings=steady)._settled(pilot), settings=self.settings, settled=False
-            )
+            steady = self._with_options(diffusion="constant")._settled(pilot)
+            estimate = replace(steady, settings=self.settings, settled=False)
         estimate = estimate._settled(pilot)
         if len(pilot) < len(self.steps):
             estimate = estimate.improved(self.steps)
@@ -129,6 +150,10 @@ class Estimate:
             estimate.drift + estimate.noise, count := len(estimate.drift), self.steps.positions
         )
         return replace(estimate.with_choices(choices[:count], choices[count:]), symmetry=centre)
+
+    def _with_options(self, **changes: str) -> "Estimate":
+        options = self.settings.options.model_copy(update=changes)
+        return replace(self, settings=replace(self.settings, options=options))
 
     def _settled(self, steps: Steps) -> "Estimate":
         """Variances that fit poorly can overshoot their own weights. Each swing back halves the pace."""
@@ -145,7 +170,7 @@ class Estimate:
 
     def improved(self, steps: Steps) -> "Estimate":
         """One more round."""
-        before, options, rehearsal = self.coefficients, self.settings.options, self._rehearsal()
+        before, options, rehearsal = self.coefficients, self.settings.options, self.rehearsal()
         rate = self.coarseness / steps.durations().mean() if steps.times is not None else 0.0
         simplest = "affine" if self.has_closed_form else "constant"
         families = {"auto": (simplest, "kernel"), "polynomial": (simplest, "polynomial")}.get(
@@ -158,7 +183,7 @@ class Estimate:
         ]
         drift = choose_system(problems, terms)
         halfway = replace(self.with_choices(drift, self.noise), rehearsed=rehearsal is not None)
-        noise, error = halfway._noise(steps, rehearsal and halfway._rehearsal())
+        noise, error = halfway._noise(steps, rehearsal and halfway.rehearsal())
         after = halfway.with_choices(drift, noise, error)
         after = replace(after, weighted=bool(after._noise_change(self).std(axis=0).max() < _WEIGHTED))
         return replace(after, settled=after._is_close_to(self))
@@ -170,32 +195,28 @@ class Estimate:
         ]
         varying = families[1] == "kernel" and steps.dimension <= _MOST_WITH_VARYING_CORRELATION
         problems = [
-            Problem(space, own, self.kernels[1], _affordable(own, families)) for own in found.variances
+            Problem(space, own, self.kernels[1], ("constant",) * 2 if quiet else _affordable(own, families))
+            for own, quiet in zip(found.variances, self.silent, strict=True)
         ]
-        problems += [
-            Problem(
-                space, replace(own, size=0.3), self.kernels[1], ("constant", FAMILIES[-varying]), offset=False
-            )
-            for own in found.correlations
-        ]
+        for own, i, j in zip(found.correlations, *pairs(len(self.silent)), strict=True):
+            shared = not (self.silent[i] or self.silent[j])
+            heard, richest = replace(own, cross=own.cross * shared, size=0.3), FAMILIES[-(varying and shared)]
+            problems.append(Problem(space, heard, self.kernels[1], ("constant", richest), offset=False))
         terms, given = space.terms(space.centre), self.settings.error
         error = given if given is not None and steps.noisy else found.error
         choices, lower = [choose(problem, terms) for problem in problems], self.settings.limits[0]
         if families == ("constant", "kernel") and not steps.positions:
-            for k in np.flatnonzero(np.isfinite(lower)):
+            for k in np.flatnonzero(np.isfinite(lower) & ~self.silent):
                 choices[k] = with_power_law(choices[k], int(k), lower[k], self.coefficients)
         return choices, error
 
-    def _rehearsal(self) -> Rehearsal | None:
-        if (
-            not self.is_coarse
-            or self.has_closed_form
-            or not (self.rehearsed or (self.weighted and not self.is_hopeless))
-        ):
+    def rehearsal(self) -> Rehearsal | None:
+        ready = self.rehearsed or (self.weighted and not self.is_hopeless)
+        coarse, own = self.is_coarse and ready and not self.has_closed_form, self.settings
+        if not (coarse or self.has_walls):
             return None
-        return Rehearsal(
-            self.coefficients.signal(), self.coarseness, self.settings.limits, self.settings.seed
-        )
+        signal, length = self.coefficients.signal(), self.coarseness if coarse else None
+        return Rehearsal(signal, length, own.limits, own.walls, ~self.silent, own.seed)
 
     def with_choices(
         self, drift: list[Choice], noise: list[Choice], error: Array | None = None
@@ -226,7 +247,12 @@ class Estimate:
         change, size = (np.linalg.norm(values, axis=0) for values in (drifts[0] - drifts[1], drifts[0]))
         if self.rehearsed:
             return bool((change <= _SETTLED_DRIFT * size).all())
-        return self.has_closed_form == earlier.has_closed_form and self._rehearsal() is None
+        return self.has_closed_form == earlier.has_closed_form and self.rehearsal() is None
+
+
+def _space(steps: Steps, settings: Settings, sizes: dict[int, tuple[int, int]]) -> Space:
+    size = sizes[min(d for d in sizes if d >= steps.dimension)]
+    return Space.around(steps, settings.limits_of(steps), *size)
 
 
 def _affordable(likelihood: Likelihood, families: tuple[str, str]) -> tuple[str, str]:

@@ -46,6 +46,9 @@ def explain(steps: Steps, settings: Settings) -> Account:
     for stride in [given] if given else _strides(steps):
         if (blur := _BLUR * (_fading(steps, stride) - _fading(steps, 1)) if best else 0.0) >= least:
             break
+        # A term that longer steps have no room for would come back as memory.
+        if best and isinstance(best.model, Estimate) and best.model.outgrows(steps.arranged(stride, 0)):
+            break
         for account in _accounts(steps, settings, stride):
             if account.memory + blur < 0.8 * least:
                 best, least = account, account.memory + blur
@@ -102,7 +105,7 @@ def _first_order(steps: Steps, settings: Settings, stride: int) -> tuple[Estimat
     ):
         noisy = Estimate.first(lagged, settings)
         found = noisy.coefficients
-        if (found.typical > 1.5 * found.least)[found.error > 0].any():
+        if found.audible[found.error > 0].any():
             return noisy, Echoes.of(noisy), echoes
     return plain, echoes, echoes
 
@@ -195,9 +198,9 @@ def _arranged(steps: Steps, stride: int, lag: int) -> Steps:
 def _averaged(estimate: Estimate) -> Estimate:
     """Under measurement noise, steps over which the signal moves about as far as an error say the most."""
     steps, now = estimate.steps, estimate.coefficients
-    if not steps.noisy or estimate.settings.options.stride or estimate.is_coarse:
+    if not steps.noisy or estimate.settings.options.stride or estimate.is_coarse or estimate.has_walls:
         return estimate
-    wanted = 1.5 * np.sqrt((now.error / (now.typical * steps.step)).max())
+    wanted = 1.5 * np.sqrt((now.error / (now.typical * steps.step)).max(where=now.audible, initial=0))
     fine = steps.stride * COARSE / max(estimate.coarseness, 1e-3)
     stride = int(min(wanted + 0.5, fine, len(steps) / (10 * _FEWEST_STEPS)))
     if stride <= steps.stride or len(longer := steps.arranged(stride, 1)) < 0.7 * len(steps):

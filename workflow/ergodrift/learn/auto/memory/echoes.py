@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ergodrift.learn.auto.fitting.coefficients import Coefficients
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.fitting.labels import without_trends
 from ergodrift.models.parts import Array
@@ -14,6 +15,8 @@ _MEMORY_SCORE, _MEMORY_SIZE = 4.0, 0.06
 # Measurement noise is easy to correct, so a far smaller echo is worth it.
 _NOISE_SCORE, _NOISE_SIZE = 3.3, 0.005
 _SMOOTH = 0.3
+# A fit errs by up to this multiple of the rule's error, and by this share of a drift that is no polynomial.
+_SLIP, _MISFIT = 2.0, 0.01
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,10 @@ class Echoes:
         ]
         spread = np.sqrt(np.maximum(now.variances_at(steps.before()), now.typical / 10) * steps.durations())
         states = steps.values[anchors]
-        columns = np.hstack([now.residuals(steps), *(past[k] - past[k + 1] for k in range(bands))])
+        residuals = now.residuals(steps)
+        if estimate.has_walls and (rehearsal := estimate.rehearsal()):
+            residuals -= rehearsal(steps).mean
+        columns = np.hstack([residuals, *(past[k] - past[k + 1] for k in range(bands))])
         columns = without_trends(now.drift_space, states, columns, now.drift_at(states))
         columns = columns.reshape(len(steps), bands + 1, -1) / spread[:, None]
         products = columns[:, :1] * columns[:, 1:]
@@ -43,7 +49,14 @@ class Echoes:
         length = 1 if stride == 1 and not steps.lag else min(8 * stride, len(steps) // 8 + 1)
         sums = np.add.reduceat(products, np.arange(0, len(steps), length))
         scores = sums.sum(axis=0) / np.sqrt(len(sums) * sums.var(axis=0) + 1e-300)
-        return cls(products.mean(axis=0), scores)
+        # Where the noise is weak or absent, the residuals are mostly the fit's own error. That depends on
+        # the state, as the past does, and so has an echo up to the product of their sizes.
+        sizes, few = products.mean(axis=0), slice(None, None, len(steps) // 4096 + 1)
+        if steps.positions:  # A hidden velocity is never without noise.
+            return cls(sizes, scores)
+        slip = _slip(now, states[few], steps.durations()[few]) / spread[few]
+        false = np.sqrt(np.mean(slip**2, axis=0) * np.mean(columns[few, 1:] ** 2, axis=0))
+        return cls(sizes, np.where(np.abs(sizes) > false, scores, 0))
 
     @property
     def memory(self) -> float:
@@ -60,3 +73,12 @@ class Echoes:
     def smooth(self) -> bool:
         """Whether every variable tends to go on as it went."""
         return bool(((self.scores[0] > _MEMORY_SCORE) & (self.sizes[0] > _SMOOTH)).all())
+
+
+def _slip(now: Coefficients, states: Array, durations: Array) -> Array:
+    """How far a fitted step may be off without any noise. The rule's error is δ³/12 of the drift's d²/dt²."""
+    drift = now.drift_at(states)
+    ends = (states + h * now.drift_at(states + h / 2 * drift) for h in (durations / 4, -durations / 4))
+    bend = 16 * sum(now.drift_at(end) - drift for end in ends)
+    rule = without_trends(now.drift_space, states, bend * durations / 12, drift)
+    return np.hypot(_SLIP * rule, _MISFIT * drift * durations)

@@ -111,6 +111,12 @@ def _corrected(estimate: Estimate) -> tuple[Coefficients, Array, Array]:
             variances=constant * spreads**2,
             correlations=constant * (diffusion / np.outer(spreads, spreads))[pairs(count)],
         )
+    # A record without any noise keeps the rule's error as noise, so that its model has one invariant law.
+    loud = ~estimate.silent | estimate.silent.all()
+    noise_modes[..., :count] *= loud
+    rows, columns = pairs(count)
+    noise_modes[..., count:] *= (shared := loud[rows] & loud[columns])
+    now = replace(now, variances=now.variances * loud, correlations=now.correlations * shared)
     return now, drift_modes, noise_modes
 
 
@@ -142,9 +148,11 @@ def _constant_noise(now: Coefficients, drift_modes: Array, changes: Array, steps
     slopes = np.array([(space.table(some + h) - space.table(some)).mean(axis=1) / h.sum() for h in nudges])
     half = 0 if steps.chain or steps.lag else steps.step * steps.stride / 2
     coupled = -half * (slopes @ drift_modes).mT @ now.diffusion
-    root = np.pad(ConstantNoise.from_diffusion(now.diffusion).matrix, padding)
-    units = np.outer(spreads, spreads)
-    both = (np.concatenate([coupled + coupled.mT, shifts]) / units).reshape(-1, count**2)
+    units, loud = np.outer(spreads, spreads), np.abs(now.variances).max(axis=0) > 0
+    root = np.pad(ConstantNoise.from_diffusion(now.diffusion * np.outer(loud, loud)).matrix, padding)
+    both = (np.concatenate([coupled + coupled.mT, shifts]) * np.outer(loud, loud) / units).reshape(
+        -1, count**2
+    )
     _, sizes, directions = np.linalg.svd(both, full_matrices=False)
     shifts = (sizes[:, None] * directions)[sizes > 1e-3 * sizes[0]].reshape(-1, count, count) * units
     return UncertainNoise(root, np.pad(shifts, ((0, 0), padding, padding)), len(drift_modes))
@@ -157,7 +165,8 @@ def _varying_noise(
     if isinstance(mixing, VaryingCorrelation):
         mixing = replace(mixing, pairs=space.uncertain(mixing.pairs, changes[..., count:], first))
     variances = space.uncertain(space.field(now.variances), changes[..., :count], first)
-    return VaryingNoise(variances, now.floor, mixing, () if positions else _vanishing(now, limits), positions)
+    floor = now.floor * now.variances.any(axis=0)
+    return VaryingNoise(variances, floor, mixing, () if positions else _vanishing(now, limits), positions)
 
 
 def _vanishing(now: Coefficients, limits: Sequence[Array]) -> tuple[tuple[int, float, float], ...]:

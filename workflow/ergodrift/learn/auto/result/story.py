@@ -1,6 +1,7 @@
 """The sentences that tell a user what was chosen, corrected and left in doubt."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float
         )
     if isinstance(found, Estimate):
         notes["coarse"], notes["too_coarse"] = found.is_coarse, bool(found.is_too_coarse)
-        corrections += _sampling(found)
+        corrections += _walls(found, observed) + _sampling(found)
         if found.is_too_coarse:
             warnings.append(
                 "The step is too coarse to identify the model: the fastest motion is nearly forgotten "
@@ -100,15 +101,23 @@ def preparations(parts: Notes, angles: Sequence[str], positive: Sequence[str], u
     return sentences
 
 
+def _walls(estimate: Estimate, names: Sequence[str]) -> list[str]:
+    walls = estimate.settings.walls
+    places = " and ".join(f"{names[k]} = {walls[side, k]:.4g}" for side, k in np.argwhere(np.isfinite(walls)))
+    told = f"Paths are reflected at {places}. That push is no part of the drift."
+    return [told] if estimate.has_walls else []
+
+
 def _sampling(estimate: Estimate) -> list[str]:
     sentences = []
     if estimate.steps.times is not None:
         sentences.append("The steps are irregular, and each was used with its own length.")
-    if estimate.has_closed_form or estimate.rehearsed:
+    if estimate.has_closed_form or (estimate.rehearsed and estimate.is_coarse):
         how = "exactly, as the model is linear" if estimate.has_closed_form else "by simulating each step"
+        why = " for a variable without noise" if estimate.silent.any() else ""
         sentences.append(
-            f"The sampling is coarse: a step is {estimate.coarseness:.2g} of the drift's correlation time. "
-            f"This was corrected {how}."
+            f"The sampling is coarse{why}: a step is {estimate.coarseness:.2g} of the drift's correlation "
+            f"time. This was corrected {how}."
         )
     return sentences
 
@@ -120,4 +129,6 @@ def _description(found: Estimate | Hidden, model: Dynamics) -> str:
     if isinstance(found, Estimate) and found.symmetry is not None:
         drift += ", symmetric about a point,"
     noise = "constant noise" if isinstance(model.noise, ConstantNoise) else "noise that depends on the state"
+    if isinstance(found, Estimate) and found.silent.any() and not found.silent.all():
+        noise += f", and none in {', '.join(compress(model.variables, found.silent))}"
     return f"{drift} with {noise}."

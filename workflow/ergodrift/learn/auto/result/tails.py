@@ -76,7 +76,7 @@ def fine_step(model: Dynamics, states: Array, scale: Array, step: float) -> floa
     jacobians = model.jacobian(states, scale) * scale / scale[:, None]
     rates = np.linalg.eigvals(jacobians)
     rate = np.sqrt(np.mean(np.abs(rates).max(axis=1) ** 2))
-    if not isinstance(model.noise, ConstantNoise):
+    if model.bounds or not isinstance(model.noise, ConstantNoise):
         rate = max(rate, (np.diag(model.diffusion(states).mean(axis=0)) / scale**2).max() / 2)
     # Each step feeds an oscillation at the rate δω², against twice its damping.
     mean = np.linalg.eigvals(jacobians.mean(axis=0))
