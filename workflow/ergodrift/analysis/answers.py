@@ -10,11 +10,12 @@ import xarray as xr
 from ergodrift.analysis.budget import BUDGETED, learned_statistics
 from ergodrift.analysis.metastable import metastability
 from ergodrift.analysis.passage.target import target_field
-from ergodrift.analysis.passage.time import passage_time, start_state
+from ergodrift.analysis.passage.time import passage_time
 from ergodrift.analysis.questions import Journey, Questions
 from ergodrift.analysis.response import forcing_field, response
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.states import starts
 from ergodrift.statistics.linear import is_linear
 from ergodrift.statistics.methods import statistics
 
@@ -27,7 +28,7 @@ def check(model: Dynamics, questions: Questions) -> None:
     for forcing in questions.forcings:
         forcing_field(model, forcing)
     for journey in questions.passages:
-        start_state(model, journey.start)
+        starts(model, journey.start, 1)
         target_field(model, journey.target)
 
 

@@ -1,21 +1,17 @@
 """`ergodrift fit`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, echo
 
 from ergodrift.cli.questions import Accuracy, Forcings, Metastability, Observables, Passages, questions
-from ergodrift.cli.values import listed, number, times
+from ergodrift.cli.values import grouped, listed, number, times
 from ergodrift.errors import InputError
 
-
-def _reading(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel="Reading the data", show_default=False)
-
-
-def _learning(name: str, metavar: str, text: str) -> Any:
-    return Option(name, metavar=metavar, help=text, rich_help_panel="Learning")
+_reading = partial(grouped, "Reading the data")
+_learning = partial(grouped, "Learning", show_default=True)
 
 
 def fit(
@@ -28,25 +24,30 @@ def fit(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The output folder. Default: the file's name + _fit.")
     ] = None,
-    columns: Annotated[str | None, _reading("A,B", "The variables, by name or by position from 1.")] = None,
+    columns: Annotated[
+        str | None, _reading("--columns", "A,B", "The variables, by name or by position from 1.")
+    ] = None,
     time: Annotated[
-        str | None, _reading("COLUMN", "The time column, several joined by commas, or none.")
+        str | None, _reading("--time", "COLUMN", "The time column, several joined by commas, or none.")
     ] = None,
     dt: Annotated[
-        str | None, _reading("STEP", "The time between samples, such as 0.1 or 1/12. Overrides --time.")
+        str | None,
+        _reading("--dt", "STEP", "The time between samples, such as 0.1 or 1/12. Overrides --time."),
     ] = None,
-    time_unit: Annotated[str | None, _reading("UNIT", "The unit of time. Dates are converted to it.")] = None,
+    time_unit: Annotated[
+        str | None, _reading("--time-unit", "UNIT", "The unit of time. Dates are converted to it.")
+    ] = None,
     track: Annotated[
-        str | None, _reading("COLUMN", "The column or dimension that tells tracks apart.")
+        str | None, _reading("--track", "COLUMN", "The column or dimension that tells tracks apart.")
     ] = None,
     missing: Annotated[
-        str | None, _reading("CODES", "Codes for a missing value, such as -999, or nan.")
+        str | None, _reading("--missing", "CODES", "Codes for a missing value, such as -999, or nan.")
     ] = None,
     date_order: Annotated[
-        str | None, _reading("ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024.")
+        str | None, _reading("--date-order", "ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024.")
     ] = None,
-    decimal: Annotated[str | None, _reading("MARK", "The decimal mark of a text file.")] = None,
-    sheet: Annotated[str | None, _reading("SHEET", "The sheet of a workbook.")] = None,
+    decimal: Annotated[str | None, _reading("--decimal", "MARK", "The decimal mark of a text file.")] = None,
+    sheet: Annotated[str | None, _reading("--sheet", "SHEET", "The sheet of a workbook.")] = None,
     learner: Annotated[
         str, _learning("--learner", "NAME", "auto, linear, terms, spectral, relu or ball.")
     ] = "auto",

@@ -1,21 +1,19 @@
 """`ergodrift ask`, and the options with which it and `fit` pose questions."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
-from ergodrift.cli.values import listed, number, times
+from ergodrift.cli.values import grouped, listed, number, times
 from ergodrift.errors import ComputationError, InputError
 
 if TYPE_CHECKING:
     from ergodrift.analysis.questions import Questions
 
-
-def _asking(name: str, metavar: str | None, text: str) -> Any:
-    return Option(name, metavar=metavar, help=text, rich_help_panel="Questions", show_default=False)
-
+_asking = partial(grouped, "Questions")
 
 Forcings = Annotated[
     list[str] | None,

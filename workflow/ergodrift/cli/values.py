@@ -1,6 +1,15 @@
-"""Lists and numbers as they are typed on a command line."""
+"""Options, and the lists and numbers that are typed after them."""
+
+from typing import Any
+
+from typer import Option
 
 from ergodrift.errors import InputError
+
+
+def grouped(panel: str, name: str, metavar: str | None, text: str, show_default: bool = False) -> Any:
+    """An option that the help lists under `panel`."""
+    return Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=show_default)
 
 
 def listed(text: str | None) -> list[str] | None:

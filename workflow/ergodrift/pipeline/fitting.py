@@ -56,8 +56,6 @@ def configure(method: str, options: Mapping[str, Any]) -> tuple[ReadOptions, Lea
             )
             raise InputError(f"{name}: the learner {method!r} has no such option. {remedy}")
     reading = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
-    for name in {"columns", "missing"} & reading.keys():
-        reading[name] = np.atleast_1d(np.array(reading[name], dtype=object)).tolist()
     return validated(ReadOptions, reading), validated(kind, given)
 
 

@@ -13,9 +13,10 @@ from ergodrift.analysis.passage.paths import from_paths
 from ergodrift.analysis.passage.plane import on_plane
 from ergodrift.analysis.passage.target import inside, target_field
 from ergodrift.analysis.scales import LOGARITHM
-from ergodrift.errors import ComputationError, InputError
+from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
+from ergodrift.models.states import starts
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.statistics.methods import choose_exact
 
@@ -23,7 +24,7 @@ from ergodrift.statistics.methods import choose_exact
 def passage_time(
     model: Dynamics, start: ArrayLike, target: str, method: str = "auto", intervals: bool = True, **run: Any
 ) -> xr.Dataset:
-    state, field = start_state(model, start), target_field(model, target)
+    state, field = starts(model, start, 1)[0], target_field(model, target)
     with np.errstate(all="ignore"):
         found = _passage(model, state, field, method, run)
     doubts = _doubts(model, state, field, found.time)
@@ -39,25 +40,6 @@ def passage_time(
     if found.gauge is None or found.law is None:
         return result.assign(time_low=result["time"], time_high=result["time"])
     return bracketed(result, found.gauge, found.law, {"time": LOGARITHM}, 48 if model.dimension == 1 else 24)
-
-
-def start_state(model: Dynamics, start: ArrayLike) -> Array:
-    """Hidden variables that are not given start at the model's usual values."""
-    try:
-        given = np.array(start, dtype=float).ravel()
-    except (TypeError, ValueError):
-        raise InputError(f"start: {start!r} is no list of numbers.") from None
-    if len(given) not in (model.dimension, model.observed):
-        raise InputError(
-            f"start has {len(given)} entries for the variable(s) {', '.join(model.variables)}. Give one each."
-        )
-    state, (lower, upper) = np.append(given, model.start[len(given) :]), model.limits
-    if not (np.isfinite(state) & (lower <= state) & (state <= upper)).all():
-        raise InputError("start must be finite and within the model's bounds.")
-    for name, (low, high) in model.periods.items():
-        k = model.variables.index(name)
-        state[k] = low + (state[k] - low) % (high - low)
-    return state
 
 
 def _passage(model: Dynamics, start: Array, target: Field, method: str, run: dict[str, Any]) -> Passage:
