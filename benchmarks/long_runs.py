@@ -53,6 +53,12 @@ def batched_numpy(work: Workload, drift: Callable, paths: int, steps: int) -> Ca
     return run
 
 
+def answer_range(work: Workload, paths: int, steps: int) -> tuple[float, float]:
+    """ergodrift's answer, and how far another seed may lie from it."""
+    answers = [ours(work, paths, steps, seed=seed)() for seed in range(12)]
+    return np.mean(answers), 6 * np.std(answers, ddof=1)
+
+
 def peer_times(work: Workload, steps: int) -> dict[str, float]:
     """Nanoseconds per path and step, for each peer at the better of two numbers of paths."""
     import jax_peers
@@ -66,10 +72,10 @@ def peer_times(work: Workload, steps: int) -> dict[str, float]:
         }
         for form, written in work.drifts.items():
             peers[f"JAX scan, {form}"] = jax_peers.scan(work, written, paths, length, "threefry2x32", 1)
-        answers = [ours(work, paths, length, seed=seed)() for seed in range(12)]
+        expected = answer_range(work, paths, length)
         for name, run in peers.items():
             seconds, answer = cpu_timed(run, 1)
-            require_agreement(name, answer, np.mean(answers), 6 * np.std(answers, ddof=1))
+            require_agreement(name, answer, *expected)
             peer = name.partition(",")[0]
             results[peer] = min(results.get(peer, np.inf), 1e9 * seconds / (paths * length))
     return dict(sorted(results.items(), key=lambda entry: entry[1]))
@@ -93,15 +99,19 @@ def peak_flops() -> float:
     return 2 * width * 10**7 / seconds
 
 
+def cases() -> Iterator[tuple[str, Workload, int, int]]:
+    """Each with its name, its target, and the steps that the peers take."""
+    yield "x − x³", cubic(), 3, 2**15
+    for name in "exp", "sin", "tanh":
+        yield f"a drift with `{name}`", transcendental(name), 3, 2**14
+    yield "Lorenz-96 in 40 variables", lorenz96(), 3, 2**11
+    yield "256 ReLU features, 3 variables", relu(), 4, 2**11
+    for dimension in 1, 2, 3:
+        yield f"a spectral model, {dimension}-D", spectral(dimension), 20 if dimension < 3 else 3, 2**11
+
+
 def rows() -> Iterator[Row]:
-    cases = [("x − x³", cubic(), 3, 2**15)]
-    cases += [(f"a drift with `{name}`", transcendental(name), 3, 2**14) for name in ("exp", "sin", "tanh")]
-    cases += [
-        ("Lorenz-96 in 40 variables", lorenz96(), 3, 2**11),
-        ("256 ReLU features, 3 variables", relu(), 4, 2**11),
-    ]
-    cases += [(f"a spectral model, {d}-D", spectral(d), 20 if d < 3 else 3, 2**11) for d in (1, 2, 3)]
-    for name, work, target, steps in cases:
+    for name, work, target, steps in cases():
         length = 2**16 if work.model.dimension < 3 else 2**13
         own = 1e9 * cpu_timed(ours(work, PATHS, length, threads=1))[0] / (PATHS * length)
         theirs = peer_times(work, steps)
@@ -136,6 +146,15 @@ def with_everything(work: Workload, steps: int) -> Callable[[], float]:
     meter = design.meter(1, Ensemble([tabulated(work.model)], step, 1).cost)
     past = meter.products[:, 2].max() * meter.spacing
     return ours(work, PATHS, (steps - past) // (meter.spacing * meter.every), meter, threads=1)
+
+
+def one_path() -> Iterator[Row]:
+    """The other peers pay their overhead for a single path, and are far slower than the loop."""
+    for name, work, _, steps in cases():
+        (own, _), (theirs, answer) = (cpu_timed(run(work, 1, PATHS * steps)) for run in (ours, numba_loop))
+        require_agreement("Numba loop", answer, *answer_range(work, 1, PATHS * steps))
+        own, theirs = (1e9 * seconds / (PATHS * steps) for seconds in (own, theirs))
+        yield Row(f"One path: {name}", f"{own:.3g} ns", f"{theirs:.3g} ns (Numba loop)", theirs / own)
 
 
 def threads(cores: set[int]) -> Iterator[Row]:

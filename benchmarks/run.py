@@ -16,7 +16,7 @@ os.sched_setaffinity(0, {max(CORES)})
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 PAGE = Path(__file__).parents[1] / "docs/speed.md"
-SECTIONS = "long_runs", "threads", "learning", "avx2", "commands", "features", "experiments"
+SECTIONS = "long_runs", "threads", "one_path", "learning", "avx2", "commands", "features", "experiments"
 # Keeps Numba, NumPy, BLAS and JAX from AVX-512. Each reads its setting when it is imported.
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
@@ -33,6 +33,8 @@ def section(name: str) -> list[list[str]]:
         return [import_module(name).HEADER, *import_module(name).rows()]
     if name == "threads":
         rows = import_module("long_runs").threads(CORES)
+    elif name == "one_path":
+        rows = import_module("long_runs").one_path()
     else:
         modules = ["long_runs", "learning"] if name == "avx2" else [name]
         rows = (row for module in modules for row in import_module(module).rows())

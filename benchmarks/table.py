@@ -11,19 +11,15 @@ class Row(NamedTuple):
     ours: str
     other: str
     ratio: float
-    target: float
+    target: float | None = None
     at_most: bool = False
 
     def cells(self) -> list[str]:
-        met = self.ratio <= self.target if self.at_most else self.ratio >= self.target
-        target = f"{'≤' if self.at_most else '≥'} {self.target:g}"
-        return [
-            self.work,
-            self.ours,
-            self.other,
-            f"{self.ratio:.3g}",
-            target + ("" if met else ", **missed**"),
-        ]
+        target = ""
+        if self.target is not None:
+            met = self.ratio <= self.target if self.at_most else self.ratio >= self.target
+            target = f"{'≤' if self.at_most else '≥'} {self.target:g}{'' if met else ', **missed**'}"
+        return [self.work, self.ours, self.other, f"{self.ratio:.3g}", target]
 
 
 def require_agreement(name: str, theirs: float, ours: float, tolerance: float) -> None:
