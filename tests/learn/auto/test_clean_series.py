@@ -1,5 +1,7 @@
 """What `auto` makes of finely sampled records. Tolerances are three standard errors unless stated."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
@@ -180,3 +182,10 @@ def test_each_choice_can_be_made_by_hand(options, expected):
 def test_options_that_cannot_suit_the_data_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         fit(ou(1, 1, 0.1, 500), 0.1, **options)
+
+
+def test_an_affine_drift_far_from_zero_is_written_about_its_fixed_point():
+    x = 300 + linear([[-1, 1], [-1, -1]], np.eye(2), 0.05, 20_000)
+    for line in notes(fit(x, 0.05))["equations"]["text"][:2]:
+        assert line.count("(x") == 2
+        assert len(re.findall(" [+−] ", line.partition(" dt")[0])) == 3

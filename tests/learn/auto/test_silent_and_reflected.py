@@ -82,12 +82,29 @@ def test_two_walls_and_a_second_variable():
     assert drift_error(model, system, x, 1000, 6) < 2.2
 
 
+def test_rounded_samples_may_rest_on_a_wall():
+    model = fit(reflected_walk(0.02, 50_000).round(2), 0.02)
+    assert model.drift([0.5]).item() == pytest.approx(-1, abs=3 / np.sqrt(1000))
+    assert notes(model)["family"] == "affine"
+
+
+@pytest.mark.parametrize("dt", [0.05, 0.25])
 @pytest.mark.parametrize("inflow", [0.3, 1])
-def test_noise_that_fades_at_a_bound_is_no_wall(inflow):
+def test_noise_that_fades_at_a_bound_is_no_wall(inflow, dt):
     system = ergodrift.SDE(["x"], [f"{inflow} - x"], [["sqrt(x)"]], bounds={"x": (0, None)})
-    assert "reflected" not in " ".join(notes(fit(sampled(system, 0.05, 20_000), 0.05))["corrections"])
+    assert "reflected" not in " ".join(notes(fit(sampled(system, dt, 10_000), dt))["corrections"])
 
 
 @pytest.mark.parametrize("dt", [0.01, 0.5])
 def test_the_extremes_of_a_free_path_are_no_walls(dt):
     assert not fit(ou(1, 1, dt, 20_000), dt).dynamics.bounds
+
+
+def test_a_reflected_model_has_the_exponential_law_and_the_steps_of_its_data():
+    model = fit(x := reflected_walk(0.02, 150_000), 0.02)
+    found = model.statistics()
+    assert found.variance_low.item() < 0.25 < found.variance_high.item()
+    own = model.simulate(3000, model.dynamics.step, every=round(0.02 / model.dynamics.step), threads=1)
+    data, replica = ((np.diff(y)[y[:-1] < 0.04] ** 2) for y in (x, own.values[0, :, 0]))
+    # Four standard errors of the difference between two means of squares.
+    assert replica.mean() == pytest.approx(data.mean(), abs=4 * data.std() * np.sqrt(2 / len(data)))

@@ -9,10 +9,13 @@ from ergodrift.models.parts import Array
 _SHARE, _FEWEST = 2e-3, 32
 # They lie within this many of their own moves of a bound, and far closer to an edge that nobody stated.
 _REACH, _SHARP = 1.0, 0.15
+# The density has no dip or peak at a wall: that within a quarter of a move, against that within one.
+_THINNEST, _DENSEST = 0.7, 1.6
 # Their moves are half-normal, with a spread of 0.76 of the mean. A smooth turn has none.
 _SCATTER = 0.45
-# Moves grow by less than these factors just inside, and overall. With σ ∝ √x, the first is 1.7 or more.
-_GROWTH, _OVERALL = 1.4, 3.0
+# Moves grow by less than these factors: from the edge to just inside, from there to twice as far, and
+# overall. With σ ∝ √x the first two would be at least 1.7 and √2.
+_GROWTH, _LEVEL, _OVERALL = 1.4, 1.2, 3.0
 
 
 def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Array:
@@ -35,15 +38,19 @@ def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Arr
 
 def _reflects(gaps: Array, moves: Array, reach: float) -> bool:
     count = max(_FEWEST, int(_SHARE * len(gaps)))
-    nearest = np.argpartition(gaps, count)[:count]
+    nearest = np.argpartition(np.abs(gaps), count)[:count]  # Measurement noise puts some beyond a bound.
     size = moves[nearest].mean()
-    # Samples that rest on the edge were clipped or rounded to it, and were not reflected.
-    if not 0 < np.median(gaps[nearest]) <= gaps[nearest].max() < reach * size:
+    # Rounding puts some samples on the edge, but no more than on the next value. Clipping piles them up.
+    least = gaps.min(where=gaps > 0, initial=np.inf)
+    piled = (gaps == 0).sum() > 2 * (gaps == least).sum() + _FEWEST / 2
+    if piled or max(gaps[nearest].max(), 2 * least) >= reach * size:
         return False
-    inside = moves[(gaps > 2.5 * size) & (gaps < 5 * size)]
-    return bool(
-        moves[nearest].std() > _SCATTER * size
-        and len(inside) >= _FEWEST
-        and inside.mean() < _GROWTH * size
-        and moves.mean() < _OVERALL * size
-    )
+    close, near, strays = (gaps < size / 4).sum(), (gaps < size).sum(), (gaps < 0).sum()
+    if 4 * close < _THINNEST * near or 4 * (close - strays) > _DENSEST * near:
+        return False
+    size = moves[np.abs(gaps) <= max(size / 4, gaps[nearest].max())].mean()
+    inside, beyond = (moves[(gaps > n * size) & (gaps < 2 * n * size)] for n in (2.5, 5))
+    if len(inside) < _FEWEST or moves[nearest].std() < _SCATTER * size or moves.mean() > _OVERALL * size:
+        return False
+    levels_off = len(beyond) >= _FEWEST and beyond.mean() < _LEVEL * inside.mean()
+    return bool(inside.mean() < _GROWTH * size or levels_off)

@@ -49,7 +49,11 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Dynamics:
     model.notes["family"] = family
     if family != "kernel":
         model.notes["equations"] = _equations(estimate, now, names)
-    step = steps.step if steps.chain else fine_step(model, now.sample, space.scale, steps.step)
+    step = (
+        steps.step
+        if steps.chain
+        else fine_step(model, now.sample, space.scale, steps.step, estimate.has_walls)
+    )
     return replace(model, step=step)
 
 
@@ -181,10 +185,21 @@ def _vanishing(now: Coefficients, limits: Sequence[Array]) -> tuple[tuple[int, f
     return tuple(found)
 
 
+def _centre(estimate: Estimate, now: Coefficients) -> Array:
+    """The data's mean or, if it lies among the data, the point where an affine drift has no constant term."""
+    space = now.drift_space
+    centre = space.centre if estimate.symmetry is None else estimate.symmetry
+    if estimate.family != "affine" or estimate.steps.positions:
+        return centre
+    matrix = _affine(space, now.drift).matrix * space.scale / space.scale[:, None]
+    shift = np.linalg.lstsq(matrix, now.drift_at(centre[None])[0] / space.scale)[0]
+    return centre - shift * space.scale if np.abs(shift).max() < 1 else centre
+
+
 def _equations(estimate: Estimate, now: Coefficients, names: Sequence[str]) -> dict[str, list[str]]:
     """In powers of the variables, unless far fewer powers of their distances from the centre will do."""
     space, positions, count = now.drift_space, estimate.steps.positions, len(now.error)
-    centre = space.centre if estimate.symmetry is None else estimate.symmetry
+    centre = _centre(estimate, now)
     indices = [(positions + i, positions + j) for i, j in zip(*pairs(count), strict=True)]
     written = []
     for centred in False, True:

@@ -58,6 +58,8 @@ def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float
                 "The steps are long for velocities taken as differences, so forces and friction may be too "
                 f"high by about {found.coarseness / 4:.0%}. Sample more often."
             )
+        if found.has_walls and error[np.isfinite(found.settings.walls).any(axis=0)].any():
+            warnings.append("Measurement noise blurs the wall, so the drift and noise near it may be wrong.")
     if account.balanced:
         corrections.append(
             "The drift was chosen to give the density of the data, as their steps are in doubt."

@@ -70,13 +70,13 @@ def _widened(
     return replace(region, lower=sides[0], upper=sides[1], radius=float(radius))
 
 
-def fine_step(model: Dynamics, states: Array, scale: Array, step: float) -> float:
-    """A round fraction of the data's step that resolves relaxation, and does not pump oscillations."""
+def fine_step(model: Dynamics, states: Array, scale: Array, step: float, walls: bool = False) -> float:
+    """A round fraction of the data's step that resolves relaxation and walls, and pumps no oscillation."""
     states = states[:: len(states) // 256 + 1]
     jacobians = model.jacobian(states, scale) * scale / scale[:, None]
     rates = np.linalg.eigvals(jacobians)
     rate = np.sqrt(np.mean(np.abs(rates).max(axis=1) ** 2))
-    if model.bounds or not isinstance(model.noise, ConstantNoise):
+    if walls or not isinstance(model.noise, ConstantNoise):
         rate = max(rate, (np.diag(model.diffusion(states).mean(axis=0)) / scale**2).max() / 2)
     # Each step feeds an oscillation at the rate δω², against twice its damping.
     mean = np.linalg.eigvals(jacobians.mean(axis=0))
