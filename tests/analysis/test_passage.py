@@ -132,3 +132,12 @@ def test_paths_find_the_wells_of_a_third_variable():
     allowed = 4 * found.relaxation_time_error[0] + 0.01 * exact.relaxation_time[0]
     assert abs(found.relaxation_time[0] - exact.relaxation_time[0]) < allowed < 0.1 * exact.relaxation_time[0]
     assert np.sort(found.centre.sel(variable="z")) == pytest.approx(exact.centre.values.ravel(), abs=0.1)
+
+
+def test_populations_that_never_die_out_have_passage_times_on_the_grid():
+    noise, bounds = [["0.4*x", 0], [0, "0.3*y"]], {"x": (0, None), "y": (0, None)}
+    pair = SDE(["x", "y"], ["x*(1 - x)", "y*(x - y)"], noise, bounds=bounds)
+    found = pair.passage_time([0.5, 1], "x > 1.5", method="grid")["time"].item()
+    # x does not depend on y.
+    exact = by_quadrature(lambda x: 2 * (x - np.log(x)) / 0.16, lambda x: 0.16 * x**2, 0.01, 0.5, 1.5)
+    assert found == pytest.approx(exact, rel=5e-3)

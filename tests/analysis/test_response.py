@@ -96,3 +96,13 @@ def test_bad_questions_are_refused(arguments, reason):
 def test_a_model_with_no_law_has_no_response():
     with pytest.raises(NoInvariantLawError):
         SDE(["x"], ["x"], [[1]]).response(["1"])
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_response_that_symmetry_forbids_is_exactly_zero(unit):
+    found = SDE(["x"], [f"x - x**3/{unit}**2"], [[unit]]).response([unit], [1.0])
+    assert found.variance.item() == found.autocorrelation.item() == 0
+    # The law is exp(−2U + 2εx/unit), so the mean shifts by twice the variance.
+    x = np.linspace(-4, 4, 2001)
+    variance = np.average(x**2, weights=np.exp(x**2 - x**4 / 2))
+    assert found["mean"].item() == pytest.approx(2 * variance * unit, rel=1e-3)

@@ -28,6 +28,9 @@ from ergodrift.statistics.results import to_dataset
 
 # The size of the forcing, as `Law.size` measures it. A central difference is off by about its square.
 _PUSH, _NOISY_PUSH = 0.002, 0.05
+# A response below this share of the forcing's strength is the rounding of the two statistics.
+_ROUNDING = 1e-7
+_PURE_NUMBERS = "skewness", "kurtosis", "autocorrelation", "autocorrelation_curve", "cross_correlation"
 _PATHS, _CORRELATION_TIMES, _KICKS_PER_PATH, _GROUPS = 128, 400, 64, 16
 # A grid is refined until the response of each mean and variance agrees with the last to this share.
 _AGREEMENT, _ACCEPTABLE = 2e-3, 2e-2
@@ -141,7 +144,8 @@ def _strength(gauge: Gauge, forcing: Formulas) -> float:
 
 def _derivatives(gauge: Gauge, forcing: Formulas, model: Dynamics, push: float = _PUSH) -> Reading:
     frame = gauge.frame
-    size = (_NOISY_PUSH if isinstance(gauge, RunGauge) else push) / _strength(gauge, forcing)
+    push = _NOISY_PUSH if isinstance(gauge, RunGauge) else push
+    size = push / _strength(gauge, forcing)
     model = gauge.linearised(model) if isinstance(gauge, GaussianGauge) else model
     forced = [
         replace(model, drift=Sum((model.drift, Expansion(forcing, sign * size * np.eye(model.dimension)))))
@@ -160,7 +164,18 @@ def _derivatives(gauge: Gauge, forcing: Formulas, model: Dynamics, push: float =
     else:
         (ahead, behind), curves = map(gauge, forced), _kicked(gauge, forcing, model, times)
     in_time = dict(zip(_IN_TIME, np.split(curves, [len(frame.lags)], axis=-1), strict=True))
-    return {name: (value - behind[name]) / (2 * size) for name, value in ahead.items()} | in_time
+    gaps = _gaps(ahead, behind, 2 * push * _ROUNDING)
+    return {name: gap / (2 * size) for name, gap in gaps.items()} | in_time
+
+
+def _gaps(ahead: Reading, behind: Reading, share: float) -> Reading:
+    """The differences, with zero for those below this share of their statistic's natural size."""
+    spread, gaps = np.sqrt(np.abs(ahead["variance"])), {}
+    units = {"mean": spread, "variance": spread**2, "covariance": spread[..., None] * spread[..., None, :]}
+    for name, value in ahead.items():
+        unit = 1.0 if name in _PURE_NUMBERS else units.get(name, np.abs(value))
+        gaps[name] = np.where(np.abs(value - behind[name]) < share * unit, 0.0, value - behind[name])
+    return gaps
 
 
 def _kicked(gauge: RunGauge, forcing: Formulas, model: Dynamics, times: Array) -> Array:

@@ -40,6 +40,9 @@ class ConstantNoise(Noise):
     def sources(self) -> int:
         return self.matrix.shape[1]
 
+    def sigma(self, x: Array) -> Array:
+        return np.tile(self.matrix, (len(x), 1, 1))
+
     def __call__(self, x: Array, draws: Array) -> Array:
         return draws @ self.matrix.T
 
@@ -54,6 +57,11 @@ class StateNoise(Noise):
     @property
     def sources(self) -> int:
         return self.shape[1]
+
+    def sigma(self, x: Array) -> Array:
+        sigma, (rows, sources) = np.zeros((len(x), *self.shape)), zip(*self.positions, strict=True)
+        sigma[:, rows, sources] = self.entries(x)
+        return sigma
 
     def __call__(self, x: Array, draws: Array) -> Array:
         values = self.entries(x)

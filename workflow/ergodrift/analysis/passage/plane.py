@@ -1,5 +1,7 @@
 """Passage times in the plane, by differences whose arms end on the target's edge (Shortley and Weller)."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
@@ -11,6 +13,7 @@ from ergodrift.analysis.passage.target import crossing, inside
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
+from ergodrift.statistics.grid.axis import Axis
 from ergodrift.statistics.grid.domain import choose_axes
 
 _CELLS, _TOLERANCE, _ACCEPTABLE, _MARGIN = (48, 72, 108, 162, 243), 3e-3, 1e-2, 0.15
@@ -19,26 +22,36 @@ _ARMS = np.array([[1, 0], [0, 1], [1, 1], [1, -1]])
 
 
 class _Lattice:
-    """Even nodes over a box whose sides reflect."""
+    """Nodes over a box whose sides reflect. They are even in the coordinates of the `axes`."""
 
-    def __init__(self, box: Array, start: Array, target: Field, cells: int) -> None:
-        self.width, places = (box[1] - box[0]) / cells, np.indices((cells + 1, cells + 1)).reshape(2, -1).T
-        free = ~inside(target, box[0] + self.width * places)
+    def __init__(self, axes: list[Axis], start: Array, target: Field, cells: int) -> None:
+        axes, places = [axis.resized(cells) for axis in axes], np.indices((cells + 1,) * 2).reshape(2, -1).T
+
+        def at(places: Array) -> Array:
+            return np.column_stack([axis.at(own) for axis, own in zip(axes, places.T, strict=True)])
+
+        box = np.array([[axis.lower, axis.upper] for axis in axes]).T
+        free = ~inside(target, np.clip(at(places), *box))
         if free.all():
             raise ComputationError('grid: the target is too small or too far out. Use method="simulation".')
         number, places = np.where(free, free.cumsum() - 1, -1).reshape(cells + 1, -1), places[free]
-        self.nodes = box[0] + self.width * places
-        self.at_start = np.maximum(1 - np.abs(self.nodes - start) / self.width, 0).prod(axis=1)
+        self.nodes, after, before = np.clip(at(places), *box), at(places + 1), at(places - 1)
+        self.width, self.bend = (after - before) / 2, after + before - 2 * self.nodes
+        first = [axis.index(x) for axis, x in zip(axes, start, strict=True)]
+        self.at_start = np.maximum(1 - np.abs(places - first), 0).prod(axis=1)
         # By side and arm: the neighbour's number, or −1 on the target's edge, and the share of the way to it.
         mirrored = cells - np.abs(cells - np.abs(places + np.stack([_ARMS, -_ARMS])[:, :, None]))
         self.neighbours = number[mirrored[..., 0], mirrored[..., 1]]
         self.lengths, cut = np.ones(self.neighbours.shape), self.neighbours < 0
-        shares = crossing(target, self.nodes[cut.nonzero()[2]], box[0] + self.width * mirrored[cut])
+        shares = crossing(target, self.nodes[cut.nonzero()[2]], np.clip(at(mirrored[cut]), *box))
         self.lengths[cut] = np.maximum(shares, 1e-6)
 
     def solver(self, model: Dynamics) -> sparse.linalg.SuperLU:
-        drift = model.drift.evaluate(self.nodes) / self.width
-        diffusion = model.diffusion(self.nodes) / np.outer(self.width, self.width)
+        # Itô's formula, for coordinates that count nodes.
+        diffusion = model.diffusion(self.nodes) / (self.width[:, :, None] * self.width[:, None])
+        drift = (
+            model.drift.evaluate(self.nodes) - np.linalg.diagonal(diffusion) * self.bend / 2
+        ) / self.width
         shared = diffusion[:, 0, 1]
         spreading = [
             *(diffusion[:, k, k] - np.abs(shared) for k in range(2)),
@@ -70,12 +83,27 @@ def on_plane(model: Dynamics, start: Array, target: Field) -> Passage:
     diffusion = model.diffusion(start[None])[0]
     if not diffusion[0, 1] ** 2 < 0.99 * diffusion[0, 0] * diffusion[1, 1]:
         raise ComputationError('grid: passage times need noise in both directions. Use method="simulation".')
-    ends = np.array([[axis.lower, axis.upper] for axis in choose_axes(model)]).T
-    ends = np.array([np.minimum(ends[0], start), np.maximum(ends[1], start)])
-    box = np.clip(ends + _MARGIN * np.outer([-1, 1], np.ptp(ends, axis=0)), *model.limits)
+    sides = list(zip(choose_axes(model), start, *model.limits, strict=True))
+    try:
+        even = [_widened(Axis(axis.lower, axis.upper, axis.cells), *rest) for axis, *rest in sides]
+        return _refined(model, even, start, target)
+    except ComputationError:
+        if not any(np.isfinite(axis.edges).any() for axis, *_ in sides):
+            raise
+    # A node where the noise vanishes can be a trap that no path reaches. The law's own axes stop short of it.
+    return _refined(model, [_widened(*side) for side in sides], start, target)
+
+
+def _widened(axis: Axis, start: float, lower: float, upper: float) -> Axis:
+    axis = replace(axis, lower=min(axis.lower, start), upper=max(axis.upper, start))
+    low, high = np.clip(axis.at(axis.cells * np.array([-_MARGIN, 1 + _MARGIN])), lower, upper)
+    return replace(axis, lower=low, upper=high)
+
+
+def _refined(model: Dynamics, axes: list[Axis], start: Array, target: Field) -> Passage:
     logs, extrapolated, error = [], [np.nan], np.inf
     for cells in _CELLS:
-        logs.append(np.log(_Lattice(box, start, target, cells)(model)["time"][0]))
+        logs.append(np.log(_Lattice(axes, start, target, cells)(model)["time"][0]))
         if len(logs) > 1:
             extrapolated.append(logs[-1] + (logs[-1] - logs[-2]) / (1.5**2 - 1))
             error = np.maximum(abs(extrapolated[-1] - extrapolated[-2]), abs(logs[-1] - logs[-2]) / 8)
@@ -87,6 +115,6 @@ def on_plane(model: Dynamics, start: Array, target: Field) -> Passage:
         )
     time = float(np.exp(extrapolated[-1]))
     near = next(n for n, log in zip(_CELLS, logs, strict=False) if abs(log - logs[-1]) < 0.15)
-    cheap = _Lattice(box, start, target, near)
+    cheap = _Lattice(axes, start, target, near)
     stays = np.maximum(cheap.solver(model).solve(cheap.at_start, "T"), 0)
     return Passage("grid", time, time * error, Law(model, cheap.nodes, stays / stays.sum(), time), cheap)
