@@ -16,6 +16,7 @@ from ergodrift.analysis.gauges import RunGauge
 from ergodrift.analysis.intervals import reaches
 from ergodrift.analysis.law import Law
 from ergodrift.cli.main import app
+from ergodrift.engine.layouts import Layout
 from ergodrift.engine.program import write_program
 from ergodrift.learn.linear import Linear
 from ergodrift.learn.samples import Samples
@@ -199,7 +200,7 @@ def test_all_the_models_behind_an_interval_share_one_kernel():
     sources = []
 
     def read(nearby):
-        sources.append(write_program([nearby], 0.01, None).source)
+        sources.append(write_program([nearby], 0.01, None, Layout.LANES).source)
         return {"mean": np.zeros((2, 5))}
 
     reaches(read, Law.sampled(model, np.random.default_rng(0).standard_normal((64, 5)), 1.0), {}, 8)
