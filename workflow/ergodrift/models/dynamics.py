@@ -54,10 +54,7 @@ class Dynamics(Part):
 
     @property
     def limits(self) -> tuple[Array, Array]:
-        """The lower and upper bounds as arrays, infinite where there is none."""
-        sides = np.array([self.bounds.get(name, (None, None)) for name in self.variables], dtype=float)
-        lower, upper = np.where(np.isnan(sides), [-np.inf, np.inf], sides).T
-        return lower, upper
+        return limits_of(self.bounds, self.variables)
 
     @property
     def mirrors(self) -> Array:
@@ -98,6 +95,13 @@ class Dynamics(Part):
         shifts = 1e-5 * scale * np.eye(self.dimension)
         slopes = [(self.drift.evaluate(x + h) - self.drift.evaluate(x - h)) / (2 * h.sum()) for h in shifts]
         return np.stack(slopes, axis=-1)
+
+
+def limits_of(bounds: Bounds, variables: Sequence[str]) -> tuple[Array, Array]:
+    """The lower and upper bounds as arrays, infinite where there is none."""
+    sides = np.array([bounds.get(name, (None, None)) for name in variables], dtype=float)
+    lower, upper = np.where(np.isnan(sides), [-np.inf, np.inf], sides).T
+    return lower, upper
 
 
 def from_expressions(

@@ -19,7 +19,7 @@ from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
 from ergodrift.learn.auto.result.story import preparations, tell
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
-from ergodrift.models.dynamics import Dynamics, checked_bounds, checked_periods
+from ergodrift.models.dynamics import Dynamics, checked_bounds, limits_of, checked_periods
 from ergodrift.models.parts import Array
 
 # Data that are never negative press against zero if they come within this many standard deviations of it.
@@ -108,8 +108,7 @@ def _pressing(samples: Samples, steps: Steps) -> list[str]:
 def _limits(
     bounds: Mapping[str, tuple[float | None, float | None]], samples: Samples, periods: Mapping[str, object]
 ) -> tuple[Array, Array]:
-    sides = np.array([bounds.get(name, (None, None)) for name in samples.variables], dtype=float)
-    lower, upper = np.where(np.isnan(sides), [-np.inf, np.inf], sides).T
+    lower, upper = limits_of(bounds, samples.variables)
     for name in bounds:
         k = samples.variables.index(name)
         if name in periods:
