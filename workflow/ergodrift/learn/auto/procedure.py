@@ -19,7 +19,7 @@ from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
 from ergodrift.learn.auto.result.story import preparations, tell
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
-from ergodrift.models.dynamics import Dynamics, checked_bounds, limits_of, checked_periods
+from ergodrift.models.dynamics import Dynamics, checked_bounds, checked_periods, limits_of
 from ergodrift.models.parts import Array
 
 # Data that are never negative press against zero if they come within this many standard deviations of it.
