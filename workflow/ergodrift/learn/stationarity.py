@@ -5,8 +5,11 @@ import numpy as np
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
 
-# The 2.5% point of Dickey and Fuller's statistic, with a constant in the regression.
-_UNIT_ROOT = -3.12
+# The 2.5% point of Dickey and Fuller's statistic, with a constant in the regression. Fuller's table for
+# n samples is close to the first number plus the second over n.
+_UNIT_ROOT = -3.12, -5.2
+# Wald's statistic for a cubic pull. Simulated random walks, also noisy or geometric, seldom pass 20.
+_CUBIC_PULL = 40.0
 # A trend counts when it is this many standard errors from zero, and holds this share of the variance.
 _TREND_SCORE, _TREND_SHARE = 4.0, 0.1
 _ROWS = 2000
@@ -17,8 +20,8 @@ _MOST_PAST = 24
 def doubt(series: Series) -> str | None:
     """The sentence that says why the record does not establish an invariant law, or None if it does.
 
-    This is the augmented Dickey-Fuller test on each variable. Thinning the record to a few thousand rows
-    costs the test no power, which comes from the duration alone, and blunts measurement noise.
+    This is the augmented Dickey-Fuller test on each variable, and its cubic form. Thinning the record to a
+    few thousand rows costs no power, which comes from the duration alone, and blunts measurement noise.
     """
     lengths = np.array([len(segment) for segment in series.segments])
     typical = int((lengths**2).sum() / lengths.sum())
@@ -54,9 +57,22 @@ def _reason(windows: Array, times: Array, name: str) -> str | None:
     share = np.mean(clock * windows[:, 0]) ** 2
     if share > _TREND_SHARE and abs(_score(np.column_stack([clock, design]), changes[:, 0])) > _TREND_SCORE:
         return f"A trend holds {share:.0%} of the variance of {name} (the option detrend removes it)"
-    if _score(design, changes[:, 0]) > _UNIT_ROOT:
+    critical = _UNIT_ROOT[0] + _UNIT_ROOT[1] / len(windows)
+    if _score(design, changes[:, 0]) > critical and _cubic_pull(design, changes[:, 0]) < _CUBIC_PULL:
         return f"{name} returns to its mean too seldom to be told from a random walk or a trend"
     return None
+
+
+def _cubic_pull(design: Array, response: Array) -> float:
+    """The evidence for a restoring cubic in the first column. A linear test misses a few hops between wells.
+
+    The errors are those of MacKinnon and White (HC3), or noise that grows with the level would count as pull.
+    """
+    design = np.column_stack([design[:, 0] ** 3, design[:, 0] ** 2, design])
+    inverse = np.linalg.pinv(design)
+    weights, leverage = inverse @ response, np.einsum("ij,ji->i", design, inverse)
+    influence = inverse[:3] * (response - design @ weights) / np.maximum(1 - leverage, 1e-9)
+    return float(weights[:3] @ np.linalg.pinv(influence @ influence.T) @ weights[:3]) * (weights[0] < 0)
 
 
 def _columns_needed(design: Array, response: Array) -> int:

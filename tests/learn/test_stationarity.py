@@ -1,0 +1,24 @@
+"""Which records establish an invariant law."""
+
+import numpy as np
+import pytest
+
+from ergodrift import SDE
+from ergodrift.learn.stationarity import doubt
+from ergodrift.series.series import Series
+
+
+def accepted(records):
+    series = (Series(("x",), [x[:, None]], 1.0, "sample", [np.arange(float(len(x)))]) for x in records)
+    return np.mean([doubt(own) is None for own in series])
+
+
+def test_a_few_hops_between_wells_are_no_random_walk():
+    paths = SDE(["x"], ["x - x**3"], [[0.45]]).simulate(300, 0.01, paths=100, every=10).values[..., 0]
+    assert accepted(x for x in paths if x.min() < -0.8 and x.max() > 0.8) > 0.85
+
+
+@pytest.mark.parametrize(("length", "noise"), [(50, 0), (2000, 0), (2000, 1)])
+def test_random_walks_pass_no_more_often_than_the_test_s_level(length, noise):
+    steps, errors = np.random.default_rng(0).standard_normal((2, 400, length))
+    assert accepted(steps.cumsum(axis=1) + noise * errors) < 0.025 + 4 * np.sqrt(0.025 * 0.975 / 400)
