@@ -89,15 +89,18 @@ def dense() -> Row:
 
 def rows() -> Iterator[Row]:
     for method in "relu", "spectral":
-        own, theirs = (python(__file__, name, 500_000) for name in (method, f"sklearn {method}"))
-        (seconds, error), (their_seconds, their_error) = (
-            map(float, run.output.split()) for run in (own, theirs)
-        )
+        own = python(__file__, method, 500_000)
+        # A virtual machine takes idle memory back, and is slow to supply gigabytes of it again.
+        time.sleep(30)
+        theirs, *again = (python(__file__, f"sklearn {method}", 500_000) for _ in range(4))
+        (seconds, error), (first, their_error) = (map(float, run.output.split()) for run in (own, theirs))
         require_agreement("scikit-learn's error", their_error, error, 0.5 * their_error)
-        name = f"Learning from 5e5 samples, 256 features: {method}"
-        yield Row(
-            name, f"{seconds:.2f} s", f"{their_seconds:.2f} s (scikit-learn)", their_seconds / seconds, 4
-        )
+        best = min(float(run.output.split()[0]) for run in again)
+        for name, other in (
+            (f"Learning from 5e5 samples, 256 features: {method}", first),
+            ("… if scikit-learn has just run", best),
+        ):
+            yield Row(name, f"{seconds:.2f} s", f"{other:.2f} s (scikit-learn)", other / seconds, 4)
         yield Row(
             "… its memory",
             f"{own.megabytes:.0f} MB",

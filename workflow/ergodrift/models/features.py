@@ -20,8 +20,8 @@ def project(x: Any, matrix: Array, offsets: Array | None = None) -> Array:
     """
     if offsets is not None:  # One product is quicker than a product and a broadcast sum.
         x, matrix = np.hstack([x, np.ones((len(x), 1))]), np.vstack([matrix, offsets])
-    # BLAS is slow at outer products.
-    return x * matrix if len(matrix) == 1 else x @ matrix
+    # BLAS is slow at outer products, and quicker at a Gram matrix if each feature is contiguous.
+    return x * matrix if len(matrix) == 1 else (matrix.T @ x.T).T
 
 
 class ReLU(Field):
@@ -77,7 +77,7 @@ class KernelSections(Field):
     def __call__(self, x: Array) -> Array:
         # Each argument is a single product, which spares passes over all the features.
         points = self.landmarks.T
-        lifted, ones = np.hstack([x, (x * x).sum(axis=1, keepdims=True)]), np.ones(points.shape[1])
+        lifted, ones = np.hstack([x, (x * x) @ np.ones((len(points), 1))]), np.ones(points.shape[1])
         return self._sum(
             lambda: project(x, points, ones),
             lambda scale: project(
