@@ -22,3 +22,9 @@ def test_a_few_hops_between_wells_are_no_random_walk():
 def test_random_walks_pass_no_more_often_than_the_test_s_level(length, noise):
     steps, errors = np.random.default_rng(0).standard_normal((2, 400, length))
     assert accepted(steps.cumsum(axis=1) + noise * errors) < 0.025 + 4 * np.sqrt(0.025 * 0.975 / 400)
+
+
+@pytest.mark.parametrize("drift", ["0.3*x", "1 + 0.2*x", "0.2*x + tanh(x)"])
+def test_a_record_that_runs_away_is_refused(drift):
+    paths = SDE(["x"], [drift], [[0.5]]).simulate(15, 0.01, paths=100).values[..., 0]
+    assert accepted(paths) < 0.025 + 4 * np.sqrt(0.025 * 0.975 / 100)

@@ -64,15 +64,19 @@ def _reason(windows: Array, times: Array, name: str) -> str | None:
 
 
 def _cubic_pull(design: Array, response: Array) -> float:
-    """The evidence for a restoring cubic in the first column. A linear test misses a few hops between wells.
+    """The evidence for a cubic in the first column, if it clearly points inward at both ends of the data.
 
-    The errors are those of MacKinnon and White (HC3), or noise that grows with the level would count as pull.
+    A linear test misses a few hops between wells. The errors are those of MacKinnon and White (HC3), or
+    noise that grows with the level would count as pull.
     """
-    design = np.column_stack([design[:, 0] ** 3, design[:, 0] ** 2, design])
+    x = design[:, 0]
+    design, ends = np.column_stack([x**3, x**2, design]), np.vander([x.min(), x.max()], 4)
     inverse = np.linalg.pinv(design)
     weights, leverage = inverse @ response, np.einsum("ij,ji->i", design, inverse)
-    influence = inverse[:3] * (response - design @ weights) / np.maximum(1 - leverage, 1e-9)
-    return float(weights[:3] @ np.linalg.pinv(influence @ influence.T) @ weights[:3]) * (weights[0] < 0)
+    influence = inverse[:4] * (response - design @ weights) / np.maximum(1 - leverage, 1e-9)
+    if (ends @ weights[:4] * [1, -1] < 2 * np.linalg.norm(ends @ influence, axis=1)).any():
+        return 0.0
+    return float(weights[:3] @ np.linalg.pinv(influence[:3] @ influence[:3].T) @ weights[:3])
 
 
 def _columns_needed(design: Array, response: Array) -> int:
