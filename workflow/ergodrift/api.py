@@ -221,9 +221,7 @@ class SDE:
         """
         if "duration" in (options := arguments.run_options(**run)):
             raise InputError("duration: each path runs until it reaches the target. Leave it out.")
-        return _warned(
-            passage_time(self.dynamics, starts(self.dynamics, start, 1), target, method, intervals, **options)
-        )
+        return _warned(passage_time(self.dynamics, start, target, method, intervals, **options))
 
     def metastability(self, method: str = "auto", *, intervals: bool = True, **run: Any) -> xr.Dataset:
         """The slowest `relaxation_time`s, and each long-lived state's `centre`, `occupancy` and `lifetime`.

@@ -8,7 +8,7 @@ from ergodrift.models.changes import changes, core, with_core
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import Uncertain, mode_count
-from ergodrift.series.series import Series
+from ergodrift.series.series import Series, joined
 
 _SPREAD_OUT, _MOST_TIED, _TIGHTEST = 128, 10, 0.97
 
@@ -29,7 +29,7 @@ def grounded(model: Dynamics, series: Series, states: Array) -> Dynamics:
 def _outline(model: Dynamics, series: Series, states: Array) -> list[list[float]]:
     """A few of the states, and the extremes along each variable and along some mixtures of them."""
     if model.dimension == len(series.variables) and not model.notes.keys() & {"season", "trend"}:
-        values = series.segments[0] if len(series.segments) == 1 else np.concatenate(series.segments)
+        values = joined(series.segments)
         states = np.vstack([states, values[[pick(x) for x in values.T for pick in (np.argmin, np.argmax)]]])
     d = model.dimension
     mixtures = np.hstack([np.eye(d), np.random.default_rng(0).standard_normal((d, 16))])

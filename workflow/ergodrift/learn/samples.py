@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.series import Series, joined
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,11 @@ class Samples:
     @classmethod
     def from_series(cls, series: Series, stride: int = 1) -> "Samples":
         """Every `stride`-th step within a segment, and none between two."""
-        states = [segment[:-1:stride] for segment in series.segments]
+        states = joined([segment[:-1:stride] for segment in series.segments])
         labels = np.concatenate([segment[1::stride] for segment in series.segments])
-        joined = states[0] if len(states) == 1 else np.concatenate(states)
-        labels -= joined
+        labels -= states
         labels /= series.step
-        return cls(series.variables, joined, labels, series.step, series)
+        return cls(series.variables, states, labels, series.step, series)
 
     def __len__(self) -> int:
         return len(self.states)

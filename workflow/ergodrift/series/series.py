@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ergodrift.models.parts import Array
 
 
@@ -30,3 +32,8 @@ class Series:
     def increments(self) -> int:
         """The number of steps between valid samples."""
         return sum(len(segment) - 1 for segment in self.segments)
+
+
+def joined(parts: list[Array]) -> Array:
+    """End to end. A single part is not copied, so treat the result as read-only."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

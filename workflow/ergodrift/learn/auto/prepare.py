@@ -11,7 +11,7 @@ from ergodrift.learn.auto.record.seasons import find_cycles
 from ergodrift.learn.auto.record.spikes import without_spikes
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.series import Series, joined
 from ergodrift.series.stamps import SECONDS
 
 Notes = dict[str, Any]
@@ -29,7 +29,7 @@ def subtract(series: Series, notes: Notes) -> Series:
     parts = [notes[name] for name in ("season", "trend") if notes.get(name)]
     if not parts:
         return series
-    times, values = _joined(series.times), np.concatenate(series.segments)
+    times, values = joined(series.times), np.concatenate(series.segments)
     for part in parts:
         columns = [series.variables.index(name) for name in part["coefficients"]]
         weights = np.array(list(part["coefficients"].values())).T
@@ -56,18 +56,18 @@ def deterministic_parts(series: Series, options: Options) -> Notes:
     notes = _regression(series, columns, [], options.detrend)
     if options.season == "none":
         return notes
-    values = _joined(subtract(series, notes).segments)
+    values = joined(subtract(series, notes).segments)
     values = values if len(columns) == values.shape[1] else values[:, columns]
     unit = SECONDS.get(series.time_unit)
     calendar = [SECONDS[name] / unit for name in ("year", "day")] if unit else []
-    cycles = find_cycles(_joined(series.times), values, series.step, period, calendar)
+    cycles = find_cycles(joined(series.times), values, series.step, period, calendar)
     return _regression(series, columns, cycles, options.detrend) if cycles else notes
 
 
 def _regression(series: Series, columns: list[int], cycles: list[list[float]], trend: bool) -> Notes:
     if not (cycles or trend):
         return {}
-    times, values = _joined(series.times), _joined(series.segments)
+    times, values = joined(series.times), joined(series.segments)
     origin, span, frequencies = float(times.mean()), np.ptp(times), [f for cycle in cycles for f in cycle]
     size = 2 + 2 * len(frequencies)
     gram, cross = np.zeros((size, size)), np.zeros((size, len(columns)))
@@ -108,7 +108,3 @@ def _features(clock: Array, frequencies: list[float] | None) -> Array:
     if frequencies is None:
         return clock[:, None]
     return np.exp(2j * np.pi * np.outer(clock, frequencies)).view(float)
-
-
-def _joined(parts: list[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.series import Series, joined
 
 _RANGES = (-np.pi, np.pi), (0.0, 2 * np.pi), (-180.0, 180.0), (0.0, 360.0)
 _ROUNDING = 1e-3  # A share of the period.
@@ -14,7 +14,7 @@ _ORDINARY = 3.0
 
 def find_angles(series: Series) -> dict[str, tuple[float, float]]:
     """The range of each variable that leaves at one end of a turn and comes straight back at the other."""
-    values = series.segments[0] if len(series.segments) == 1 else np.concatenate(series.segments)
+    values = joined(series.segments)
     joins = np.cumsum([len(segment) for segment in series.segments[:-1]], dtype=int) - 1
     return {
         name: (low, high)

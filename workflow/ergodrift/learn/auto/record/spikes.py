@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.series import Series, joined
 
 # A leap is this many times the upper decile of the steps. For Gaussian steps that is 8 standard deviations.
 _LEAP = 5.0
@@ -24,7 +24,7 @@ _STUCK, _RARE = 10, 0.02
 
 def find_spikes(series: Series) -> list[int]:
     """Their rows, counted through all segments."""
-    values = series.segments[0] if len(series.segments) == 1 else np.concatenate(series.segments)
+    values = joined(series.segments)
     edges = np.cumsum([0, *map(len, series.segments)])
     found: set[int] = set()
     for name, x in zip(series.variables, values.T, strict=True):

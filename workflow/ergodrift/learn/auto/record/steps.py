@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ergodrift.learn.samples import Samples
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.series import Series, joined
 
 Indices = NDArray[np.integer]
 # Every choice is made on at most this many numbers. Only the last round reads a longer record in full.
@@ -41,7 +41,7 @@ class Steps:
 
     @classmethod
     def of_series(cls, series: Series, periods: Mapping[str, tuple[float, float]]) -> "Steps":
-        values = series.segments[0] if len(series.segments) == 1 else np.concatenate(series.segments)
+        values = joined(series.segments)
         lengths = _lengths(series.variables, periods)
         if lengths.any():
             values = values.copy()
