@@ -96,11 +96,11 @@ def rows() -> Iterator[Row]:
         (seconds, error), (first, their_error) = (map(float, run.output.split()) for run in (own, theirs))
         require_agreement("scikit-learn's error", their_error, error, 0.5 * their_error)
         best = min(float(run.output.split()[0]) for run in again)
-        for name, other in (
-            (f"Learning from 5e5 samples, 256 features: {method}", first),
-            ("… if scikit-learn has just run", best),
+        for name, other, target in (
+            (f"Learning from 5e5 samples, 256 features: {method}", best, 4),
+            ("… if scikit-learn waits for fresh memory", first, None),
         ):
-            yield Row(name, f"{seconds:.2f} s", f"{other:.2f} s (scikit-learn)", other / seconds, 4)
+            yield Row(name, f"{seconds:.2f} s", f"{other:.2f} s (scikit-learn)", other / seconds, target)
         yield Row(
             "… its memory",
             f"{own.megabytes:.0f} MB",

@@ -45,6 +45,7 @@ def test_normals_are_right_in_the_tails_and_uncorrelated():
 def test_every_function_matches_numpy():
     texts = [f"{name}(x{', 0.3' * (function.nin - 1)})" for name, function in FUNCTIONS.items()]
     texts += ["x**2.5", "2**x", "x**x", "(-2)**x", "0**x", "x**-3", "x >= 1", "1/x", "1/(1 + exp(x))"]
+    texts += ["(2 + abs(x))**tanh(x)"]
     functions, model = Formulas(tuple(texts), ("x",)), from_expressions(["x"], [0], [[1]])
     size = np.concatenate([np.geomspace(1e-30, 1e6, 1000), np.linspace(0, 20, 1001)])
     x = np.concatenate([size, -size[:1000] * 1.0001, -size[1001:] - 1e-3, -np.arange(9.0)])[:, None]

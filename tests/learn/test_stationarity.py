@@ -18,7 +18,16 @@ def test_a_few_hops_between_wells_are_no_random_walk():
     assert accepted(x for x in paths if x.min() < -0.8 and x.max() > 0.8) > 0.85
 
 
-@pytest.mark.parametrize(("length", "noise"), [(50, 0), (2000, 0), (2000, 1)])
+TOO_FEW_LAGS = pytest.mark.xfail(
+    strict=True,
+    reason="In 50 points, Akaike's criterion drops the lags that measurement noise needs. Ng and Perron's "
+    "keeps them, but then refuses a quarter to a half of stationary records of that length.",
+)
+
+
+@pytest.mark.parametrize(
+    ("length", "noise"), [(50, 0), pytest.param(50, 1, marks=TOO_FEW_LAGS), (2000, 0), (2000, 1)]
+)
 def test_random_walks_pass_no_more_often_than_the_test_s_level(length, noise):
     steps, errors = np.random.default_rng(0).standard_normal((2, 400, length))
     assert accepted(steps.cumsum(axis=1) + noise * errors) < 0.025 + 4 * np.sqrt(0.025 * 0.975 / 400)

@@ -228,6 +228,15 @@ def test_glitches_are_gaps(rows, value):
     assert rate_and_diffusion(model) == (pytest.approx(1, abs=0.45), pytest.approx(1, abs=0.05))
 
 
+def test_a_glitch_leaves_the_fit_as_it_was():
+    x = ou(1, 1, 0.01, 50_000)
+    clean = rate_and_diffusion(fit(x, 0.01))
+    x[[0, 7000]] = -40, 300
+    model = fit(x, 0.01)
+    assert notes(model)["spikes"] == [0, 7000]
+    assert rate_and_diffusion(model) == pytest.approx(clean, rel=0.01)
+
+
 def test_glitches_can_be_kept():
     x = ou(1, 1, 0.1, 500)
     x[100] = 30
