@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import logm
+from scipy.linalg import expm, logm, solve_continuous_lyapunov
 from scipy.optimize import least_squares
 
 from ergodrift.learn.auto.record.steps import Indices, Steps
@@ -32,13 +32,15 @@ class System(NamedTuple):
     def covariances(self, lags: Indices) -> Array:
         """(lag, i, j): Cov(xᵢ(lag), xⱼ(0)) as measured. It is large if the system is unstable or too fast."""
         d = len(self.error)
-        rates, modes = np.linalg.eig(self.matrix)
+        rates = np.linalg.eigvals(self.matrix)
         if rates.real.max() >= 0 or np.abs(rates).max() > _FASTEST or np.abs(rates.imag).max() > np.pi:
             return np.full((len(lags), d, d), 1e3)
-        inverse = np.linalg.pinv(modes)
-        modal = -(inverse @ self.diffusion @ inverse.conj().T) / (rates[:, None] + rates.conj())
-        found = (modes[:d] * np.exp(lags[:, None, None] * rates)) @ (modal @ modes[:d].conj().T)
-        return found.real + (lags == 0)[:, None, None] * np.diag(self.error)
+        # Not by eigenvectors: fits often end at two equal rates, where those lose every digit.
+        found = np.tile(solve_continuous_lyapunov(self.matrix, -self.diffusion)[:, :d], (len(lags), 1, 1))
+        power = expm(self.matrix)
+        for bit in range(int(lags.max()).bit_length()):
+            found, power = np.where((lags >> bit & 1)[:, None, None], power @ found, found), power @ power
+        return found[:, :d] + (lags == 0)[:, None, None] * np.diag(self.error)
 
 
 @dataclass(frozen=True)
