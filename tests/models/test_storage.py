@@ -7,6 +7,7 @@ import xarray as xr
 import ergodrift
 from ergodrift.models import storage
 from ergodrift.models.dynamics import from_expressions
+from ergodrift.pipeline import artifacts
 from examples import learned, system
 
 STATES = 3 * np.random.default_rng(0).standard_normal((20, 2))
@@ -39,6 +40,9 @@ def test_an_edited_model_is_refused_and_runs_no_code(saved, old, new):
     dataset = xr.load_dataset(saved)
     dataset["structure"] = "replicate", [dataset["structure"].item().replace(old, new)]
     dataset.to_netcdf(saved)
+    with pytest.raises(ergodrift.InputError, match="was edited"):
+        ergodrift.load(saved)
+    artifacts.write(dataset, saved, {})  # With checksums that fit.
     with pytest.raises(ergodrift.InputError, match="not a whole ergodrift model"):
         ergodrift.load(saved)
 

@@ -51,7 +51,7 @@ def prune(
 ) -> None:
     """Show, and then delete, the artifacts that none of the given configs needs."""
     from ergodrift.cli.tables import gigabytes
-    from ergodrift.pipeline.atomic import remove
+    from ergodrift.files.atomic import remove
     from ergodrift.pipeline.cache import artifacts_in, leftovers_in, lock, size_of
     from ergodrift.pipeline.config_file import load_study
     from ergodrift.pipeline.plan import Plan

@@ -101,8 +101,8 @@ def _library() -> dict[str, Any]:
 def _compile(source: str, width: int) -> Any:
     names = _library() | {"columns_from": lanes.columns_of(width), "spread_from": lanes.columns_of(SPREAD)}
     names |= {"first_column": _first_column, "seldom": _seldom}
-    kernel, on_disk = link(source, names, f"{_processor()} {width} {numba.__version__}")
-    return numba.njit(nogil=True, cache=on_disk, **_OPTIONS)(kernel)
+    target = f"{_processor()} {width} {numba.__version__}"
+    return link(source, names, target, numba.njit(nogil=True, **_OPTIONS))
 
 
 @intrinsic

@@ -80,5 +80,4 @@ def _compile(source: str, width: int) -> Any:
     names = _library(width > 1) | {"first_column": cuda.jit(device=True)(first_column)}
     if width > 1:
         names["columns_from"] = lanes.columns_of(width)
-    kernel, on_disk = link(source, names, f"cuda {width} {version('numba-cuda')} {numba.__version__}")
-    return cuda.jit(cache=on_disk)(kernel)
+    return link(source, names, f"cuda {width} {version('numba-cuda')} {numba.__version__}", cuda.jit)

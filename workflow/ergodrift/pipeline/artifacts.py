@@ -2,21 +2,26 @@
 
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from ergodrift import __version__
 from ergodrift.errors import InputError
+from ergodrift.files.atomic import replacing
+from ergodrift.files.netcdf import open_netcdf, trial_fault, write_netcdf
+from ergodrift.files.seal import is_intact, seal
 from ergodrift.models import storage
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.pipeline.atomic import replacing
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "netCDF4")
+_REMEDY = "Restore it from a copy, or make it again."
 
 
 def provenance(stage: str, **details: Any) -> dict[str, Any]:
@@ -30,46 +35,53 @@ def provenance(stage: str, **details: Any) -> dict[str, Any]:
 
 
 def write(dataset: xr.Dataset, path: Path, attributes: Mapping[str, Any]) -> None:
-    """Arrays get checksums, so that a damaged file fails to read and never gives wrong numbers."""
-    numeric = {
-        name: array
-        for name, array in dataset.data_vars.items()
-        if array.dtype.kind in "fiu" and array.size > 1
-    }
-    encoding = {name: {"fletcher32": True, "chunksizes": _chunks(array)} for name, array in numeric.items()}
+    """The seal covers every byte. The variables' checksums outlast a copy by another program."""
+    checksums = {str(name): _checksum(variable) for name, variable in dataset.variables.items()}
     with replacing(path) as partial:
-        dataset.assign_attrs(attributes).to_netcdf(partial, engine="netcdf4", encoding=encoding)
-
-
-def _chunks(array: xr.DataArray) -> tuple[int, ...]:
-    """Whole rows of about a megabyte, so that one replicate can be read without the others."""
-    chunks, room = [], 2**17
-    for length in reversed(array.shape):
-        pieces = -(-length // max(1, room))
-        chunks.append(-(-length // pieces))
-        room //= length
-    return tuple(reversed(chunks))
+        write_netcdf(dataset.assign_attrs(attributes, checksums=json.dumps(checksums)), partial)
+        seal(partial)
 
 
 def open_artifact(path: str | os.PathLike[str]) -> xr.Dataset:
-    """Open lazily. Close it after use."""
+    """Check the whole file, and open it lazily. Close it after use."""
+    file = Path(path).absolute()
     try:
-        dataset = xr.open_dataset(Path(path).absolute(), engine="netcdf4", decode_times=False, cache=False)
+        if (intact := is_intact(file)) is False:
+            raise InputError(f"{path}: this file is damaged (its checksum is wrong). {_REMEDY}")
+        if not intact and (fault := trial_fault(file, "format_version")):
+            raise InputError(f"{path}: this file is damaged, or is not NetCDF ({fault}). {_REMEDY}")
+        dataset = open_netcdf(file)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read as NetCDF ({error.strerror or error}).") from None
-    if (found := dataset.attrs.get("format_version")) != FORMAT_VERSION:
+        raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
+    if fault := _foreign(dataset) or (None if intact else _changed(dataset)):
         dataset.close()
-        cause = "was not written by ergodrift" if found is None else f"has format {found}. Upgrade ergodrift"
-        raise InputError(f"{path}: this file {cause}.")
+        raise InputError(f"{path}: this file {fault}")
     return dataset
 
 
 def read(path: str | os.PathLike[str]) -> xr.Dataset:
     with open_artifact(path) as dataset:
-        try:
-            return dataset.load()
-        except RuntimeError as error:
-            raise InputError(f"{path}: this file is damaged ({error}).") from None
+        return dataset.load()
+
+
+def _foreign(dataset: xr.Dataset) -> str | None:
+    if (found := dataset.attrs.get("format_version")) is None:
+        return "was not written by ergodrift."
+    return None if np.array_equal(found, FORMAT_VERSION) else f"has format {found}. Upgrade ergodrift."
+
+
+def _changed(dataset: xr.Dataset) -> str | None:
+    """Files of version 0.1.0 have only HDF5's own checksums, which `trial_fault` has tried."""
+    for name, checksum in json.loads(dataset.attrs.get("checksums", "{}")).items():
+        if name not in dataset.variables or _checksum(dataset.variables[name]) != checksum:
+            return f"is damaged, or was edited ({name} is not as it was saved). {_REMEDY}"
+    return None
+
+
+def _checksum(variable: xr.Variable) -> int:
+    if (values := variable.values).dtype.kind in "OU":
+        return zlib.crc32(json.dumps(values.tolist()).encode())
+    return zlib.crc32(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
 
 
 def save_model(model: Dynamics, path: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ergodrift.errors import InputError
-from ergodrift.pipeline.atomic import remove, replacing
+from ergodrift.files.atomic import remove, replacing
 from ergodrift.pipeline.job import FOLDER_RULES
 from ergodrift.pipeline.keys import file_digest
 

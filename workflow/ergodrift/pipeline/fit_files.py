@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import xarray as xr
 
 from ergodrift.errors import InputError
+from ergodrift.files.atomic import replacing
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.pipeline.artifacts import save_model
-from ergodrift.pipeline.atomic import replacing
 from ergodrift.report.fit.figures import plates
 from ergodrift.report.fit.page import fit_page
 from ergodrift.report.fit.summary import summarise

@@ -12,9 +12,9 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.errors import InputError
+from ergodrift.files.atomic import replacing
 from ergodrift.models.parts import Array
 from ergodrift.pipeline import artifacts, cache
-from ergodrift.pipeline.atomic import replacing
 from ergodrift.pipeline.job import Job, shard_of
 from ergodrift.progress import track
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ergodrift.errors import InputError
-from ergodrift.pipeline.atomic import replacing
+from ergodrift.files.atomic import replacing
 from ergodrift.pipeline.cache import artifacts_in, files_of
 from ergodrift.pipeline.job import Job
 

@@ -11,8 +11,8 @@ from uuid import uuid4
 
 from ergodrift.bundled import PACKAGE, ROOT
 from ergodrift.errors import InputError
+from ergodrift.files.atomic import remove, replacing
 from ergodrift.pipeline import cache, costs, publish
-from ergodrift.pipeline.atomic import remove, replacing
 from ergodrift.pipeline.config_file import load_study
 from ergodrift.pipeline.job import FAILURES, Job, failures
 from ergodrift.pipeline.keys import code_digest, digest

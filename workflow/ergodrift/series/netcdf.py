@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ergodrift.errors import InputError
+from ergodrift.files.netcdf import open_netcdf
 from ergodrift.series.options import ReadOptions, option
 from ergodrift.series.roles import TIME_NAME, TRACK_NAME, declined
 from ergodrift.series.table import Table, asked_for, check_size
@@ -15,8 +16,7 @@ _VARIABLE_DIMENSIONS = ("variable", "variables", "var", "component", "feature", 
 
 
 def read_netcdf(path: Path, source: str, options: ReadOptions) -> Table:
-    # Times stay numbers: "months since" has no date in most calendars, and needs none.
-    with xr.open_dataset(path, engine="netcdf4", decode_times=False, decode_timedelta=False) as data:
+    with open_netcdf(path) as data:
         return from_xarray(data, source, options)
 
 

@@ -1,0 +1,1 @@
+"""Files that survive damage, kills and file systems without locks."""
