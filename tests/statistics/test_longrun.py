@@ -151,7 +151,7 @@ def test_slope_intervals_cover_and_unresolved_points_are_left_out():
     for _ in range(400):
         epsilon, error = size * rng.standard_normal((2, 4, 30))
         error[-1], noise = 1e3 * error[-1], np.array([[0], [0], [0], [10.0]]) + 0 * error
-        found = scaling(abs(epsilon), error, noise)
+        found = scaling(size[:, 0] ** -2, abs(epsilon), error, noise)
         assert found.resolved.tolist() == [True, True, True, False]
         hits += found.slope[1] < 1 < found.slope[2]
     assert abs(hits / 400 - 0.95) < 4 * np.sqrt(0.95 * 0.05 / 400)

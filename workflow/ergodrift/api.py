@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -14,7 +14,7 @@ from ergodrift.analysis.budget import coefficient_bands, learned_statistics
 from ergodrift.analysis.metastable import metastability
 from ergodrift.analysis.passage.time import passage_time
 from ergodrift.analysis.response import response
-from ergodrift.engine.ensemble import Ensemble
+from ergodrift.analysis.simulation import simulate
 from ergodrift.errors import InputError
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
@@ -23,9 +23,8 @@ from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.pipeline.artifacts import load_models, save_model
 from ergodrift.statistics.methods import statistics
-from ergodrift.statistics.survey import choose_step
 
-MAX_RECORDED_BYTES = 2**34
+Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
 
 class SDE:
@@ -101,35 +100,32 @@ class SDE:
         start: ArrayLike | None = None,
         seed: int = 0,
         *,
+        interval: float | None = None,
         every: int = 1,
         threads: int | None = None,
         device: str = "cpu",
     ) -> xr.DataArray:
-        """Euler-Maruyama paths over `(path, time, variable)`, from time 0, keeping each `every`-th state.
+        """Euler-Maruyama paths over `(path, time, variable)`, from time 0.
 
-        `start` is one state or one per path, and may leave out hidden variables. Path p depends only on p
-        and `seed`, so more paths or a longer duration extend a result without changing it.
+        `interval` is the time between the states that are returned, and a short enough step is then chosen.
+        Without it each `every`-th step is returned. A `step` that visibly biases the paths raises a warning
+        that says by how much, which is also their attribute `warning`.
+
+        `start` is one state or one per path, and may leave out hidden variables. Path p depends only on p,
+        `seed` and the step, so more paths or a longer duration extend a result without changing it.
         """
-        paths, every, seed = (
-            arguments.whole("paths", paths),
-            arguments.whole("every", every),
-            arguments.seed("seed", seed),
+        paths, every = arguments.whole("paths", paths), arguments.whole("every", every)
+        duration, seed = arguments.positive("duration", duration), arguments.seed("seed", seed)
+        interval = None if interval is None else arguments.positive("interval", interval)
+        first, run = (
+            starts(self.dynamics, start, paths),
+            arguments.run_options(threads=threads, device=device),
         )
-        run = arguments.run_options(threads=threads, device=device)
-        step = arguments.step(step) or self.dynamics.step or choose_step(self.dynamics)[0] / 5
-        length = arguments.positive("duration", duration) / (step * every) * (1 + 1e-9)
-        if (size := 8 * paths * (length + 1) * self.dynamics.dimension) > MAX_RECORDED_BYTES:
-            raise InputError(
-                f"these paths would take {size / 1e9:.3g} GB. Raise `every`, or use `statistics`."
+        return _warned(
+            simulate(
+                self.dynamics, duration, first, paths, seed, arguments.step(step), interval, every, **run
             )
-        first, records = starts(self.dynamics, start, paths), int(length)
-        ensemble = Ensemble([self.dynamics], step, paths, seed, start=first, **run)
-        values = np.empty((paths, records + 1, self.dynamics.dimension))
-        values[:, 0] = first
-        ensemble.record(records, (every, every), out=values[:, 1:])
-        time = np.arange(records + 1) * (step * every)
-        coordinates = {"path": np.arange(paths), "time": time, "variable": self.variables}
-        return xr.DataArray(values, coordinates, list(coordinates), "state", {"step": step, "seed": seed})
+        )
 
     def statistics(
         self,
@@ -271,7 +267,7 @@ def load(path: str | os.PathLike[str], replicate: int = 0) -> SDE:
     return SDE.from_dynamics(models[replicate])
 
 
-def _warned(result: xr.Dataset) -> xr.Dataset:
+def _warned(result: Result) -> Result:
     if result.attrs["warning"]:
         warnings.warn(result.attrs["warning"], stacklevel=3)
     return result

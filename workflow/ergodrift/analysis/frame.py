@@ -10,7 +10,7 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.circular import with_circle
 from ergodrift.statistics.design import Design
-from ergodrift.statistics.survey import choose_step, survey
+from ergodrift.statistics.survey import Survey, choose_step, survey
 
 _ROUGH = 0.05
 
@@ -25,6 +25,7 @@ class Frame:
     centres: Array
     run_step: float | None  # A step at which the model can be simulated.
     result: xr.Dataset | None = None  # The statistics that a cheaper method has to reproduce.
+    pilot: Survey | None = None
 
     @classmethod
     def of(
@@ -54,9 +55,8 @@ class Frame:
             Design.from_survey(found, run_step, lags),
             slice(model.dimension + len(observables or ())),
         )
-        return cls(
-            step, field, design.lags, design.delays, design.positions[own], design.centres[own], run_step
-        )
+        positions, centres = design.positions[own], design.centres[own]
+        return cls(step, field, design.lags, design.delays, positions, centres, run_step, pilot=found)
 
     def agrees(self, reading: Mapping[str, Array], variables: int) -> bool:
         """Whether a reading has the variables' variances and autocorrelations about right."""

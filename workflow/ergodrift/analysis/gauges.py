@@ -13,7 +13,7 @@ from scipy.special import ndtr
 
 from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.law import GridLaw, Law
-from ergodrift.engine.ensemble import Ensemble
+from ergodrift.engine.ensemble import Ensemble, Seed
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Affine
 from ergodrift.models.noise import ConstantNoise
@@ -94,7 +94,7 @@ class GaussianGauge:
 
 
 class RunGauge:
-    """Long runs on the same noise (73). With `levels` 2, the SDE is extrapolated from two steps."""
+    """Long runs on the same noise (73), at the frame's step for runs."""
 
     def __init__(
         self,
@@ -103,13 +103,17 @@ class RunGauge:
         paths: int,
         duration: float,
         seed: int,
-        levels: int = 1,
+        level: int = 0,
         **run: Any,
     ) -> None:
-        self.model, self.frame, self.paths, self.duration, self.seed = model, frame, paths, duration, seed
-        self.step, self.levels = frame.run_step or choose_step(model, (seed, 0))[0], levels
-        ensemble = Ensemble([model], self.step, max(paths, 512), (seed, 3), **run)
-        ensemble.skip(int(np.ceil(30 * frame.time / self.step)))
+        """Each `level` halves the step, and has its own noise."""
+        self.model, self.frame, self.paths, self.duration = model, frame, paths, duration
+        self.step = (frame.run_step or choose_step(model, (seed, 0))[0]) / 2**level
+        self._seed, self._level = seed, level
+        count, pilot = max(paths, 512), frame.pilot
+        start = pilot.starts(count) if pilot else None
+        ensemble = Ensemble([model], self.step, count, self.stream(3), start=start, **run)
+        ensemble.skip(int(np.ceil(max(30 * frame.time, pilot.burn_in if pilot else 0) / self.step)))
         self.states = ensemble.record(1)[:, 0]
         self.law, self.run = Law.sampled(model, self.states, frame.time), run
         circles = 2 * len(model.periods)
@@ -117,20 +121,16 @@ class RunGauge:
         centres = np.append(frame.centres, np.zeros(circles))
         self.design = Design(self.step, frame.lags, frame.delays, centres, edges, frame.time / 4)
 
-    def __call__(self, model: Dynamics) -> Reading:
-        coarse = self._at_level(model, 0)
-        if self.levels == 1:
-            return coarse
-        return {name: 2 * fine - coarse[name] for name, fine in self._at_level(model, 1).items()}
+    def stream(self, number: int) -> Seed:
+        return self._seed, number + 10 * self._level
 
-    def _at_level(self, model: Dynamics, level: int) -> Reading:
-        frame, design = self.frame, replace(self.design, step=self.step / 2**level)
+    def __call__(self, model: Dynamics) -> Reading:
+        frame, design = self.frame, self.design
         options: dict[str, Any] = self.run | {
             "start": self.states[: self.paths],
             "observables": with_circle(model, frame.observables),
         }
-        seed = self.seed, 4 + level
-        run = LongRun([model], design, 6 * frame.time, self.paths, seed, _GROUPS, **options)
+        run = LongRun([model], design, 6 * frame.time, self.paths, self.stream(4), _GROUPS, **options)
         reading = circular(model, design.jackknife(run.extend_to(self.duration)), frame.delays)
         return reading | {"mean": frame.centres + mean_difference(model, reading["mean"], frame.centres)}
 

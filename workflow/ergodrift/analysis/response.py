@@ -10,7 +10,7 @@ import xarray as xr
 
 from ergodrift.analysis.budget import gauges
 from ergodrift.analysis.frame import Frame
-from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, Reading, RunGauge, resized, scatter
+from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, Reading, RunGauge, resized
 from ergodrift.analysis.intervals import bracketed
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.errors import ComputationError, InputError, NoInvariantLawError
@@ -20,7 +20,9 @@ from ergodrift.models.fields import Expansion, Formulas, Sum
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.statistics.circular import mean_difference
+from ergodrift.statistics.design import in_steps, value_and_error
 from ergodrift.statistics.exact import exact_statistics, has_closed_form
+from ergodrift.statistics.extrapolation import LAGGED, extrapolated, whole_lags
 from ergodrift.statistics.grid.domain import choose_axes
 from ergodrift.statistics.linear import gaussian_law
 from ergodrift.statistics.methods import choose_exact, require_law
@@ -64,11 +66,10 @@ def response(
     if result is None:
         frame = Frame.surveyed(model, lags, step, observables, seed)
         duration = duration or _CORRELATION_TIMES * frame.time
-        gauge = RunGauge(model, frame, paths, duration, seed, 1 if step else 2, **run)
-        reading = _derivatives(gauge, field, model)
-        values = {name: jackknife[0] for name, jackknife in reading.items()}
-        errors = {name: np.sqrt(scatter(jackknife)) for name, jackknife in reading.items()}
-        result = _labelled(model, frame, observables, values, errors, method="simulation", step=gauge.step)
+        values, errors = _from_runs(model, frame, field, paths, duration, seed, **run)
+        result = _labelled(
+            model, frame, observables, values, errors, method="simulation", step=frame.run_step
+        )
     result.attrs["forcing"] = ", ".join(field.texts)
     if not (intervals and mode_count(model)):
         return result
@@ -128,6 +129,22 @@ def _on_grids(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading
     return fine, errors
 
 
+def _from_runs(
+    model: Dynamics, frame: Frame, forcing: Formulas, paths: int, duration: float, seed: int, **run: Any
+) -> tuple[Reading, Reading]:
+    def reading(frame: Frame, level: int) -> Reading:
+        return _derivatives(RunGauge(model, frame, paths, duration, seed, level, **run), forcing, model)
+
+    if frame.step:
+        values, errors = value_and_error(reading(frame, 0))
+    else:
+        assert frame.run_step
+        lags, weights, doubts = whole_lags(frame.lags, frame.run_step)
+        readings = [reading(replace(frame, lags=lags), level) for level in range(2)]
+        values, errors = extrapolated(readings, weights, doubts, (*LAGGED, "response_function"))
+    return values, {name: np.hypot(errors[name], _NOISY_PUSH**2 * value) for name, value in values.items()}
+
+
 def _first(reading: Reading) -> Reading:
     return {name: values[0] for name, values in reading.items()}
 
@@ -147,10 +164,7 @@ def _derivatives(gauge: Gauge, forcing: Formulas, model: Dynamics, push: float =
     push = _NOISY_PUSH if isinstance(gauge, RunGauge) else push
     size = push / _strength(gauge, forcing)
     model = gauge.linearised(model) if isinstance(gauge, GaussianGauge) else model
-    forced = [
-        replace(model, drift=Sum((model.drift, Expansion(forcing, sign * size * np.eye(model.dimension)))))
-        for sign in (1, -1)
-    ]
+    forced = [_forced(model, forcing, sign * size) for sign in (1, -1)]
     times = np.append(frame.lags, frame.delays)
     if isinstance(gauge, GridGauge):
         centre, more, less = map(gauge.measurement, [model, *forced])
@@ -166,6 +180,10 @@ def _derivatives(gauge: Gauge, forcing: Formulas, model: Dynamics, push: float =
     in_time = dict(zip(_IN_TIME, np.split(curves, [len(frame.lags)], axis=-1), strict=True))
     gaps = _gaps(ahead, behind, 2 * push * _ROUNDING)
     return {name: gap / (2 * size) for name, gap in gaps.items()} | in_time
+
+
+def _forced(model: Dynamics, forcing: Formulas, size: float) -> Dynamics:
+    return replace(model, drift=Sum((model.drift, Expansion(forcing, size * np.eye(model.dimension)))))
 
 
 def _gaps(ahead: Reading, behind: Reading, share: float) -> Reading:
@@ -189,7 +207,7 @@ def _kicked(gauge: RunGauge, forcing: Formulas, model: Dynamics, times: Array) -
         [model],
         gauge.step,
         paths,
-        (gauge.seed, 6),
+        gauge.stream(6),
         start=np.resize(gauge.states, (paths, model.dimension)),
         **options,
     )
@@ -197,18 +215,24 @@ def _kicked(gauge: RunGauge, forcing: Formulas, model: Dynamics, times: Array) -
     states = settling.record(1)[:, 0, : model.dimension]
     kicks = forcing.evaluate(states)
     size = _NOISY_PUSH / (np.sqrt(((kicks / gauge.law.spread) ** 2).sum(axis=1).mean()) or 1)
-    starts = [np.clip(states + sign * size * kicks, *model.limits) for sign in (1, -1)]
-    levels = []
-    for step in gauge.step / 2 ** np.arange(gauge.levels):
-        pair = [Ensemble([model], step, paths, (gauge.seed, 7), start=start, **options) for start in starts]
-        counts, gaps = np.unique([np.floor(times / step), np.ceil(times / step)]).astype(int), []
-        for jump in np.diff(counts, prepend=0):
-            more, less = (ensemble.record(1, (jump, jump))[:, 0] for ensemble in pair)
-            gaps.append(mean_difference(model, more, less).reshape(_GROUPS, -1, more.shape[1]).mean(axis=1))
-        levels.append(
-            np.apply_along_axis(partial(np.interp, times / step, counts), -1, np.stack(gaps, axis=-1))
-        )
-    groups = (2 * levels[-1] - levels[0]) / (2 * size)
+
+    def kicked(size: float) -> Array:
+        if not gauge.frame.step:
+            return np.clip(states + size * kicks, *model.limits)
+        # A chain is kicked by forcing one step, so that its R(t) sums to the response of its mean.
+        forced = _forced(model, forcing, size / gauge.step)
+        return Ensemble([forced], gauge.step, paths, gauge.stream(5), start=states, **gauge.run).record(1)[
+            :, 0
+        ]
+
+    starts = kicked(size), kicked(-size)
+    pair = [Ensemble([model], gauge.step, paths, gauge.stream(7), start=own, **options) for own in starts]
+    steps = in_steps(times, gauge.step)
+    counts, gaps = np.unique([np.floor(steps), np.ceil(steps)]).astype(int), []
+    for jump in np.diff(counts, prepend=0):
+        more, less = (ensemble.record(1, (jump, jump))[:, 0] for ensemble in pair)
+        gaps.append(mean_difference(model, more, less).reshape(_GROUPS, -1, more.shape[1]).mean(axis=1))
+    groups = np.apply_along_axis(partial(np.interp, steps, counts), -1, np.stack(gaps, axis=-1)) / (2 * size)
     return np.concatenate([groups.mean(axis=0)[None], (groups.sum(axis=0) - groups) / (_GROUPS - 1)])
 
 

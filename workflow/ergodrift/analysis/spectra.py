@@ -66,7 +66,7 @@ class Cells:
         gauge, step = self.gauge, self.gauge.step / _STEP_SHARE
         gap = max(1, round(gauge.frame.time / _LAGS_PER_TIME / step))
         starts = np.resize(gauge.states, (self.paths, model.dimension))
-        ensemble = Ensemble([model], step, self.paths, (gauge.seed, 8), start=starts, **gauge.run)
+        ensemble = Ensemble([model], step, self.paths, gauge.stream(8), start=starts, **gauge.run)
         ensemble.skip(6 * _LAGS_PER_TIME * gap)
         records = ensemble.record(max(16, int(self.duration / (gap * step))), (gap, gap))
         half = (self.centres**2).sum(axis=1) / 2

@@ -21,8 +21,18 @@ _DIVERGED = 1e60
 # Records are rearranged within the cache, unless that leaves a call too few of them.
 _CACHE_BYTES, _RING_BYTES = 2**20, 2**25
 _MAX_PAST_BYTES = 4e9
+# Days of work for the cheapest model.
+MAX_STEPS = 10**14
 
 Seed = int | Sequence[int]
+
+
+def require_reach(place: str, steps: float, step: float) -> None:
+    if not steps <= MAX_STEPS:
+        raise InputError(
+            f"{place} would take {steps:.3g} steps of {step:g} on each path, and the limit is "
+            f"{MAX_STEPS:.0e}. Use a shorter time or a longer step."
+        )
 
 
 @dataclass(frozen=True)
@@ -77,11 +87,9 @@ class Ensemble:
         self.steps_taken = 0
         self._program = write_program(models, step, observables, Layout.of(device, paths))
         self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-        states = np.broadcast_to(models[0].start if start is None else start, (paths, models[0].dimension))
-        self._state = np.tile(states.T.astype(float), (len(models), 1))
         self._device = open_device(device, self._program, paths, threads)
         self._coefficients = [self._device.shared(a) for a in (self._program.numbers, self._program.loops)]
-        self._state = self._padded(self._state)
+        self.restart(models[0].start if start is None else start)
 
     @property
     def channels(self) -> int:
@@ -92,14 +100,21 @@ class Ensemble:
         """The work of one step of one path, in units of about a nanosecond."""
         return len(self._state) + self._program.work // 128
 
+    def restart(self, start: ArrayLike) -> None:
+        """Move the paths to other states. Their noise goes on."""
+        states = np.broadcast_to(start, (self.paths, self.models[0].dimension))
+        self._state = self._padded(np.tile(states.T.astype(float), (len(self.models), 1)))
+
     def skip(self, steps: int) -> None:
         """Advance without recording."""
+        require_reach("this run", steps, self.step)
         size, buffers = self._steps_per_call(), self._plain_buffers(1)
         for done in track(range(0, steps, size), "Simulating"):
             self._run(buffers, 0, 1, (min(size, steps - done), 0))
 
     def record(self, records: int, gaps: tuple[int, int] = (1, 1), out: Array | None = None) -> Array:
         """`(path, record, channel)`. Records follow `gaps[0]` and `gaps[1]` steps, in turn."""
+        require_reach("this run", records * max(gaps), self.step)
         result = np.empty((self.paths, records, self.channels)) if out is None else out
         row = 8 * self.channels * self._state.shape[1]
         fits = min(max(32, _CACHE_BYTES // row), _RING_BYTES // row)

@@ -92,9 +92,14 @@ class Dynamics(Part):
 
     def jacobian(self, x: Array, scale: Array | float = 1.0) -> Array:
         """∂bᵢ/∂xⱼ, of shape `(n, d, d)`, by central differences on the variables' `scale`."""
-        shifts = 1e-5 * scale * np.eye(self.dimension)
-        slopes = [(self.drift.evaluate(x + h) - self.drift.evaluate(x - h)) / (2 * h.sum()) for h in shifts]
-        return np.stack(slopes, axis=-1)
+        d, sizes = self.dimension, np.broadcast_to(1e-5 * np.asarray(scale), self.dimension)
+        shifts, slopes = np.stack([np.diag(sizes), -np.diag(sizes)]), []
+        # One call serves many states, since a written drift costs as much for one as for a thousand.
+        for block in np.array_split(x, max(1, min(len(x), len(x) * d * d // 2**18))):
+            values = self.drift.evaluate((block[:, None, None] + shifts).reshape(-1, d))
+            ahead, behind = values.reshape(-1, 2, d, d).swapaxes(0, 1)
+            slopes.append((ahead - behind).mT / (2 * sizes))
+        return np.concatenate(slopes)
 
 
 def limits_of(bounds: Bounds, variables: Sequence[str]) -> tuple[Array, Array]:

@@ -81,7 +81,7 @@ def _changed(dataset: xr.Dataset) -> str | None:
 def _checksum(variable: xr.Variable) -> int:
     if (values := variable.values).dtype.kind in "OU":
         return zlib.crc32(json.dumps(values.tolist()).encode())
-    return zlib.crc32(np.ascontiguousarray(values, values.dtype.newbyteorder("<")))
+    return zlib.crc32(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
 
 
 def save_model(model: Dynamics, path: Path) -> None:

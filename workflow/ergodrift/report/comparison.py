@@ -24,6 +24,7 @@ class Comparison(NamedTuple):
 
 
 def comparisons(result: xr.Dataset) -> Iterator[Comparison]:
+    samples, epsilon = result["samples"].values, result["epsilon"].values
     for statistic in HEADLINE:
         reference, learned, error = (
             result[name].values for name in (f"reference_{statistic}", statistic, f"{statistic}_error")
@@ -34,17 +35,7 @@ def comparisons(result: xr.Dataset) -> Iterator[Comparison]:
             for n, lag in enumerate(lags):
                 at = (k,) if lag is None else (k, n)
                 values, errors = learned[:, :, *at], error[:, :, *at]
-                trend = scaling(result["epsilon"].values, values - reference[at], errors, fit=not pinned)
+                trend = scaling(samples, epsilon, values - reference[at], errors, pinned)
                 yield Comparison(
                     statistic, variable, lag, float(reference[at]), values, errors, pinned, trend
                 )
-
-
-def disagreement(result: xr.Dataset) -> float:
-    """The largest gap between the reference and the true chain's own long run, in their joint errors."""
-    gaps = []
-    for name in HEADLINE:
-        exact, simulated = f"reference_{name}", f"reference_simulated_{name}"
-        error = result[f"{exact}_error"] + result[f"{simulated}_error"] + 1e-12 * (1 + abs(result[exact]))
-        gaps.append(float((abs(result[exact] - result[simulated]) / error).max()))
-    return max(gaps)

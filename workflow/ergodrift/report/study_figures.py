@@ -84,6 +84,8 @@ def _against_epsilon(results: Results, shown: Mapping[str, list[Comparison]]) ->
                 x, y = trend.epsilon[trend.resolved], trend.error[trend.resolved]
                 axes.plot(x, _power_law(x, x, y, trend.slope[0]), color=f"C{k}")
                 label += ": {:.2f} [{:.2f}, {:.2f}]".format(*trend.slope).replace("-", "−")
+            elif trend.missing:
+                label += f": no slope ({trend.missing.label})"
             handles.append(_handle(k, label))
         x, y = (np.concatenate([getattr(one.scaling, name) for one in row]) for name in ("epsilon", "error"))
         _frame(axes, x, y, 1.0, (2.0, 2.0), (4.0, 3.0 * 1.8 ** (len(row) + 1)))
@@ -150,7 +152,7 @@ def _learned_over_true(results: Results) -> Figure:
 def _title(one: Comparison) -> str:
     if one.lag is not None:
         return f"autocorr. of {plain(one.variable)}, lag {one.lag:g}"
-    return f"{one.statistic} of {plain(one.variable)}{' (pinned: no slope)' * one.pinned}"
+    return f"{one.statistic} of {plain(one.variable)}"
 
 
 def _dashes(k: int) -> tuple[int, tuple[int, ...]]:

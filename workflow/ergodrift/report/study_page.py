@@ -1,5 +1,6 @@
 """The study's report."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 import xarray as xr
 import yaml
 
-from ergodrift.report.comparison import comparisons, disagreement
+from ergodrift.report.comparison import Comparison, comparisons
 from ergodrift.report.page import render
+from ergodrift.statistics.slopes import Missing
 
 Figures = list[dict[str, str]]
 
@@ -28,6 +30,7 @@ def study_page(
     content = {
         "systems": systems,
         "slopes": slopes,
+        "missing": sum(sum(system["missing"].values()) for system in systems),
         "experiments": experiments,
         "claims": claims,
         "fits": fits,
@@ -57,17 +60,23 @@ def _system(
         ]
         for r in results.values()
     ]
+    rows = [(learner, one) for learner, result in results.items() for one in comparisons(result)]
     return {
         "name": name,
         "equation": "\n".join(lines),
         "figures": figures,
         "largest": int(first["samples"][-1]),
         "exact": first.attrs["method"] == "grid",
-        "disagreement": disagreement(first),
+        "disagreement": first.attrs["disagreement"],
         "learners": list(results),
-        "rows": [(learner, one) for learner, result in results.items() for one in comparisons(result)],
+        "rows": rows,
+        "missing": _missing(rows),
         "audit": list(zip(first["meaning"].values, zip(*audits, strict=True), strict=True)),
     }
+
+
+def _missing(rows: list[tuple[str, Comparison]]) -> dict[Missing, int]:
+    return Counter(one.scaling.missing for _, one in rows if one.scaling.missing)
 
 
 def _median(values: np.ndarray) -> float | None:

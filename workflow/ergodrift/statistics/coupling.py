@@ -1,15 +1,20 @@
 """Compares a learned model with the true one by running both on the same noise (73)."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ergodrift.engine.ensemble import Sums
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array
 from ergodrift.statistics.design import Design, Statistics, value_and_error
-from ergodrift.statistics.results import HEADLINE
+from ergodrift.statistics.results import HEADLINE, non_negative
+
+# The blur of a ratio of histograms, as a share of their range.
+_BANDWIDTH = 0.04
 
 
 def aligned(model: Dynamics, truth: Dynamics, states: Array) -> Dynamics:
@@ -31,6 +36,35 @@ def differences(design: Design, sums: Sums) -> tuple[Statistics, Statistics]:
     """Second model minus first, for each statistic of a coupled run, and the standard errors of that."""
     first, second = design.jackknife(sums, 0), design.jackknife(sums, 1)
     return value_and_error({name: second[name] - first[name] for name in first})
+
+
+def second_model(design: Design, sums: Sums, reference: Statistics) -> tuple[Statistics, Statistics]:
+    """The second model's statistics, given the first's exactly, and their standard errors."""
+    difference, errors = differences(design, sums)
+    values = {name: reference[name] + difference[name] for name in difference}
+    one_sample = 1 / (sums.count.sum() * np.diff(design.edges))
+    first, second = (design.jackknife(sums, model)["density"] for model in range(2))
+    rough, smooth = _densities(reference["density"], first, second, one_sample)
+    density, error = (own["density"] for own in value_and_error({"density": smooth}))
+    # The second pass's correction stands for the blur that is left, but passes through zero on its own.
+    error = np.hypot(error, maximum_filter1d(np.abs(density - rough[0]), 7))
+    return non_negative(values | {"density": density}), errors | {"density": error}
+
+
+def _densities(reference: Array, first: Array, second: Array, one_sample: Array) -> tuple[Array, Array]:
+    """The reference times a smooth ratio of the two histograms, before and after a correction for the blur.
+
+    Their difference would be jagged and could be negative. Both histograms owe most of their error to the
+    noise that they share, which `luck` measures.
+    """
+    smoothed = partial(gaussian_filter1d, sigma=_BANDWIDTH * reference.shape[-1], mode="constant")
+    luck = (first + one_sample) / (reference + one_sample)
+    mass = (second + reference - first).sum(axis=-1, keepdims=True)
+    passes = [reference + one_sample * ((reference > 0) | (second > 0))]
+    for _ in range(2):
+        density = passes[-1] * smoothed(second) / (smoothed(luck * passes[-1]) + 1e-300)
+        passes.append(density * np.maximum(mass, 0) / (density.sum(axis=-1, keepdims=True) + 1e-300))
+    return passes[1], passes[2]
 
 
 def is_resolved(design: Design, sums: Sums, data_share: float, pinned: Array) -> bool:

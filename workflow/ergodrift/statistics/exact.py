@@ -11,7 +11,7 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.grid.refine import BINS, Solution, solve, units
 from ergodrift.statistics.linear import GaussianLaw, affine_form, gaussian_law, is_linear
-from ergodrift.statistics.results import derive, to_dataset
+from ergodrift.statistics.results import derive, non_negative, to_dataset
 
 
 def applies(dynamics: Dynamics, observables: Mapping[str, str] | None = None) -> bool:
@@ -54,7 +54,9 @@ def exact_statistics(
     solver = _closed_form if has_closed_form(dynamics, field) else solve
     values, errors, chosen, positions = solver(dynamics, step, times, field, delays_for)
     names = [*dynamics.variables, *(observables or {})]
-    dataset = to_dataset(names, times.tolist(), chosen, positions, values, errors, method="grid")
+    dataset = to_dataset(
+        names, times.tolist(), chosen, positions, non_negative(values), errors, method="grid"
+    )
     return dataset.assign(
         spectral_gap=((), values["spectral_gap"], {"long_name": "slowest rate of relaxation"}),
         spectral_gap_error=((), errors["spectral_gap"], {"long_name": "error of spectral_gap"}),

@@ -7,14 +7,15 @@ from typing import Any, Protocol
 import numpy as np
 import xarray as xr
 
-from ergodrift.engine.ensemble import Ensemble, Seed, Sums
+from ergodrift.engine.ensemble import Ensemble, Seed, Sums, require_reach
 from ergodrift.engine.tables import tabulated
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.circular import circular, mean_difference, with_circle
-from ergodrift.statistics.design import Design, Statistics, value_and_error
-from ergodrift.statistics.results import to_dataset
+from ergodrift.statistics.design import Design, value_and_error
+from ergodrift.statistics.extrapolation import extrapolated, whole_lags
+from ergodrift.statistics.results import non_negative, to_dataset
 from ergodrift.statistics.survey import Survey, choose_step, survey
 
 GROUPS = 64
@@ -64,6 +65,7 @@ class LongRun:
 
     def extend_to(self, duration: float) -> Sums:
         """Go on until each path has been measured for `duration`."""
+        require_reach("duration", duration / self.ensemble.step, self.ensemble.step)
         pieces, step = -(-min(self._groups, 32) // self.ensemble.paths), self.ensemble.step
         while self.duration < duration:
             end = min(duration, self.duration + _LEG_WORK / self.ensemble.cost * step)
@@ -95,42 +97,35 @@ def simulated_statistics(
     device: str = "cpu",
     journals: Sequence[Journal] = (),
 ) -> xr.Dataset:
-    """The statistics of the chain at `step` or, without one, of the SDE.
-
-    The chain's bias is of first order in its step, so the SDE's statistics come from runs at two steps,
-    extrapolated to zero (Talay and Tubaro, 1990).
-    """
+    """The statistics of the chain at `step` or, without one, of the SDE."""
     field = with_circle(dynamics, dynamics.observables(observables))
     coarse, found = (
         (step, survey(dynamics, step, (seed, 0), field)) if step else choose_step(dynamics, (seed, 0), field)
     )
-    design = Design.from_survey(found, coarse, lags)
+    measured, weights, doubts = whole_lags(lags, coarse)
+    design = Design.from_survey(found, coarse, lags if step else measured)
     paths = paths or DEFAULT_PATHS.get(device, 1)
-    estimates = []
+    options: dict[str, Any] = {"observables": field, "threads": threads, "device": device}
+    options["start"], jackknives = found.starts(paths), []
     for level in range(1 if step else 2):
         fine = replace(design, step=coarse / 2**level)
-        options: dict[str, Any] = {"observables": field, "threads": threads, "device": device}
         options["journal"] = journals[level] if journals else None
         run = LongRun([dynamics], fine, found.burn_in, paths, (seed, 1 + level), **options)
         duration = duration or default_duration(found, run.ensemble)
-        estimates.append(
-            value_and_error(circular(dynamics, fine.jackknife(run.extend_to(duration)), fine.delays))
-        )
-    values, errors = estimates[0] if step else _extrapolate(dynamics, *estimates)
+        jackknives.append(circular(dynamics, fine.jackknife(run.extend_to(duration)), fine.delays))
+    if step:
+        values, errors = value_and_error(jackknives[0])
+    else:
+        centre = jackknives[0]["mean"][0]
+        jackknives[1]["mean"] = centre + mean_difference(dynamics, jackknives[1]["mean"], centre)
+        values, errors = extrapolated(jackknives, weights, doubts)
     names = [*dynamics.variables, *(observables or {})]
     details = {"method": "simulation", "step": coarse, "paths": paths, "duration": duration, "seed": seed}
-    return to_dataset(names, lags, design.delays, design.positions[: len(names)], values, errors, **details)
+    return to_dataset(
+        names, lags, design.delays, design.positions[: len(names)], non_negative(values), errors, **details
+    )
 
 
 def default_duration(found: Survey, ensemble: Ensemble) -> float:
     total = min(_CORRELATION_TIMES * found.correlation_time, _WORK / ensemble.cost * ensemble.step)
     return max(total / ensemble.paths, 50 * found.correlation_time)
-
-
-def _extrapolate(
-    dynamics: Dynamics, coarse: tuple[Statistics, Statistics], fine: tuple[Statistics, Statistics]
-) -> tuple[Statistics, Statistics]:
-    values = {name: 2 * fine[0][name] - coarse[0][name] for name in fine[0]}
-    values["mean"] = fine[0]["mean"] + mean_difference(dynamics, fine[0]["mean"], coarse[0]["mean"])
-    values["density"] = np.maximum(values["density"], 0)
-    return values, {name: np.hypot(2 * fine[1][name], coarse[1][name]) for name in values}

@@ -53,6 +53,11 @@ def derive(mean: Array, central: Array, lagged: Array, curve: Array, delays: Arr
     }
 
 
+def non_negative(values: Mapping[str, Array]) -> dict[str, Array]:
+    """A taper, an extrapolation or a difference can take a small density below zero, which it never is."""
+    return {**values, **{name: np.maximum(values[name], 0) for name in ("density", "spectrum")}}
+
+
 def _outer(values: Array) -> Array:
     return values[..., :, None, None] * values[..., None, :, None]
 

@@ -7,12 +7,23 @@ import numpy as np
 from ergodrift.engine.ensemble import Ensemble, Seed
 from ergodrift.engine.tables import tabulated
 from ergodrift.errors import ComputationError, DivergenceError, NoInvariantLawError
-from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.dynamics import Dynamics, limits_of
 from ergodrift.models.parts import Array, Field
+from ergodrift.statistics.lockstep import (
+    RECORDS,
+    averages_agree,
+    drawn_in,
+    ergodic_states,
+    in_lockstep,
+    varies,
+)
+from ergodrift.statistics.rates import rate_at_start, rates, round_down
 
 _PATHS, _RECORDS, _LAGS = 32, 1024, 64
 # Long enough to see wells that are left once in a million steps, at a cost of milliseconds.
 _FIRST_SPACING = 256
+# From here on, an oscillation that has not faded is taken to last.
+_CYCLE_SPACING = 4096
 _MAX_WORK = 2**18
 _FADED = 0.1
 
@@ -24,10 +35,28 @@ class Survey:
     states: Array  # (sample, channel), nearly independent draws from the invariant law
     correlation_times: Array  # (channel,)
     burn_in: float
+    dynamics: Dynamics
+    # False if some correlation never fades, as that of a clock or a cycle without noise.
+    mixes: bool = True
 
     @property
     def correlation_time(self) -> float:
         return float(self.correlation_times.max())
+
+    @property
+    def limits(self) -> Array:
+        """`(2, channel)`: the bounds, or the ends of an angle's range. Observables have none."""
+        dynamics, limits = self.dynamics, np.tile([[-np.inf], [np.inf]], self.states.shape[1])
+        limits[:, : dynamics.dimension] = limits_of(dynamics.bounds | dynamics.periods, dynamics.variables)
+        return limits
+
+    def starts(self, paths: int, first_path: int = 0) -> Array:
+        """Where a long run's paths begin. Without mixing, no two may follow the same orbit."""
+        if self.mixes:
+            return self.dynamics.start
+        places, shares = (np.arange(first_path, first_path + paths) * np.sqrt([[2], [3]])) % 1
+        some = self.states[(places * len(self.states)).astype(int)]
+        return drawn_in(self.dynamics, some, self.states, 1e-3 * shares)
 
 
 def survey(dynamics: Dynamics, step: float, seed: Seed = 0, observables: Field | None = None) -> Survey:
@@ -40,10 +69,17 @@ def survey(dynamics: Dynamics, step: float, seed: Seed = 0, observables: Field |
         if not np.isfinite(window).all():
             raise ComputationError("an observable is not finite where the paths go. Check its formula.")
         trail.append((began + spacing * np.arange(_RECORDS), window.mean(axis=0)))
+        lockstep = in_lockstep(dynamics, window, step)
         # The first half holds whatever is left of the transient.
         window = window[:, _RECORDS // 2 :]
-        if (fading := _fading_lags(window)).max() <= _LAGS / 4:
+        if (fading := _fading_lags(window)).max() <= _LAGS / 4 and not lockstep:
             break
+        if lockstep or (spacing >= _CYCLE_SPACING and averages_agree(window)):
+            pilot = Ensemble([tabulated(dynamics)], step, _PATHS, seed, observables=observables, threads=1)
+            pilot.restart(window[:, -1, : dynamics.dimension])
+            if (cycling := ergodic_states(pilot, spacing, seed)) is not None:
+                states, times = cycling.reshape(-1, ensemble.channels), _first_fading(pilot, spacing) * step
+                return Survey(states, times, RECORDS * spacing * step, dynamics, mixes=False)
         if (spacing := 4 * spacing) * ensemble.cost > _MAX_WORK * 4:
             raise NoInvariantLawError(
                 f"the paths had not settled by time {ensemble.steps_taken * step:.3g}. Either there is no "
@@ -58,7 +94,8 @@ def survey(dynamics: Dynamics, step: float, seed: Seed = 0, observables: Field |
     times = np.maximum(steps / -np.log(_FADED), 1) * step
     clock, means = map(np.concatenate, zip(*trail, strict=True))
     near = (np.abs(means - states.mean(axis=0)) <= states.std(axis=0) + 1e-9 * np.abs(means)).all(axis=1)
-    return Survey(states, times, float((clock[near.argmax()] + _FIRST_SPACING) * step + 10 * times.max()))
+    burn_in = (clock[near.argmax()] + _FIRST_SPACING) * step + 10 * times.max()
+    return Survey(states, times, float(burn_in), dynamics)
 
 
 def sampling_stride(correlation_time: float, step: float) -> int:
@@ -72,15 +109,29 @@ def correlation_time(segment: Array, step: float) -> float:
     return float(_fading_lags(segment[None, : 2**20], lags).max() / -np.log(_FADED) * step)
 
 
-def _fading_lags(window: Array, lags: int = _LAGS) -> Array:
-    """The lag after which each channel's autocorrelation stays faded."""
+def _first_fading(ensemble: Ensemble, longest: int) -> Array:
+    """The steps after which each channel's autocorrelation first falls low. Coarse records would alias."""
+    steps, spacing = np.zeros(ensemble.channels), 1
+    while not steps.all() and spacing <= 4 * longest:
+        low = _autocorrelation(ensemble.record(_RECORDS, (spacing, spacing)), _LAGS) < _FADED
+        steps = np.where(steps > 0, steps, low.any(axis=0) * np.maximum(low.argmax(axis=0), 1) * spacing)
+        spacing *= 4
+    return np.where(steps > 0, steps, _LAGS * longest)
+
+
+def _autocorrelation(window: Array, lags: int) -> Array:
+    """`(lag, channel)`. That of a constant channel is zero."""
     length, centred = window.shape[1], window - window.mean(axis=(0, 1))
     power = (np.abs(np.fft.rfft(centred, length + lags, axis=1)) ** 2).mean(axis=0)
     covariance = (
         np.fft.irfft(power, length + lags, axis=0)[:lags] / np.arange(length, length - lags, -1)[:, None]
     )
-    varies = np.ptp(window, axis=(0, 1)) > 1e-12 * np.abs(window).max(axis=(0, 1)) + 1e-150
-    size = np.abs(covariance) / np.where(varies, covariance[0], np.inf)
+    return covariance / np.where(varies(window), covariance[0], np.inf)
+
+
+def _fading_lags(window: Array, lags: int = _LAGS) -> Array:
+    """The lag after which each channel's autocorrelation stays faded."""
+    size = np.abs(_autocorrelation(window, lags))
     last = ((size > _FADED) * np.arange(lags)[:, None]).max(axis=0)
     above, below = (size[np.minimum(last + k, lags - 1), np.arange(len(last))] for k in (0, 1))
     return last + np.clip((above - _FADED) / np.maximum(above - below, 1e-12), 0, 1)
@@ -88,41 +139,25 @@ def _fading_lags(window: Array, lags: int = _LAGS) -> Array:
 
 def choose_step(dynamics: Dynamics, seed: Seed = 0, observables: Field | None = None) -> tuple[float, Survey]:
     """A round step at which the chain's bias is a few per cent, and the survey at that step."""
-    around = np.clip(dynamics.start + np.linspace(-1e-3, 1e-3, 2)[:, None], *dynamics.limits)
-    rate = np.abs(_eigenvalues(dynamics, around, 1.0)).max()
-    step = _round_down(dynamics.step or 0.1 / (rate or 1.0))
+    step = round_down(dynamics.step or 0.1 / (rate_at_start(dynamics, dynamics.start[None]) or 1.0))
     for attempts_left in range(11, -1, -1):
         try:
             found = survey(dynamics, step, seed, observables)
         except DivergenceError:
             if attempts_left < 6:
                 raise
-            step = _round_down(step / 10)
+            step = round_down(step / 10)
             continue
         safe = _safe_step(dynamics, found)
         if safe / 5 <= step <= safe * 1.5 or not np.isfinite(safe) or not attempts_left:
             break
-        step = _round_down(safe)
+        step = round_down(safe)
     return step, found
 
 
 def _safe_step(dynamics: Dynamics, found: Survey) -> float:
-    states = found.states[:: len(found.states) // 128, : dynamics.dimension]
-    spread = np.where(states.std(axis=0) > 0, states.std(axis=0), 1)
-    values = _eigenvalues(dynamics, states, spread)
-    rate, frequency = (np.sqrt((np.abs(v).max(axis=1) ** 2).mean()) for v in (values, values.imag))
-    rate = max(rate, (np.diag(dynamics.diffusion(states).mean(axis=0)) / spread**2).max() / 2)
-    # Each step feeds an oscillation with energy at the rate δω², which the damping has to outweigh.
-    pumping = min(frequency**2 * found.correlation_time, 50 * rate)
+    local = rates(dynamics, found.states)
+    rate = max(local.drift, local.spreading)
+    # An oscillation is damped no faster than its correlation fades.
+    pumping = min(local.frequency**2 * found.correlation_time, 50 * rate)
     return 0.1 / max(rate, pumping) if rate else np.inf
-
-
-def _eigenvalues(dynamics: Dynamics, states: Array, scale: Array | float) -> Array:
-    with np.errstate(all="ignore"):
-        return np.linalg.eigvals(np.nan_to_num(dynamics.jacobian(states, scale), posinf=0, neginf=0))
-
-
-def _round_down(value: float) -> float:
-    """To 1, 2 or 5 times a power of ten, so that round lags are whole numbers of steps."""
-    decade = 10.0 ** np.floor(np.log10(value * 1.000001))
-    return float(decade * max(m for m in (1, 2, 5) if m * decade <= value * 1.000001))

@@ -1,5 +1,6 @@
 """Passage times from simulated paths, in any dimension."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from ergodrift.engine.ensemble import Ensemble
 from ergodrift.errors import ComputationError, DivergenceError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
+from ergodrift.statistics.rates import rate_at_start, rates
 
 _PILOT_PATHS, _MOST_PATHS, _GAUGE_PATHS, _GROUPS = 128, 2**16, 512, 32
 # In values of one variable at one step: the default work, and the most that a pilot may take.
@@ -80,7 +82,7 @@ def _means(values: Array) -> Array:
 def from_paths(
     model: Dynamics, start: Array, target: Field, paths: int | None = None, seed: int = 0, **run: Any
 ) -> Passage:
-    step = model.step or _step_for(model, start[None] + 1e-3 * np.eye(model.dimension), np.inf)
+    step = model.step or _RESOLUTION / (rate_at_start(model, start[None]) or 1.0)
     for attempts_left in range(9, -1, -1):
         try:
             pilot = _Race(start, target, step, _PILOT_PATHS, (seed, 0), run)
@@ -102,19 +104,19 @@ def from_paths(
         _means, _Race(start, target, step, max(count, _GROUPS), (seed, 1), run).arrivals(model)[0]
     )
     time = float(near[0] ** 2 / far[0])
-    error = float(np.hypot(np.sqrt(scatter(near**2 / far)), time * np.log(far[0] / near[0]) ** 2 / 2))
-    gauge = _Race(start, target, 4 * _step_for(model, states, time), _GAUGE_PATHS, (seed, 2), run)
+    # The chain's own bias is about half its step times the model's pace.
+    resolving = _step_for(model, states, time)
+    biases = np.log(far[0] / near[0]) ** 2 / 2, _RESOLUTION / 2 * step / resolving
+    error = math.hypot(np.sqrt(scatter(near**2 / far)), *(time * bias for bias in biases))
+    gauge = _Race(start, target, 4 * resolving, _GAUGE_PATHS, (seed, 2), run)
     return Passage(
         "simulation", time, error, Law.sampled(model, states, time), partial(gauge.within, 2 * time)
     )
 
 
 def _step_for(model: Dynamics, states: Array, time: float) -> float:
-    some = np.clip(states[:: len(states) // 256 + 1], *model.limits)
-    spread = np.where(some.std(axis=0) > 0, some.std(axis=0), 1)
-    values = np.linalg.eigvals(np.nan_to_num(model.jacobian(some, spread), posinf=0, neginf=0))
-    rate, frequency = (np.sqrt((np.abs(part).max(axis=1) ** 2).mean()) for part in (values, values.imag))
+    local = rates(model, np.clip(states, *model.limits))
     # Each step feeds an oscillation at the rate δω², which must stay far below its damping.
-    damping = max(np.abs(values.real).mean(), rate / 20, 1e-300)
-    pace = max(rate, frequency**2 / damping, _RESOLUTION * _FEWEST_STEPS / time)
+    pumping = local.frequency**2 / max(local.damping, local.drift / 20, 1e-300)
+    pace = max(local.drift, pumping, _RESOLUTION * _FEWEST_STEPS / time)
     return float(_RESOLUTION / (pace or 1.0))

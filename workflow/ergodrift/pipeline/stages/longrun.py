@@ -42,6 +42,7 @@ def run(job: Job) -> None:
             GROUPS // parts,
             outputs.FileJournal(job, replicate),
             first_path=part * paths,
+            start=found.starts(paths, part * paths),
             observables=truth.observables(settings["observables"]),
             threads=job.threads,
             device=settings["device"],

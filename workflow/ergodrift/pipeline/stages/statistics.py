@@ -11,7 +11,7 @@ from ergodrift.models.parts import Array
 from ergodrift.pipeline import artifacts, outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import longrun, survey
-from ergodrift.statistics.coupling import differences, pinned_means
+from ergodrift.statistics.coupling import pinned_means, second_model
 from ergodrift.statistics.results import LAYOUT
 
 _MODEL = ("samples", "replicate")
@@ -23,16 +23,17 @@ def run(job: Job) -> None:
     layout, reference = longrun.design(job, found), artifacts.read(job.input("reference"))
     sections, components = _sections(truth, found.states[:, : truth.dimension])
     parts = len(job.inputs["runs"]) // len(job.inputs["models"])
+    true = {name: reference[name].values for name in LAYOUT}
     rows: dict[str, list[Any]] = defaultdict(list)
     for k, path in enumerate(job.inputs["models"]):
         runs = [
             longrun.unpack(artifacts.read(run)) for run in job.inputs["runs"][k * parts : (k + 1) * parts]
         ]
         for model, *sums in zip(artifacts.load_models(path), *runs, strict=True):
-            difference, error = differences(layout, Sums.combine(np.concatenate, sums))
+            values, errors = second_model(layout, Sums.combine(np.concatenate, sums), true)
             for name in LAYOUT:
-                rows[name].append(reference[name].values + difference[name])
-                rows[f"{name}_error"].append(error[name])
+                rows[name].append(values[name])
+                rows[f"{name}_error"].append(errors[name])
             rows["drift"].append(_along(model, sections, components))
             rows["epsilon"].append(model.notes["epsilon"])
             rows["drift_error"].append(model.notes["drift_error"])

@@ -1,6 +1,5 @@
 """A pilot run of a known system: its scales, and states drawn from its invariant law."""
 
-import numpy as np
 import xarray as xr
 
 from ergodrift.models.dynamics import Dynamics, from_expressions
@@ -17,6 +16,7 @@ def run(job: Job) -> None:
         "state": (("sample", "variable"), found.states),
         "correlation_time": ("variable", found.correlation_times),
         "burn_in": found.burn_in,
+        "mixes": found.mixes,
     }
     outputs.write(job, xr.Dataset(data, {"variable": [*truth.variables, *observables]}))
 
@@ -28,4 +28,5 @@ def system(job: Job) -> tuple[Dynamics, float]:
 
 def load(job: Job) -> Survey:
     found = artifacts.read(job.input("survey"))
-    return Survey(found["state"].values, np.asarray(found["correlation_time"]), float(found["burn_in"]))
+    states, times = found["state"].values, found["correlation_time"].values
+    return Survey(states, times, float(found["burn_in"]), system(job)[0], bool(found["mixes"]))

@@ -10,7 +10,7 @@ from ergodrift.errors import ComputationError
 from ergodrift.pipeline import artifacts, outputs
 from ergodrift.pipeline.experiments import experiment_class
 from ergodrift.pipeline.job import Job
-from ergodrift.report.comparison import comparisons, disagreement
+from ergodrift.report.comparison import comparisons
 from ergodrift.theory.experiment import Claim
 
 ERRORS = "system learner samples replicate epsilon drift_error statistic variable lag"
@@ -48,7 +48,11 @@ def run(job: Job) -> None:
         if sweep and result.attrs["method"] == "grid" and learner == job.parameters["cells"][0][1]:
             claims.append(
                 Claim(
-                    f"{system}: grid and long run agree, in standard errors", 0, disagreement(result), 0, 4.5
+                    f"{system}: grid and long run agree, in standard errors",
+                    0,
+                    result.attrs["disagreement"],
+                    0,
+                    4.5,
                 )
             )
     claims += _claims(job.inputs["experiments"])

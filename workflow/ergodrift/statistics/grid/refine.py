@@ -120,7 +120,6 @@ def _compared(
         for each in (fine, coarse)
     )
     values = {name: value + plan.extrapolation * (value - worse[name]) for name, value in better.items()}
-    values["density"] = np.maximum(values["density"], 0)
     values["spectral_gap"] = np.abs(values["spectral_gap"])
     errors = {name: np.abs(value - worse[name]) for name, value in better.items()}
     relative = plan.safety * _relative_errors(Solution(values, errors, delays, edges))
