@@ -18,8 +18,8 @@ from auto_cases import (
     sampled,
 )
 from ergodrift.errors import InputError
+from ergodrift.learn.angles import find_angles
 from ergodrift.learn.auto.prepare import as_modelled
-from ergodrift.learn.auto.record.angles import find_angles
 from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ergodrift.models.circles import wrapped
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 
@@ -17,17 +18,9 @@ def euler_step(dynamics: Dynamics, x: Array, draws: Array, step: float) -> Array
     # The noise is added first because it does not wait for the drift.
     moved = (x + noise) + dynamics.drift(inside) * step
     if dynamics.periods:
-        moved = _wrapped(dynamics, moved)
+        moved = wrapped(moved, dynamics.angles)
     if not dynamics.bounds:
         return moved
     lower, upper = dynamics.mirrors
     moved = np.maximum(moved, 2 * lower - moved)
     return np.minimum(moved, 2 * upper - moved)
-
-
-def _wrapped(dynamics: Dynamics, x: Array) -> Array:
-    columns = [x[:, k : k + 1] for k in range(dynamics.dimension)]
-    for name, (low, high) in dynamics.periods.items():
-        angle = columns[k := dynamics.variables.index(name)]
-        columns[k] = angle - np.rint((angle - (low + high) / 2) * (1 / (high - low))) * (high - low)
-    return np.hstack(columns)

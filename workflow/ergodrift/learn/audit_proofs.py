@@ -28,7 +28,7 @@ def proved_constants(
         if truth is not None and truth.drift.is_affine:
             error = np.column_stack([matrix, offset]) - np.column_stack(affine_form(truth.drift, d))
             constants["consistency"] = norm(error)
-    elif isinstance(drift, Guarded):
+    elif type(drift) is Guarded:
         constants, function = _guarded(drift)
     elif (slope := slope_bound(drift, -everywhere, everywhere, np.eye(d), np.eye(d))) < np.inf:
         constants = {"lipschitz": slope, "linear_growth": np.hypot(slope, np.linalg.norm(drift(origin)))}

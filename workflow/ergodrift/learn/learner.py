@@ -1,16 +1,19 @@
 """What every learner is: its settings, and a way from samples to a model."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from ergodrift.errors import InputError
+from ergodrift.learn.angles import periods_of, unwrapped
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision, uncertain
 from ergodrift.learn.tails import guard
+from ergodrift.models.circles import OnCircles, Ranges, embedded, wrapped
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field
@@ -41,6 +44,8 @@ class Learner(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
     method: str
+    periodic: dict[str, tuple[float, float]] | None = None
+    """The (low, high) range of each angle. By default as the file declares, or the data wrap."""
 
     def check(self, variables: Sequence[str], samples: int) -> None:
         """Refuse settings that cannot suit such data, before any work is done."""
@@ -54,21 +59,38 @@ class Learner(BaseModel):
     def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:
         raise NotImplementedError
 
+    def regress_on_circles(self, samples: Samples, circles: Ranges, rng: np.random.Generator) -> Regression:
+        """The sine and cosine of each angle stand in for it, so the drift is periodic."""
+        names = (*samples.variables, *(f"cos({samples.variables[k]})" for k, _, _ in circles))
+        inputs = replace(samples, variables=names, states=embedded(samples.states, circles))
+        drift, diffusion, of_inputs = self.regress(inputs, rng)
+
+        def precision() -> Precision:
+            return (own := of_inputs())._replace(features=OnCircles(own.features, circles))
+
+        return Regression(OnCircles(drift, circles), diffusion, precision)
+
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
         """A model that has an invariant law."""
         self.check(samples.variables, len(samples))
         for name, spread in zip(samples.variables, samples.scale, strict=True):
             if not spread > 0:
                 raise InputError(f"{name} is constant, so it has no dynamics to learn. Leave it out.")
-        drift, diffusion, precision = self.regress(samples, rng)
+        periods = periods_of(samples, self.periodic)
+        samples, circles, arcs = unwrapped(samples, periods)
+        drift, diffusion, precision = (
+            self.regress_on_circles(samples, circles, rng) if circles else self.regress(samples, rng)
+        )
         noise = ConstantNoise.from_diffusion(diffusion)
         if samples.series is not None:
-            drift, noise = uncertain(drift, diffusion, precision(), samples)
-        return Dynamics(
+            drift, noise = uncertain(drift, diffusion, precision(), samples, circles)
+        model = Dynamics(
             samples.variables,
-            guard(drift, diffusion, samples.states, samples.step),
+            guard(drift, diffusion, samples.states, samples.step, circles, arcs),
             noise,
             samples.typical_state,
             samples.step,
             notes={"learner": self.model_dump(mode="json"), "samples": len(samples)},
+            periods=periods,
         )
+        return replace(model, start=wrapped(model.start[None], model.angles)[0])

@@ -52,9 +52,8 @@ class Samples:
     @cached_property
     def span(self) -> float:
         """Nδ without units: how many times the noise could have crossed the spread of the data."""
-        return float(
-            self.step**2 * (np.einsum("ni,ni->i", self.labels, self.labels) / self.scale**2).mean() / 2
-        )
+        squares = np.einsum("ni,ni->i", self.labels, self.labels)
+        return float(self.step**2 * (squares / self.scale[: len(squares)] ** 2).mean() / 2)
 
     def standardised(self, count: int) -> Array:
         """About `count` evenly spaced states, with mean 0 and variance 1."""

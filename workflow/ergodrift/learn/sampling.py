@@ -8,6 +8,7 @@ import numpy as np
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.models.changes import Misfit
+from ergodrift.models.circles import Ranges
 from ergodrift.models.fields import Expansion
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field
@@ -28,12 +29,12 @@ class Precision(NamedTuple):
 
 
 def uncertain(
-    drift: Field, diffusion: Array, precision: Precision, samples: Samples
+    drift: Field, diffusion: Array, precision: Precision, samples: Samples, circles: Ranges = ()
 ) -> tuple[Misfit, UncertainNoise]:
     some = samples[:: len(samples) // _MOST_ROWS + 1]
     residuals = some.labels - drift.evaluate(some.states)
     modes = _drift_modes(precision, diffusion / (samples.step * len(samples)))
-    missed = _missed(some.states, residuals)
+    missed = _missed(some.states, residuals, circles)
     noise = _diffusion_modes(residuals) * samples.step / np.sqrt(len(samples))
     root = ConstantNoise.from_diffusion(diffusion).matrix
     return Misfit(drift, precision.features, modes, 0, missed), UncertainNoise(root, noise, len(modes))
@@ -71,7 +72,7 @@ def _mixtures(count: int) -> Array:
     return np.random.default_rng(0).standard_normal((_MOST_MODES, count)) / np.sqrt(_MOST_MODES)
 
 
-def _missed(states: Array, residuals: Array) -> Expansion | None:
+def _missed(states: Array, residuals: Array, circles: Ranges) -> Expansion | None:
     """A polynomial fit to the residuals, shrunk by the share of it that chance explains (James and Stein)."""
     d = states.shape[1]
     degree = next((degree for most, degree in _DEGREES.items() if d <= most), 1)
@@ -85,7 +86,10 @@ def _missed(states: Array, residuals: Array) -> Expansion | None:
     lower, upper = np.quantile(states, [0.001, 0.999], axis=0)
     if len(states) < 10 * len(orders) or not (upper > lower).all():
         return None
-    features = Products(lower, upper, (False,) * d, orders)
+    periodic = [False] * d
+    for k, low, high in circles:
+        periodic[k], lower[k], upper[k] = True, low, high
+    features = Products(lower, upper, tuple(periodic), orders)
     equations = NormalEquations.stream(features, states, residuals)
     weights = equations.solve()
     explained, left = (weights * equations.cross).sum(axis=0), np.diag(equations.residual_covariance(weights))

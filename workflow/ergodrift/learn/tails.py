@@ -2,24 +2,42 @@
 
 import numpy as np
 
+from ergodrift.models.circles import GuardedArcs, Ranges
 from ergodrift.models.parts import Array, Field
 from ergodrift.models.tails import Guarded, Region
 
 # A fit is not trusted beyond about this many of the most extreme samples on each side.
 _EXTREMES = 10
+_EVERYWHERE = 1e100
 
 
-def guard(drift: Field, diffusion: Array, states: Array, step: float) -> Field:
+def guard(
+    drift: Field, diffusion: Array, states: Array, step: float, circles: Ranges = (), arcs: Ranges = ()
+) -> Field:
     """`drift` as it is if it is affine and stable, and otherwise with restoring tails beyond the data.
 
-    The tails pull as an Ornstein-Uhlenbeck process with the same noise and variance would.
+    The tails pull as an Ornstein-Uhlenbeck process with the same noise and variance would. An angle that
+    goes all round has none.
     """
-    if drift.is_affine and _is_stable(drift, states, step):
+    free = ~np.isin(np.arange(states.shape[1]), [k for k, _, _ in circles])
+    if not free.any() or (drift.is_affine and not (circles or arcs) and _is_stable(drift, states, step)):
         return drift
     # In more variables the extremes spread over a whole surface, and too few of them fix the drift near it.
-    region = enclose(states, _EXTREMES * min(states.shape[1], 3) ** 2)
-    rate = np.trace(region.whitening.T @ diffusion @ region.whitening) / (2 * states.shape[1])
-    return Guarded(drift, region, float(np.clip(rate, 1 / (len(states) * step), 1 / step)))
+    region = enclose_some(states, free, _EXTREMES * min(free.sum(), 3) ** 2)
+    rate = np.trace(region.whitening.T @ diffusion @ region.whitening) / (2 * free.sum())
+    rate = float(np.clip(rate, 1 / (len(states) * step), 1 / step))
+    return GuardedArcs(drift, region, rate, arcs) if arcs else Guarded(drift, region, rate)
+
+
+def enclose_some(states: Array, free: Array, outside: int = _EXTREMES) -> Region:
+    """A region that limits only the `free` variables. Unless that is all of them, it is a box."""
+    if free.all():
+        return enclose(states, outside)
+    region, lower = enclose(states[:, free], outside), np.full(len(free), -_EVERYWHERE)
+    upper, centre, whitening = -lower, states.mean(axis=0), np.zeros((len(free), free.sum()))
+    lower[free], upper[free], centre[free] = region.lower, region.upper, region.centre
+    whitening[free] = region.whitening
+    return Region(lower, upper, centre, whitening, _EVERYWHERE)
 
 
 def enclose(states: Array, outside: int = _EXTREMES) -> Region:

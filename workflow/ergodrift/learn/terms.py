@@ -13,6 +13,7 @@ from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision
 from ergodrift.models.changes import core
+from ergodrift.models.circles import Ranges
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Expansion, Formulas
 from ergodrift.models.parts import Array
@@ -58,6 +59,24 @@ class Terms(Learner):
 
         drift = Expansion(features, weights)
         return Regression.of(drift, equations, triangle @ weights, samples.step, precision)
+
+    def regress_on_circles(self, samples: Samples, circles: Ranges, rng: np.random.Generator) -> Regression:
+        features, some = self._features(samples.variables)[0], samples.states[:: len(samples) // 256 + 1]
+        for k, low, high in circles:
+            with np.errstate(all="ignore"):
+                here, there = features(some), features(some + (high - low) * np.eye(some.shape[1])[k])
+            # A file may round its period.
+            same = np.abs(there - here).max(axis=0) <= 1e-3 * np.abs(here).max(axis=0)
+            for term in np.flatnonzero(~same):
+                name = samples.variables[k]
+                phase = (
+                    name if np.isclose(high - low, 2 * np.pi, rtol=1e-3) else f"2*pi*{name}/{high - low:g}"
+                )
+                raise InputError(
+                    f"terms: {name} is an angle that goes all round, but {features.texts[term]!r} changes "
+                    f"with each turn. Use terms such as sin({phase}) and cos({phase})."
+                )
+        return self.regress(samples, rng)
 
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
         model = super().fit(samples, rng)

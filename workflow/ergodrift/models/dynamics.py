@@ -57,6 +57,11 @@ class Dynamics(Part):
         return limits_of(self.bounds, self.variables)
 
     @property
+    def angles(self) -> tuple[tuple[int, float, float], ...]:
+        """(variable, low, high) for each of `periods`."""
+        return tuple((self.variables.index(name), low, high) for name, (low, high) in self.periods.items())
+
+    @property
     def mirrors(self) -> Array:
         """The `limits` that reflect, with the others made infinite.
 

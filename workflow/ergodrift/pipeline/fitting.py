@@ -69,7 +69,7 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
     notes = dict(model.notes)
     warnings = list(notes.get("warnings", []))
     if "stationary" not in notes:
-        reason = doubt(series)
+        reason = doubt(replace(series, periods=model.periods))
         notes["stationary"] = reason is None
         warnings += [reason] if reason else []
     notes |= {

@@ -18,7 +18,7 @@ class _WithCircle(Field):
 
 def with_circle(dynamics: Dynamics, observables: Field | None) -> Field | None:
     """The observables, followed by the cosine and sine of each angle."""
-    angles = tuple((k, 2 * np.pi / (high - low)) for k, low, high in _angles(dynamics))
+    angles = tuple((k, 2 * np.pi / (high - low)) for k, low, high in dynamics.angles)
     return _WithCircle(observables, angles) if angles else observables
 
 
@@ -30,7 +30,7 @@ def circular(dynamics: Dynamics, jackknife: dict[str, Array], delays: Array) -> 
     """
     result = {name: values.copy() for name, values in jackknife.items()}
     kept = jackknife["mean"].shape[1] - 2 * len(dynamics.periods)
-    for n, (k, low, high) in enumerate(_angles(dynamics)):
+    for n, (k, low, high) in enumerate(dynamics.angles):
         pair, radius = slice(kept + 2 * n, kept + 2 * n + 2), (high - low) / (2 * np.pi)
         m = jackknife["mean"][:, pair] @ np.array([1, 1j])
         # Measured from the first estimate, so that the cut never runs between two of them.
@@ -51,10 +51,6 @@ def circular(dynamics: Dynamics, jackknife: dict[str, Array], delays: Array) -> 
 def mean_difference(dynamics: Dynamics, first: Array, second: Array) -> Array:
     """first − second over a last axis of channels, the short way round for angles."""
     difference = first - second
-    for k, low, high in _angles(dynamics):
+    for k, low, high in dynamics.angles:
         difference[..., k] -= (high - low) * np.rint(difference[..., k] / (high - low))
     return difference
-
-
-def _angles(dynamics: Dynamics) -> list[tuple[int, float, float]]:
-    return [(dynamics.variables.index(name), low, high) for name, (low, high) in dynamics.periods.items()]

@@ -16,8 +16,6 @@ class Options(Learner):
     """Whether the noise depends on the state. By default it does where the data show it."""
     bounds: dict[str, tuple[float | None, float | None]] | None = None
     """(lower, upper) by variable, with null for an open side. By default 0 bounds data that near it."""
-    periodic: dict[str, tuple[float, float]] | None = None
-    """The (low, high) range of each angle. By default as the file declares, or the data wrap."""
     sampling: Literal["auto", "fine", "coarse"] = "auto"
     """`coarse` corrects for what happens between two samples, and `fine` does not."""
     measurement_noise: Literal["auto"] | NonNegativeFloat | dict[str, NonNegativeFloat] = "auto"

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ergodrift.errors import InputError, suggest
+from ergodrift.learn.angles import periods_of
 from ergodrift.learn.auto.fitting.estimate import Settings
 from ergodrift.learn.auto.memory.diagnosis import explain
 from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.prepare import deterministic_parts, subtract
-from ergodrift.learn.auto.record.angles import find_angles
 from ergodrift.learn.auto.record.spikes import find_spikes, without_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
@@ -19,7 +19,8 @@ from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
 from ergodrift.learn.auto.result.story import preparations, tell
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
-from ergodrift.models.dynamics import Dynamics, checked_bounds, checked_periods, limits_of
+from ergodrift.models.circles import wrapped
+from ergodrift.models.dynamics import Dynamics, checked_bounds, limits_of
 from ergodrift.models.parts import Array
 
 # Data that are never negative press against zero if they come within this many standard deviations of it.
@@ -30,13 +31,7 @@ _STRAY = 0.2
 
 def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynamics:
     names, series = samples.variables, samples.series
-    periods = options.periodic or {}
-    if series is not None and options.periodic is None:
-        guessed = {
-            name: own for name, own in find_angles(series).items() if name not in (options.bounds or ())
-        }
-        periods = series.periods | guessed
-    periods = checked_periods(periods, names)
+    periods = periods_of(samples, options.periodic, options.bounds or ())
     _require_distinct(samples)
     parts, spikes, reason = {}, [], None
     if series is not None:
@@ -63,10 +58,8 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         model = from_hidden(account.model, names, samples.step)
     else:
         model = from_estimate(account.model, names)
-    start = model.start.copy()
-    for name, (low, high) in periods.items():
-        start[names.index(name)] = low + (start[names.index(name)] - low) % (high - low)
-    model = replace(model, start=start, bounds=bounds, periods=periods)
+    model = replace(model, bounds=bounds, periods=periods)
+    model = replace(model, start=wrapped(model.start[None], model.angles)[0])
 
     parts |= {"spikes": spikes} if spikes else {}
     unit = series.time_unit if series else "time unit"

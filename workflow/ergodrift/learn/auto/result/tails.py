@@ -7,7 +7,7 @@ from scipy.linalg import solve_continuous_lyapunov
 
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.record.steps import Steps
-from ergodrift.learn.tails import enclose
+from ergodrift.learn.tails import enclose_some
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field
@@ -19,7 +19,6 @@ _WIDEST = 2.5
 # Euler's bias at the model's step is about half of this.
 _RESOLUTION = 0.02
 _DIVISIONS = 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000
-_EVERYWHERE = 1e100
 
 
 def guarded(drift: Field, diffusion: Array, space: Space, steps: Steps, limits: tuple[Array, Array]) -> Field:
@@ -28,15 +27,10 @@ def guarded(drift: Field, diffusion: Array, space: Space, steps: Steps, limits: 
     if not free.any() or (free.all() and drift.is_affine and _stays_near(drift, diffusion, space)):
         return drift
     values = steps.values[:: 1 + steps.values.size // 2**21]
-    region = enclose(values[:, free])
-    spread = region.whitening.T @ diffusion[np.ix_(free, free)] @ region.whitening
+    region = enclose_some(values, free)
+    spread = region.whitening.T @ diffusion @ region.whitening
     duration = steps.step * len(steps)
     rate = float(np.clip(np.trace(spread) / free.sum(), 1 / duration, 1 / (steps.step * steps.stride)))
-    if not free.all():
-        lower, upper = np.full(len(free), -_EVERYWHERE), np.full(len(free), _EVERYWHERE)
-        whitening = np.zeros((len(free), free.sum()))
-        lower[free], upper[free], whitening[free] = region.lower, region.upper, region.whitening
-        region = Region(lower, upper, np.clip(space.centre, lower, upper), whitening, _EVERYWHERE)
     return Guarded(drift, _widened(region, drift, space, values, limits), rate)
 
 
