@@ -33,7 +33,6 @@ def _inertial(u):
 
 
 KINDS = _well, _rough, _positive, _walled, _rotating, _inertial
-OBSERVABLES = "x**2", "x > 0.5", "cos(2*x)", "abs(x - 0.3)", "tanh(x)*x"
 
 
 def random_system(seed):

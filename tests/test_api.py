@@ -32,7 +32,18 @@ def path():
         (lambda: LINE.drift([[1], [2, 3]]), "x must be"),
         (lambda: LINE.simulate(None), "duration"),
         (lambda: LINE.simulate(1, 0.1, seed=None), "seed"),
-        (lambda: LINE.simulate(1e300, 1e-300), "GB"),
+        (lambda: LINE.simulate(1e30, 1e-30), "GB"),
+        (lambda: LINE.simulate(1e300, 1e-300), "duration"),
+        (lambda: LINE.simulate(10**400), "duration"),
+        (lambda: LINE.simulate(1e30, interval=1e29), "limit"),
+        (lambda: LINE.simulate(1, interval=2), "interval"),
+        (lambda: LINE.simulate(1, interval=0.1, every=2), "every"),
+        (lambda: LINE.simulate(1, 0.03, interval=0.1), "does not divide"),
+        (lambda: LINE.statistics(step=1e-300), "step"),
+        (lambda: LINE.statistics(step=1e-30), "lost in rounding"),
+        (lambda: LINE.statistics([1e30], "simulation"), "lags"),
+        (lambda: LINE.statistics(duration=1e30), "duration"),
+        (lambda: SDE(["x"], ["-1e300*x"], [[1]]).statistics(), "other units"),
         (lambda: LINE.statistics(lags="a"), "lags"),
         (lambda: LINE.statistics(method=None), "method"),
         (lambda: LINE.statistics(observables=["x^2"]), "observables"),
@@ -47,6 +58,26 @@ def test_a_wrong_argument_is_refused_by_name(call, place):
         call()
 
 
+@pytest.mark.parametrize(
+    ("options", "place"),
+    [
+        ({"dt": 1e300}, "another unit"),
+        ({"dt": 1e-300, "learner": "linear"}, "another unit"),
+        ({"stride": 10**30}, "stride"),
+        ({"stride": 10**6}, "stride"),
+        ({"measurement_noise": 1e200}, "more than x can hold"),
+        ({"measurement_noise": 100}, "more than x can hold"),
+        ({"measurement_noise": 0.5}, "steps allow for errors of up to 0.2"),
+        ({"periodic": {"x": (0, 1e300)}}, "length of x"),
+        ({"learner": "spectral", "bandwidth": 1e-300}, "bandwidth"),
+        ({"learner": "relu", "ridge": 1e300}, "ridge"),
+    ],
+)
+def test_an_absurd_setting_of_a_fit_is_refused_by_name(path, options, place):
+    with pytest.raises(InputError, match=place):
+        ergodrift.fit(path, **options)
+
+
 def test_numpy_numbers_are_saved_and_the_home_folder_is_understood(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
@@ -59,13 +90,13 @@ def test_labelled_states_count_by_their_labels():
     frame = pd.DataFrame({"y": [1.0], "x": [2.0]})
     for given in frame, frame.iloc[0], xr.DataArray(frame, dims=["point", "variable"]):
         assert PLANE.drift(given).tolist() == [[-2, -3]]
-        assert PLANE.simulate(1, 0.1, start=given).values[0, 0].tolist() == [2, 1]
+        assert PLANE.simulate(1, 0.01, start=given).values[0, 0].tolist() == [2, 1]
 
 
 def test_a_start_may_leave_out_hidden_variables():
     model = SDE(["x", "v"], ["v", "-x - v"], [[0], [1]], start=[0, 0.25])
     model.notes["observed"] = 1
-    first = model.simulate(1, 0.1, paths=2, start=[[1], [2]]).values[:, 0]
+    first = model.simulate(1, 0.01, paths=2, start=[[1], [2]]).values[:, 0]
     assert first.tolist() == [[1, 0.25], [2, 0.25]]
 
 

@@ -48,16 +48,20 @@ def test_a_declared_angle_gives_the_right_noise_drift_and_law(colvar, learner, t
     path, pull = colvar
     ergodrift.fit(path, columns=["psi"], learner=learner, **LEARNERS[learner]).save(tmp_path / "model.nc")
     model, x = ergodrift.load(tmp_path / "model.nc"), np.linspace(2.7, 3.6, 7)
+    concentration = 2 * pull / NOISE**2
+    resultant = special.i1(concentration) / special.i0(concentration)
+    # `auto` gives the SDE with this chain's increments, whose noise makes up for the pull within a step.
+    diffusion = NOISE**2 * (1 + pull * resultant * STEP * (learner == "auto"))
     # The variance of N increments has a relative error of √(2/N).
-    assert model.diffusion([3.0]).item() == pytest.approx(NOISE**2, rel=4 * np.sqrt(2 / COUNT))
+    assert model.diffusion([3.0]).item() == pytest.approx(diffusion, rel=4 * np.sqrt(2 / COUNT))
     np.testing.assert_allclose(model.drift(x), model.drift(x - 2 * np.pi), atol=1e-9)
     # With up to 16 free weights, a drift's error is about σ√(16/T).
     assert np.sqrt(np.mean((model.drift(x)[:, 0] - pull * np.sin(x)) ** 2)) < 2 * NOISE * np.sqrt(
         16 / (COUNT * STEP)
     )
-    found, concentration = model.statistics(step=STEP, duration=200), 2 * pull / NOISE**2
+    found = model.statistics(step=STEP, duration=200)
     width = (found["variance_high"] - found["variance_low"]).item()
-    expected = -2 * np.log(special.i1(concentration) / special.i0(concentration))
+    expected = -2 * np.log(resultant)
     assert abs(found["variance"].item() - expected) < width < 2 * expected
     assert abs(model.simulate(100, paths=8)).max() <= np.pi
 

@@ -11,17 +11,21 @@ import numpy as np
 from ergodrift.errors import InputError, suggest
 
 MAX_COUNT = 2**24
+# The range of times and sizes. It holds any unit in use, and their fourth powers and ratios stay finite.
+SMALLEST, LARGEST = 1e-36, 1e36
 
 
 def real(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or np.isnan(float(value)):
+    if not isinstance(value, Real) or np.isnan(number := array(name, value)):
         raise InputError(f"{name} must be a number, not {value!r:.80}.")
-    return float(value)
+    return float(number)
 
 
 def positive(name: str, value: Any) -> float:
-    if not (isinstance(value, Real) and 0 < float(value) < np.inf):
-        raise InputError(f"{name} must be a positive number, not {value!r:.80}.")
+    if not (isinstance(value, Real) and SMALLEST <= array(name, value) <= LARGEST):
+        raise InputError(
+            f"{name} must be a positive number, from {SMALLEST:g} to {LARGEST:g}, not {value!r:.80}."
+        )
     return float(value)
 
 
@@ -57,14 +61,14 @@ def run_options(**options: Any) -> dict[str, Any]:
 def array(name: str, value: Any) -> np.ndarray:
     try:
         return np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be real numbers in rows of one length, not {value!r:.80}.") from None
 
 
 def times(name: str, value: Any) -> list[float]:
     found = np.atleast_1d(array(name, value))
-    if found.ndim > 1 or not (np.isfinite(found) & (found >= 0)).all():
-        raise InputError(f"{name} must be a list of times that are not negative, not {value!r:.80}.")
+    if found.ndim > 1 or not ((found >= 0) & (found <= LARGEST)).all():
+        raise InputError(f"{name} must be a list of times from 0 to {LARGEST:g}, not {value!r:.80}.")
     return found.tolist()
 
 

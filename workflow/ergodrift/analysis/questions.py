@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+from pydantic import BaseModel, ConfigDict, Field
+
+from ergodrift.arguments import LARGEST, SMALLEST
 
 _SETTINGS = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 MOST = 32
@@ -24,7 +26,7 @@ class Questions(BaseModel):
 
     model_config = _SETTINGS
 
-    accuracy: PositiveFloat = 0.05
+    accuracy: Annotated[float, Field(ge=SMALLEST, le=LARGEST)] = 0.05
     """The half-width of interval for which the needed length of record is given."""
     observables: Annotated[dict[str, str], Field(max_length=MOST)] = {}
     """Named expressions in the variables, whose statistics are wanted."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import ceil
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,13 +12,49 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.circular import mean_difference
 from ergodrift.statistics.design import leave_one_out, value_and_error
-from ergodrift.statistics.rates import rates
+from ergodrift.statistics.rates import Rates, rates
 
 # In standard deviations for a mean, as a share for a variance, and as it is for a correlation.
 VISIBLE = 0.07
+# In standard errors. One bias has to be certain, and then the largest of the likely ones is named.
+_CERTAIN, _LIKELY = 5, 3
 # Values of the step times the model's pace: one too short to be worth measuring, and that of the reference.
 _HARMLESS, _REFERENCE = 0.06, 0.01
-_MOST_SUBSTEPS, _MOST_RECORDS, _MOST_VALUES, _WORK, _GROUPS = 128, 256, 2**19, 2**25, 16
+_FEWEST_SUBSTEPS, _MOST_SUBSTEPS, _FEWEST_PATHS, _MOST_PATHS, _GROUPS = 8, 32, 64, 4096, 16
+# A trial's records on each path, the values that it records in all, and the values that it computes.
+_RECORDS, _VALUES, _WORK = 256, 2**19, 2**26
+
+
+class _Finding(NamedTuple):
+    size: float
+    score: float
+    text: str
+
+
+class _Trial(NamedTuple):
+    """Two runs that record at the same times, `gaps` steps apart: as the paths were made, and better."""
+
+    spacing: float
+    gaps: tuple[int, int]
+    records: int
+    paths: int
+
+    @classmethod
+    def of(cls, local: Rates, step: float, chain_step: float | None, duration: float, dimension: int) -> Self:
+        unit, affordable = max(step, chain_step or 0), _WORK // (_FEWEST_PATHS * _RECORDS * dimension)
+        # A step feeds an oscillation slowly, so that takes some damping times to show.
+        length = 10 / max(local.damping if local.frequency else local.drift, 10 / duration)
+        stride = int(np.clip(length / (_RECORDS * unit), 1, max(1, affordable // _FEWEST_SUBSTEPS)))
+        substeps = min(ceil(step * local.pace(duration) / _REFERENCE), affordable // stride, _MOST_SUBSTEPS)
+        better = chain_step or step / max(substeps, _FEWEST_SUBSTEPS)
+        used, right = (stride * min(round(unit / own), 4 * _MOST_SUBSTEPS) for own in (step, better))
+        records = int(np.clip(duration / (unit * stride) + 0.5, 1, _RECORDS))
+        paths = min(_VALUES, _WORK // max(used, right)) // (records * dimension * _GROUPS) * _GROUPS
+        return cls(unit * stride, (used, right), records, int(np.clip(paths, _FEWEST_PATHS, _MOST_PATHS)))
+
+    def run(self, dynamics: Dynamics, starts: Array, gap: int, seed: int) -> Array:
+        ensemble = Ensemble([dynamics], self.spacing / gap, self.paths, seed, start=starts, threads=1)
+        return ensemble.record(self.records, (gap, gap))
 
 
 def bias_warning(dynamics: Dynamics, paths: Array, step: float, every: int, chain_step: float | None) -> str:
@@ -29,40 +66,29 @@ def bias_warning(dynamics: Dynamics, paths: Array, step: float, every: int, chai
     if not steps or np.isclose(step, chain_step or 0, rtol=1e-6, atol=0):
         return ""
     rng = np.random.default_rng(0)
-    some = paths.reshape(count, -1)[rng.integers(count, size=256)]
-    interval, local = max(step, chain_step or 0), rates(dynamics, some)
-    if interval * (pace := local.pace(steps * step)) < _HARMLESS:
+    local = rates(dynamics, paths.reshape(count, -1)[rng.integers(count, size=256)])
+    if max(step, chain_step or 0) * local.pace(steps * step) < _HARMLESS:
         return ""
-    better = chain_step or step / min(ceil(step * pace / _REFERENCE), _MOST_SUBSTEPS)
-    gaps = [min(round(interval / own), _MOST_SUBSTEPS) for own in (step, better)]
-    # An oscillation that a short step feeds slowly needs long stretches to show it.
-    stride = max(1, min(int(0.1 / (interval * local.drift + 1e-300)), steps // _MOST_RECORDS))
-    records = int(np.clip(steps * step / (interval * stride) + 0.5, 1, _MOST_RECORDS))
-    size = min(_MOST_VALUES, _WORK // (stride * max(gaps))) // (records * dynamics.dimension)
-    size = int(np.clip(size, 64, 4096)) // _GROUPS * _GROUPS
-    latest = max(0, int(paths.shape[1] - 1 - records * stride * interval / (step * every)))
-    starts = paths[rng.integers(len(paths), size=size), rng.integers(latest + 1, size=size)]
+    trial = _Trial.of(local, step, chain_step, steps * step, dynamics.dimension)
+    latest = max(0, int(paths.shape[1] - 1 - trial.records * trial.spacing / (step * every)))
+    starts = paths[rng.integers(len(paths), size=trial.paths), rng.integers(latest + 1, size=trial.paths)]
     try:
-        runs = [
-            Ensemble([dynamics], interval / gap, size, seed, start=starts, threads=1).record(
-                records, (stride * gap, stride * gap)
-            )
-            for seed, gap in enumerate(gaps)
-        ]
+        used, better = (trial.run(dynamics, starts, gap, seed) for seed, gap in enumerate(trial.gaps))
     except DivergenceError:
         return f"step: at {step:g}, paths like these diverge. {_remedy(step * every)}"
-    if not (findings := list(_biases(dynamics, runs[0], runs[1], interval * stride))):
+    findings = list(_biases(dynamics, used, better, trial.spacing))
+    if not any(finding.score > _CERTAIN for finding in findings):
         return ""
     right = f"at the model's own step, {chain_step:g}" if chain_step else "with a short step"
-    return f"step: {step:g} biases these paths. {max(findings)[1]} {right}. {_remedy(step * every)}"
+    return f"step: {step:g} biases these paths. {max(findings).text} {right}. {_remedy(step * every)}"
 
 
 def _remedy(interval: float) -> str:
     return f"For states {interval:g} apart, give interval={interval:g} and no step."
 
 
-def _biases(dynamics: Dynamics, used: Array, better: Array, interval: float) -> Iterator[tuple[float, str]]:
-    """The size and the description of each visible difference between two sets of paths."""
+def _biases(dynamics: Dynamics, used: Array, better: Array, interval: float) -> Iterator[_Finding]:
+    """Each visible difference between two sets of paths."""
     centre = np.median(better[:, -1], axis=0)
     lags = [lag for lag in (1, 4, 16, 64) if 4 * lag <= better.shape[1]]
     (ours, our_error), (right, right_error) = (
@@ -71,7 +97,8 @@ def _biases(dynamics: Dynamics, used: Array, better: Array, interval: float) -> 
     spread = np.sqrt(np.where(right["variance"] > 1e-24 * centre**2, right["variance"], np.inf))
     for name in ours:
         gap, unit = ours[name] - right[name], {"mean": spread, "variance": spread**2}.get(name, 1.0)
-        visible = np.abs(gap) > np.maximum(VISIBLE * unit, 5 * np.hypot(our_error[name], right_error[name]))
+        score = np.abs(gap) / (np.hypot(our_error[name], right_error[name]) + 1e-300)
+        visible = (np.abs(gap) > VISIBLE * unit) & (score > _LIKELY)
         for k in np.flatnonzero(visible & np.isfinite(spread)):
             offset, variable = centre[k] * (name == "mean"), dynamics.variables[k]
             what = f"{name} of {variable}"
@@ -84,8 +111,9 @@ def _biases(dynamics: Dynamics, used: Array, better: Array, interval: float) -> 
                     f"autocorrelation of {variable} at {int(name) * interval:g}",
                     f"{abs(gap[k]):.2f}",
                 )
-            yield (
+            yield _Finding(
                 float(np.abs(gap / unit)[k]),
+                float(score[k]),
                 f"The {what} is {amount} too {'high' if gap[k] > 0 else 'low'}: "
                 f"{ours[name][k] + offset:.3g}, against {right[name][k] + offset:.3g}",
             )

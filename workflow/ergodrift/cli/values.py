@@ -27,7 +27,6 @@ def number(place: str, text: str) -> float:
 
 
 def times(lags: str | None) -> list[float]:
-    found = [number("--lags", lag) for lag in listed(lags) or []]
-    if min(found, default=0) < 0:
-        raise InputError(f"--lags: give times of zero or more, not {lags}.")
-    return found
+    from ergodrift import arguments
+
+    return arguments.times("--lags", [number("--lags", lag) for lag in listed(lags) or []])

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
-from ergodrift.learn.learner import MAX_FEATURES, Regression
+from ergodrift.learn.learner import MAX_FEATURES, Ratio, Regression
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision
 from ergodrift.learn.spectral import Spectral
@@ -20,13 +20,13 @@ class NormBall(Spectral):
     method: Literal["ball"] = "ball"  # type: ignore[assignment]
     modes: Annotated[int, Field(ge=1, le=MAX_FEATURES // 4)] | None = None
     """The most eigenfunctions that the ball may use. By default all that the landmarks resolve."""
-    radius: PositiveFloat = 4.0
+    radius: Ratio = 4.0
     """The constant in front of R(m), in units of that component's root mean square drift."""
     smoothness: Annotated[float, Field(gt=0, lt=1)] = 0.5
     """θ: where the drift lies between L² (0) and the kernel's space (1)."""
-    capacity: PositiveFloat = 0.5
+    capacity: Ratio = 0.5
     """r: the logarithm of the unit ball's covering number grows like η⁻ʳ."""
-    settling: PositiveFloat | None = None
+    settling: Ratio | None = None
     """b: the law of sample i is within i⁻ᵇ of its limit. Leave it out for stationary data."""
 
     def regress(self, samples: Samples, rng: np.random.Generator) -> Regression:

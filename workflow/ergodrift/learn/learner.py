@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+import pydantic
 from pydantic import BaseModel, ConfigDict
 
 from ergodrift.errors import InputError
@@ -19,6 +20,8 @@ from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field
 
 MAX_FEATURES = 4096
+# A setting without units, whose default is near 1.
+Ratio = Annotated[float, pydantic.Field(ge=1e-6, le=1e6)]
 
 
 class Regression(NamedTuple):

@@ -49,7 +49,7 @@ class NormalEquations:
     def inverse_root(self, ridge: float = 0.0) -> Array:
         """A factor of (gram + ridge)⁻¹, without the directions that the ridge all but removes."""
         values, vectors = np.linalg.eigh(self.gram)
-        kept = np.flatnonzero(values > max(1e-14 * values[-1], ridge / 20))[::-1]
+        kept = np.flatnonzero(values >= np.clip(ridge / 20, 1e-14 * values[-1], values[-1]))[::-1]
         return vectors[:, kept] / np.sqrt(values[kept] + ridge)
 
     def residual_covariance(self, weights: Array) -> Array:

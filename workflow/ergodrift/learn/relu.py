@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field
 
-from ergodrift.learn.learner import MAX_FEATURES, Learner, Regression
+from ergodrift.learn.learner import MAX_FEATURES, Learner, Ratio, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision
@@ -23,9 +23,9 @@ class RandomReLU(Learner):
     method: Literal["relu"] = "relu"
     features: Annotated[int, Field(ge=1, le=MAX_FEATURES)] | None = None
     """The width of the layer. By default it grows with the dimension, and like (Nδ)^¼."""
-    ridge: NonNegativeFloat | None = None
+    ridge: Annotated[float, Field(ge=0, le=1e6)] | None = None
     """The penalty on the squared weights. By default it falls like 1/(Nδ)."""
-    radius: PositiveFloat = 1.0
+    radius: Ratio = 1.0
     """T of Proposition 5.1, for data in standard deviations."""
 
     def layer(self, samples: Samples, rng: np.random.Generator) -> Standardised:

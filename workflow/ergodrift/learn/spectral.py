@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import Field, field_validator
 
 from ergodrift.errors import suggest
-from ergodrift.learn.learner import MAX_FEATURES, Learner, Regression
+from ergodrift.learn.learner import MAX_FEATURES, Learner, Ratio, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision
@@ -36,7 +36,7 @@ class Spectral(Learner):
     """How many eigenfunctions to keep. By default this grows with the dimension and the record's length."""
     kernel: str = "linear + gaussian"
     """A sum of linear, polynomial, gaussian, matern32 and matern52 (or matern)."""
-    bandwidth: PositiveFloat | None = None
+    bandwidth: Ratio | None = None
     """The length scale, in standard deviations of the data. By default the root of the dimension."""
     degree: Annotated[int, Field(ge=1, le=12)] = 3
     """The degree of the polynomial kernel."""

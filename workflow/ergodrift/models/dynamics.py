@@ -192,6 +192,7 @@ def checked_periods(periods: Bounds | None, variables: Sequence[str]) -> dict[st
     for name, (low, high) in checked_bounds(periods, variables, "periods").items():
         if low is None or high is None:
             raise InputError(f"periods: give both ends of {name}, as in [-3.14159265, 3.14159265].")
+        arguments.positive(f"periods: the length of {name}", high - low)
         checked[name] = low, high
     return checked
 

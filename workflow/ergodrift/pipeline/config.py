@@ -31,7 +31,7 @@ from ergodrift.pipeline.experiments import experiment_class
 from ergodrift.series.options import ReadOptions
 from ergodrift.theory import EXPERIMENTS
 
-MAX_SAMPLES, MAX_REPLICATES = 10**8, 10**5
+MAX_SAMPLES, MAX_REPLICATES, MAX_STEPS = 10**8, 10**5, 10**12
 SETTINGS = ConfigDict(
     extra="forbid",
     frozen=True,
@@ -57,7 +57,7 @@ def _whole(value: Any) -> Any:
 
 
 Name = Annotated[str, AfterValidator(_file_name)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Count = Annotated[int, Field(ge=1, le=MAX_STEPS), BeforeValidator(_whole)]
 Sizes = Annotated[
     list[Annotated[Count, Field(le=MAX_SAMPLES)]],
     Field(min_length=1, max_length=100),

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from ergodrift.arguments import LARGEST, SMALLEST
 from ergodrift.errors import InputError
 from ergodrift.models.parts import Array
 from ergodrift.series.options import ReadOptions, option
@@ -47,6 +48,11 @@ def check_learnable(series: Series, source: str) -> None:
             f"{source}: there are only {series.increments} steps between valid samples, and a fit needs at "
             f"least {needed}. Give a longer record, or leave out gappy columns with {option('columns')}."
             + "".join(f" {warning}" for warning in series.warnings)
+        )
+    if not SMALLEST <= series.step <= LARGEST:
+        raise InputError(
+            f"{source}: a step of {series.step:g} is outside {SMALLEST:g} to {LARGEST:g}. Give it in another "
+            f"unit with {option('dt')}."
         )
     states, moves = _sample(series)
     for i in np.flatnonzero(~moves.any(axis=0)):

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import expm, matrix_balance, solve_continuous_lyapunov, solve_discrete_lyapunov
 
-from ergodrift.errors import NoInvariantLawError
+from ergodrift.arguments import LARGEST, SMALLEST
+from ergodrift.errors import InputError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field
 
 _EPS = float(np.finfo(float).eps)
+_LOST = 0.01
 
 
 def is_linear(dynamics: Dynamics) -> bool:
@@ -75,7 +77,14 @@ class GaussianLaw:
 
 
 def gaussian_law(dynamics: Dynamics, step: float | None = None) -> GaussianLaw:
-    matrix, offset = affine_form(dynamics.drift, dynamics.dimension)
+    with np.errstate(all="ignore"):
+        matrix, offset = affine_form(dynamics.drift, dynamics.dimension)
+        diffusion = dynamics.diffusion(dynamics.start[None])[0]
+    for name, size in ("drift", np.abs(matrix).max()), ("noise", np.abs(diffusion).max()):
+        if size and not SMALLEST**3 < size < LARGEST**3:
+            raise InputError(
+                f"{name}: it is too large or too small to compute with. Write it in other units."
+            )
     # Balancing takes out the units, which would otherwise cost the small variables their digits.
     balanced, (scale, _) = matrix_balance(matrix, permute=False, separate=True)
     eigenvalues = np.linalg.eigvals(balanced)
@@ -94,11 +103,16 @@ def gaussian_law(dynamics: Dynamics, step: float | None = None) -> GaussianLaw:
             f"Use a step well below {limit:.3g}."
         )
     units = np.outer(scale, scale)
-    diffusion = dynamics.diffusion(dynamics.start[None])[0] / units
+    diffusion /= units
+    rounding = (resolution + (0 if step is None else 10 * _EPS / step)) / gap
+    if step and rounding > _LOST > resolution / gap:
+        raise InputError(
+            f"step: {step:g} is lost in rounding beside the model's time scale, {1 / gap:.3g}. Leave it out "
+            "for the SDE itself."
+        )
     if step is None:
         covariance = solve_continuous_lyapunov(balanced, -diffusion)
     else:
         covariance = solve_discrete_lyapunov(np.eye(len(scale)) + step * balanced, step * diffusion)
     mean = -scale * np.linalg.solve(balanced, offset / scale)
-    rounding = (resolution + (0 if step is None else 10 * _EPS / step)) / gap
     return GaussianLaw(matrix, mean, units * (covariance + covariance.T) / 2, step, float(gap), rounding)

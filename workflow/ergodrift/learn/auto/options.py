@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from ergodrift.arguments import MAX_COUNT
 from ergodrift.learn.learner import Learner
 
 MAX_VARIABLES = 20
@@ -22,7 +23,7 @@ class Options(Learner):
     """The standard deviation of white measurement error, for all variables or by name. 0 for none."""
     memory: Literal["auto", "none", "second-order", "coloured"] = "auto"
     """Hidden variables: a velocity for each variable, a coloured noise, or none."""
-    stride: Annotated[int, Field(ge=1)] | None = None
+    stride: Annotated[int, Field(ge=1, le=MAX_COUNT)] | None = None
     """Fit steps of this many samples. By default 1, or the shortest lag at which the series is Markov."""
     season: Literal["auto", "none"] | PositiveFloat = "auto"
     """The period of a deterministic cycle to separate from the noise, in the series' time unit."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ergodrift.errors import InputError, suggest
-from ergodrift.learn.angles import periods_of
+from ergodrift.learn.angles import Periods, periods_of, unwrapped
 from ergodrift.learn.auto.fitting.estimate import Settings
 from ergodrift.learn.auto.memory.diagnosis import explain
 from ergodrift.learn.auto.memory.hidden import Hidden
@@ -27,6 +27,8 @@ from ergodrift.models.parts import Array
 _PRESSING = 1.0
 # Measurement noise may carry this share of the samples across a bound.
 _STRAY = 0.2
+# A stated error may be this much more than the record allows, since instruments' figures are rounded up.
+_ROUNDED_UP = 1.2
 
 
 def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynamics:
@@ -50,7 +52,7 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     bounds = checked_bounds(
         {n: s for n, *s in zip(names, *limits, strict=True) if np.isfinite(s).any()}, names
     )
-    error, seed = _stated_error(options, names), int(rng.integers(2**63))
+    error, seed = _stated_error(options, samples, periods), int(rng.integers(2**63))
     settings = Settings(options, limits, walls, error, seed, reason is None)
 
     account = explain(steps, settings)
@@ -111,11 +113,22 @@ def _limits(
     return lower, upper
 
 
-def _stated_error(options: Options, names: tuple[str, ...]) -> Array | None:
-    given = options.measurement_noise
+def _stated_error(options: Options, samples: Samples, periods: Periods) -> Array | None:
+    given, names = options.measurement_noise, samples.variables
     if isinstance(given, str):
         return None
-    sizes = given if isinstance(given, dict) else dict.fromkeys(names, given)
-    for name in sizes.keys() - set(names):
+    stated = given if isinstance(given, dict) else dict.fromkeys(names, given)
+    for name in stated.keys() - set(names):
         raise InputError(f"measurement_noise: unknown variable {name!r}. {suggest(name, names)}")
-    return np.array([sizes.get(name, 0.0) ** 2 for name in names])
+    sizes, some = np.array([stated.get(name, 0.0) for name in names]), samples[:: len(samples) // 2**18 + 1]
+    # White errors of size s make the steps vary by 2s² and the samples by s², whatever the signal.
+    moves = unwrapped(some, periods)[0].labels * some.step
+    room = np.sqrt((moves**2).mean(axis=0) / 2)
+    most = np.minimum(room * (_ROUNDED_UP + 4 / np.sqrt(len(some))), some.scale)
+    for k in np.flatnonzero(sizes >= most):
+        raise InputError(
+            f"measurement_noise: {sizes[k]:g} is more than {names[k]} can hold. Its spread is "
+            f"{some.scale[k]:.3g}, and its steps allow for errors of up to {room[k]:.3g}. Give a smaller "
+            "standard deviation, or auto."
+        )
+    return sizes**2
