@@ -1,6 +1,7 @@
-from ergodrift.pipeline.workflow import Workflow
+from ergodrift.pipeline.publish import ALWAYS, MANIFEST
+from ergodrift.pipeline.workflow import study_of
 
-study = Workflow(workflow)
+study = study_of(workflow)
 OUT = study.prefix
 RUN = "{params.command:q} {output.artifact:q} {threads} {log:q}"
 ENVIRONMENT = "../../envs/ergodrift.yaml"
@@ -21,7 +22,8 @@ def figures(rule_name):
 
 
 def result(name):
-    return report(f"{OUT}{name}", category="Results", caption="../report/result.rst")
+    path = OUT + name
+    return report(path, category="Results", caption="../report/result.rst") if name in ALWAYS else path
 
 
 def keyed(paths):

@@ -132,12 +132,10 @@ rule report:
 rule publish:
     """Copy this config's results out of the cache."""
     input:
-        lambda wildcards: keyed(study.published),
+        lambda wildcards: keyed(study.published()),
     output:
-        [temp(touch(path)) for path in study.stamp],
-        artifact=result("errors.csv"),
-        slopes=result("slopes.csv"),
-        page=result("report.html"),
+        [result(name) for name in study.to_publish],
+        artifact=update(OUT + MANIFEST),
     log:
         f"{OUT}logs/publish.log",
     benchmark:
@@ -151,3 +149,24 @@ rule publish:
         "publish: tables, figures and report"
     shell:
         RUN
+
+
+# It gives a producer to the results that `publish` does not name, for a host's rules and for targets.
+rule publish_file:
+    """Copy one result out of the cache."""
+    input:
+        lambda wildcards: study.awaited(wildcards.file),
+        artifact=lambda wildcards: ancient(study.source(wildcards.file)[0]),
+    output:
+        update(f"{OUT}{{file}}"),
+    log:
+        f"{OUT}logs/publish_file/{{file}}.log",
+    wildcard_constraints:
+        file=study.other_results,
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        name=lambda wildcards: study.source(wildcards.file)[1],
+    shell:
+        "cp -- {input.artifact:q}/{params.name:q} {output:q} 2> {log:q}"

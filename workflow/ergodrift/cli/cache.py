@@ -41,7 +41,10 @@ def list_artifacts(out: Out = RESULTS, shared: Shared = None) -> None:
 @app.command()
 def prune(
     configs: Annotated[
-        list[Path], Argument(metavar="CONFIG...", help="The configs whose artifacts are kept.")
+        list[Path],
+        Argument(
+            metavar="CONFIG...", help="The configs, or provenance.json files, whose artifacts are kept."
+        ),
     ],
     out: Out = RESULTS,
     shared: Shared = None,
@@ -53,12 +56,9 @@ def prune(
     from ergodrift.cli.tables import gigabytes
     from ergodrift.files.atomic import remove
     from ergodrift.pipeline.cache import artifacts_in, leftovers_in, lock, size_of
-    from ergodrift.pipeline.config_file import load_study
-    from ergodrift.pipeline.plan import Plan
 
     folder = _folder(out, shared)
-    plans = [Plan(load_study(path), path) for path in map(find_config, configs)]
-    needed = {job.path.name for plan in plans for job in plan.jobs.values()}
+    needed = {Path(output).name for path in map(find_config, configs) for output in _outputs(path)}
     unused = [path for path in artifacts_in(folder) if path.name not in needed]
     unused += [
         path for path in leftovers_in(folder) if time.time() - path.lstat().st_mtime > _ABANDONED_SECONDS
@@ -109,6 +109,19 @@ def explain(
         echo(
             "\nVersions: " + ", ".join(f"{name} {version}" for name, version in json.loads(versions).items())
         )
+
+
+def _outputs(path: Path) -> list[str]:
+    """Only Snakemake can put a host workflow's config together, but its provenance lists its jobs."""
+    from ergodrift.pipeline.config_file import load_study
+    from ergodrift.pipeline.plan import Plan
+    from ergodrift.pipeline.publish import MANIFEST, manifest
+
+    if path.name != MANIFEST:
+        return list(Plan(load_study(path), path).jobs)
+    if not (listed := manifest(path.parent)).get("key"):
+        raise InputError(f"{path}: this is not the record of a finished study. Run the study first.")
+    return list(listed["jobs"])
 
 
 def _folder(out: Path, shared: Path | None) -> Path:

@@ -1,7 +1,8 @@
 """Reads a config file, and says in plain words what is wrong with it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -51,11 +52,47 @@ def load_study(*paths: Path, overrides: Mapping[str, Any] | None = None) -> Stud
     for path in paths:
         with InputError.at(str(path)):
             settings = _merged(settings, _read(path))
+    return _validated(_merged(settings, overrides or {}), paths[-1])
+
+
+def hosted_study(settings: Mapping[str, Any], hosts_keys: Container[str], origin: Path) -> Study:
+    """From a host workflow's config, whose own keys are passed over unless they look like ours misspelt."""
+    ours = {key: value for key, value in settings.items() if key not in hosts_keys or _resembles_ours(key)}
+    with InputError.at(str(origin)):
+        ours = {key: _as_written(value, key) for key, value in _without_blanks(ours).items()}
     try:
-        return Study.model_validate(_merged(settings, overrides or {}))
+        return _validated(ours, origin)
+    except InputError as error:
+        if not any(key in hosts_keys for key in ours):
+            raise
+        raise InputError(
+            f"{error}\nIf a key is the host workflow's own, give the study a section to itself: "
+            '`config: config["ergodrift"]`.'
+        ) from None
+
+
+def _resembles_ours(key: Any) -> bool:
+    word = str(key).casefold()
+    alike = [name for name in Study.model_fields if name[0] == word[:1]]
+    return sorted(word) in map(sorted, alike) or bool(get_close_matches(word, alike, cutoff=0.8))
+
+
+def _as_written(value: Any, place: str, is_name: bool = False) -> Any:
+    """Snakemake reads NO and on as booleans, which would pass for 0 and 1. A Snakefile may hold paths."""
+    if isinstance(value, Mapping):
+        return {_as_written(k, place, True): _as_written(v, f"{place}.{k}") for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_written(item, place, True) for item in value]
+    if is_name and isinstance(value, bool):
+        raise InputError(f"{place}: Snakemake reads a word here, such as NO or on, as {value}. Quote it.")
+    return str(value) if isinstance(value, Path) else value
+
+
+def _validated(settings: dict[str, Any], origin: Path) -> Study:
+    try:
+        return Study.model_validate(settings)
     except ValidationError as error:
-        lines = (f"{paths[-1]}: {mistake}" for mistake in mistakes(error, _keys_beside))
-        raise InputError("\n".join(lines)) from None
+        raise InputError("\n".join(f"{origin}: {one}" for one in mistakes(error, _keys_beside))) from None
 
 
 def schema() -> dict[str, Any]:
@@ -86,6 +123,10 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None
     if not isinstance(settings, dict):
         raise InputError("a config is a mapping of settings. `ergodrift init` writes a starter.")
+    return _without_blanks(settings)
+
+
+def _without_blanks(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value for key, value in settings.items() if value is not None or key not in Study.model_fields
     }

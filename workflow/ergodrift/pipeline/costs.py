@@ -3,12 +3,14 @@
 They set cluster requests and the dry run's totals. The rates are about twice those of a recent core.
 """
 
-from math import prod
+from math import ceil, prod
 from typing import Any, NamedTuple
 
 MEGABYTE = 2**20
 # Python, NumPy, xarray and a compilation.
 BASE_MEMORY = 450 * MEGABYTE
+# What a node of 16 GB has left for jobs.
+NODE_MEMORY = 15_000 * MEGABYTE
 _VALUES_PER_SAMPLE_JOB, _VALUES_PER_LEARN_JOB = 2**25, 2**26
 
 
@@ -17,6 +19,13 @@ class Cost(NamedTuple):
     memory: float = 0.0
     size: float = 1e5
     threads: int = 1
+
+
+def request(memory: float, seconds: float, attempt: int) -> dict[str, int]:
+    """Megabytes and minutes, which double with each retry. A job that fits a small node stays on one."""
+    need, growth = BASE_MEMORY + memory, 2 ** (attempt - 1)
+    asked = min(growth * need, NODE_MEMORY) if need <= NODE_MEMORY else growth * need
+    return {"mem_mb": ceil(asked / MEGABYTE), "runtime": ceil(growth * (2 + 4 * seconds / 60))}
 
 
 def shard_sizes(samples: int, dimension: int) -> tuple[int, int]:

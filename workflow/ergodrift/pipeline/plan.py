@@ -13,6 +13,7 @@ from ergodrift.pipeline.config import Data, Study, System
 from ergodrift.pipeline.costs import Cost
 from ergodrift.pipeline.job import FOLDER_RULES, Job
 from ergodrift.pipeline.keys import code_digest, digest, file_digest
+from ergodrift.pipeline.publish import ALWAYS
 
 MAX_JOBS = 200_000
 # A series has rules of its own, but its artifacts belong to the same stages as a system's.
@@ -23,18 +24,26 @@ _FOLDERS = {
     "run_series": "longrun",
     "assess_series": "statistics",
 }
+# A host's rules can ask for these by name before they exist. Importing their makers would slow every run.
+_FIGURES = ("error_vs_epsilon", "error_vs_samples", "learned_vs_true")
+_FIT_FILES = ("model.nc", "report.html", "summary.json")
 Inputs = Job | Sequence[Job]
 
 
 class Plan:
-    """`jobs` by output path. `published` lists (artifact folder, place in the output folder)."""
+    """`jobs` by output path. `published` lists (artifact folder, place in the output folder), and `results`
+    the files there, but for the figures of a fit, whose names depend on the model.
 
-    def __init__(self, study: Study, config: Path) -> None:
+    Data are looked for in `folders`, by default the config's. A shared cache is relative to the first.
+    """
+
+    def __init__(self, study: Study, config: Path, folders: Sequence[Path] = ()) -> None:
         self.study, self.config = study, config.absolute()
+        self._folders = folders or [self.config.parent]
         self.jobs: dict[str, Job] = {}
         self._series_jobs: list[tuple[Job, list[Job]]] = []
         shared = study.shared_cache
-        self.shared_cache = (self.config.parent / Path(shared).expanduser()).resolve() if shared else None
+        self.shared_cache = self._paths("shared_cache", shared)[0].resolve() if shared else None
         self.learners = {
             name: learner.model_dump(mode="json") for name, learner in study.active_learners.items()
         }
@@ -205,12 +214,30 @@ class Plan:
             self._add("longrun", model.label, part, cost, shard, models=model, **inputs) for part in parts
         ]
 
+    def _paths(self, key: str, name: str) -> list[Path]:
+        """What a path in the config may mean."""
+        try:
+            path = Path(name).expanduser()
+            (self._folders[0] / path).resolve().exists()
+        except (RuntimeError, ValueError, OSError) as error:
+            raise InputError(f"{self.config}: {key}: {name[:80]!r} cannot be a path ({error}).") from None
+        return list(dict.fromkeys(folder / path for folder in self._folders))
+
+    def _find(self, key: str, name: str) -> Path:
+        paths = self._paths(key, name)
+        found = {path.resolve(): path for path in paths if path.is_file()}
+        if not found:
+            raise InputError(f"{self.config}: {key}: there is no file {' or '.join(map(str, paths))}.")
+        first, *others = found.values()
+        if others:
+            raise InputError(
+                f"{self.config}: {key}: {name} may be {first} or {others[0]}. Give the full path."
+            )
+        return first
+
     def _series(self, name: str, data: Data) -> dict[str, Job]:
         """The finished fit of each learner."""
-        study, files = self.study, [self.config.parent / Path(file).expanduser() for file in data.files]
-        for file in files:
-            if not file.is_file():
-                raise InputError(f"{self.config}: data.{name}.files: there is no file {file}.")
+        study, files = self.study, [self._find(f"data.{name}.files", file) for file in data.files]
         contents = [[file.suffix, file_digest(file)] for file in files]
         cost = costs.series(sum(file.stat().st_size for file in files) / 6)  # As text, until it is read.
         settings = data.model_dump(mode="json", exclude={"files", "questions"}) | {"contents": contents}
@@ -282,6 +309,10 @@ class Plan:
         report = self._add("report", "report", content, cost, None, (), **inputs)
         self.published = [(tables, "."), (report, "."), *((job, "figures") for job in figures)]
         self.published += [(job, f"fits/{name}/{learner}") for (name, learner), job in fits.items()]
+        drawn = [*(f"{name}_{figure}" for name in results for figure in _FIGURES), *experiments]
+        self.results = [*ALWAYS, *["claims.csv"] * bool(study.experiments)]
+        self.results += [f"figures/{name}.{kind}" for name in drawn for kind in ("pdf", "png")]
+        self.results += [f"fits/{name}/{learner}/{file}" for name, learner in fits for file in _FIT_FILES]
 
 
 def _learner_module(settings: dict[str, Any]) -> list[str]:

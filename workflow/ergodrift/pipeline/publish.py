@@ -3,8 +3,10 @@
 provenance.json lists the copies, and the jobs behind them. Only files that it lists are ever deleted.
 """
 
+import filecmp
 import json
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,30 +22,30 @@ _FACTS = ("rule", "label", "code", "inputs")
 
 
 def run(job: Job) -> None:
-    copies = {}
-    for source, place in zip(job.inputs["artifacts"], job.parameters["places"], strict=True):
+    copies, places = {}, list(zip(job.inputs["artifacts"], job.parameters["places"], strict=True))
+    for source, place in places:
         for file in files_of(Path(source)):
             if file.name != "captions.json":
-                copies[(place / file.relative_to(source)).as_posix()] = source, file
-    retract(Path())
+                copies[Path(place, file.relative_to(source)).as_posix()] = source, file
+    retract(Path(), places)
     files = {
         name: {"artifact": source, "bytes": file.stat().st_size} for name, (source, file) in copies.items()
     }
     # The list comes first, so that copies which a kill leaves behind can be retracted.
-    with replacing(Path(MANIFEST)) as partial:
-        plan = json.loads(Path(job.details["plan"]).read_bytes())
-        jobs = {name: {fact: own[fact] for fact in _FACTS} for name, own in plan["jobs"].items()}
-        content = {
-            "key": job.key,
-            "config": plan["config"],
-            "study": plan["study"],
-            "files": files,
-            "jobs": jobs,
-        }
-        partial.write_text(json.dumps(content, indent=1), encoding="utf-8")
+    plan = json.loads(Path(job.details["plan"]).read_bytes())
+    jobs = {name: {fact: own[fact] for fact in _FACTS} for name, own in plan["jobs"].items()}
+    listed = {"key": job.key, "config": plan["config"], "study": plan["study"], "files": files, "jobs": jobs}
+    _record(Path(), listed)
     for name, (_, file) in copies.items():
-        with replacing(Path(name)) as partial:
-            shutil.copyfile(file, partial)
+        # A new date would make a host workflow remake what it derives from the file.
+        if not (Path(name).is_file() and filecmp.cmp(file, name, shallow=False)):
+            with replacing(Path(name)) as partial:
+                shutil.copyfile(file, partial)
+
+
+def _record(folder: Path, listed: dict[str, Any]) -> None:
+    with replacing(folder / MANIFEST) as partial:
+        partial.write_text(json.dumps(listed, indent=1), encoding="utf-8")
 
 
 def manifest(folder: Path) -> dict[str, Any]:
@@ -54,12 +56,17 @@ def manifest(folder: Path) -> dict[str, Any]:
         return {}
 
 
-def is_current(folder: Path, key: str) -> bool:
-    listed = manifest(folder)
-    return listed.get("key") == key and all(
-        (folder / name).is_file() and (folder / name).stat().st_size == entry["bytes"]
-        for name, entry in listed["files"].items()
-    )
+def still_valid(folder: Path, listed: dict[str, Any], places: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The whole copies that publishing each (artifact, place) would make again, each with its place."""
+    wanted = set(places)
+    return {
+        name: place
+        for name, entry in listed.get("files", {}).items()
+        for place in map(Path.as_posix, Path(name).parents)
+        if (entry["artifact"], place) in wanted
+        and (folder / name).is_file()
+        and (folder / name).stat().st_size == entry["bytes"]
+    }
 
 
 def require_room(folder: Path) -> None:
@@ -69,16 +76,21 @@ def require_room(folder: Path) -> None:
             if path.exists():
                 raise InputError(
                     f"{path} is not from an earlier study, and would be lost. Move it, or choose another "
-                    "--out."
+                    "--out or module prefix."
                 )
 
 
-def retract(folder: Path) -> None:
-    """Remove the copies, so that they cannot pose as the results of another config."""
-    for name in manifest(folder).get("files", ()):
+def retract(folder: Path, places: Iterable[tuple[str, str]]) -> None:
+    """Remove the copies that are not of these (artifact, place), so that they cannot pose as such."""
+    listed = manifest(folder)
+    kept = still_valid(folder, listed, places)
+    for name in listed.get("files", {}).keys() - kept:
         if (path := (folder / name).resolve()).is_relative_to(folder.resolve()):
             path.unlink(missing_ok=True)
             for parent in Path(name).parents[:-1]:
                 with suppress(OSError):
                     (folder / parent).rmdir()
-    (folder / MANIFEST).unlink(missing_ok=True)
+    if kept:
+        _record(folder, listed | {"key": None, "files": {name: listed["files"][name] for name in kept}})
+    else:
+        (folder / MANIFEST).unlink(missing_ok=True)

@@ -1,81 +1,89 @@
 """What the Snakefile asks of a plan. The rules themselves hold no logic."""
 
 import json
-import math
 import os
+import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
-from uuid import uuid4
 
 from ergodrift.bundled import PACKAGE, ROOT
+from ergodrift.engine.devices import check_device
 from ergodrift.errors import InputError
-from ergodrift.files.atomic import remove, replacing
-from ergodrift.pipeline import cache, costs, publish
-from ergodrift.pipeline.config_file import load_study
+from ergodrift.pipeline import cache, costs, hooks, host, publish
+from ergodrift.pipeline.atomic import remove, replacing
 from ergodrift.pipeline.job import FAILURES, Job, failures
 from ergodrift.pipeline.keys import code_digest, digest
 from ergodrift.pipeline.plan import Plan
 
 
+def study_of(snakemake: Any) -> "Workflow":
+    """One for each output folder, although a host reads the Snakefile again for each `use rule`."""
+    prefix, folder = host.output_folder(snakemake)
+    studies = vars(snakemake).setdefault("ergodrift_studies", {})
+    with _refusing():
+        plan = host.plan_of(snakemake)
+        if (place := folder.resolve()) not in studies:
+            studies[place] = Workflow(snakemake, plan, prefix, folder)
+        if studies[place].plan.study != plan.study:
+            raise InputError(f"{folder}: two studies would write here. Give each module its own prefix.")
+    return studies[place]
+
+
 class Workflow:
-    """`ergodrift run` names the config and the output folder in the environment."""
+    """Paths for the rules start with `prefix`. On disk, Snakemake's own prefixes put them in `folder`."""
 
-    def __init__(self, snakemake: Any) -> None:
-        self._snakemake, self.folder = snakemake, Path(os.environ.get("ERGODRIFT_OUT", "results"))
-        default = os.environ.get("ERGODRIFT_CONFIG") or ROOT / "config/config.yaml"
-        configs = [Path(path) for path in snakemake.overwrite_configfiles or [default]]
-        self.prefix = "" if self.folder == Path() else f"{self.folder}/"
-        self.results = [str(self.folder / name) for name in publish.ALWAYS]
-        try:
-            self.plan = Plan(load_study(*configs, overrides=snakemake.config_settings.config), configs[-1])
-            if snakemake.is_main_process:
-                publish.require_room(self.folder)
-                self.plan.check_data(self.folder)
-        except InputError as error:
-            _stop(2, str(error))
-        self.key = self.plan.key
-        self._current = publish.is_current(self.folder, self.key)
-        # A file that does not exist yet makes Snakemake publish again.
-        self.stamp = [] if self._current else [str(self.folder / f"logs/.publish-{uuid4().hex}")]
-        self._saved = f"logs/plan-{digest(self.key, list(self.plan.jobs), str(self.plan.config))}.json"
+    def __init__(self, snakemake: Any, plan: Plan, prefix: str, folder: Path) -> None:
+        self._snakemake, self.plan, self.prefix, self.folder = snakemake, plan, prefix, folder
+        self._home, self._rules_folder = Path.cwd(), str(snakemake.current_basedir)
+        self._on_disk = snakemake.modifier.path_modifier.replace_prefix(prefix)
+        self._conda = any(one.name == "CONDA" for one in snakemake.deployment_settings.deployment_method)
+        self._attached = self._started = False
+        if snakemake.is_main_process:
+            if not self._conda:
+                with InputError.at(str(plan.config)):
+                    check_device(plan.study.device)
+            publish.require_room(folder)
+            plan.check_data(folder)
+        self._places = [(job.output, place) for job, place in plan.published]
+        listed = publish.manifest(folder)
+        self._listed, self._kept = listed.get("files", {}), publish.still_valid(folder, listed, self._places)
+        self._current = listed.get("key") == plan.key and self._kept.keys() == self._listed.keys()
+        self._saved = f"logs/plan-{digest(plan.key, list(plan.jobs))}.json"
         self._by_rule: dict[str, dict[str, Job]] = defaultdict(dict)
-        for job in self.plan.jobs.values():
+        for job in plan.jobs.values():
             self._by_rule[job.rule][job.path.name.removesuffix(".nc")] = job
-            if (
-                (shared := self.plan.shared_cache)
-                and snakemake.is_main_process
-                and not self._exists(job.output)
-            ):
-                cache.adopt(job.path, self.folder, shared)
+            if (shared := plan.shared_cache) and snakemake.is_main_process and not self._exists(job.output):
+                cache.adopt(job.path, folder, shared)
 
-    @property
+    @cached_property
     def forced(self) -> bool:
-        """Snakemake knows this only once the rules have been read."""
+        """Whether any of the study's jobs is. Snakemake knows this only once the rules have been read."""
         settings = self._snakemake.dag_settings
-        return bool(settings and (settings.forceall or settings.forcerun))
+        rules = {rule.name for rule in self._snakemake.rules if self._owns(rule)}
+        ours = (name in rules or name.startswith(f"{self._on_disk}cache/") for name in settings.forcerun)
+        return settings.forceall or any(ours)
+
+    def _owns(self, rule: Any) -> bool:
+        return rule.module_globals.get("study") is self and str(rule.basedir) == self._rules_folder
 
     def _exists(self, output: str) -> bool:
-        return os.path.exists(self.prefix + output)  # noqa: PTH110  (called for every edge of the DAG)
+        return os.path.exists(self._on_disk + output)  # noqa: PTH110  (called for every edge of the DAG)
 
     @property
     def command(self) -> list[str]:
         """Jobs run this very copy of the package, on a conda environment's Python if there is one."""
-        conda = any(
-            method.name == "CONDA" for method in self._snakemake.deployment_settings.deployment_method
-        )
         script = ROOT / "workflow/scripts/run_job.py"
         return [
-            "python" if conda else sys.executable,
+            "python" if self._conda else sys.executable,
             str(script),
             str(PACKAGE),
             str(self.folder / self._saved),
         ]
-
-    @property
-    def published(self) -> list[str]:
-        return [self.prefix + job.output for job, _ in self.plan.published]
 
     def names(self, rule: str) -> str:
         """A pattern for a rule's artifacts. Rules that share a folder are told apart by their keys."""
@@ -84,6 +92,7 @@ class Workflow:
 
     def inputs(self, rule: str, name: str) -> list[str]:
         """An artifact that exists needs no missing input made, as after pruning or for a larger sample."""
+        self._attach()
         job = self._by_rule[rule][name]
         complete = not self.forced and self._exists(job.output)
         return [self.prefix + path for path in job.upstream if not complete or self._exists(path)]
@@ -92,29 +101,81 @@ class Workflow:
         return self._by_rule[rule][name]
 
     def resources(self, rule: str, name: str, attempt: int) -> dict[str, int]:
-        """Memory and minutes, which double with each retry."""
-        job, growth = self.job(rule, name), 2 ** (attempt - 1)
-        return {
-            "mem_mb": math.ceil(growth * (costs.BASE_MEMORY + job.memory) / costs.MEGABYTE),
-            "runtime": math.ceil(growth * (2 + 4 * job.seconds / job.threads / 60)),
-            "gpu": int(job.parameters.get("device") == "cuda"),
-        }
+        job = self.job(rule, name)
+        request = costs.request(job.memory, job.seconds / job.threads, attempt)
+        return request | {"gpu": int(job.parameters.get("device") == "cuda")}
 
-    def start(self) -> None:
-        """Lock the folder, withdraw any other config's results, and save the plan for the jobs to read."""
+    def published(self) -> list[str]:
+        """The inputs of `publish`."""
+        self._attach()
+        return [self.prefix + artifact for artifact, _ in self._places]
+
+    @property
+    def to_publish(self) -> list[str]:
+        """The outputs of `publish`. If it has work, they leave out the results that stay as they are,
+        because Snakemake would rerun every rule of a host that reads one."""
+        return [name for name in self.plan.results if self._current or name not in self._kept]
+
+    @property
+    def other_results(self) -> str:
+        """A pattern for the rest: results that stay, an earlier config's, and those of names unknown yet."""
+        names = sorted(self._listed.keys() - set(self.to_publish))
+        fits = [re.escape(place) + r"/figures/[^/]+\.p(?:df|ng)" for place in self._fits]
+        return f"(?:{'|'.join([*map(re.escape, names), *fits]) or '(?!)'})"
+
+    @cached_property
+    def _fits(self) -> dict[str, str]:
+        return {place: job.output for job, place in self.plan.published if job.rule == "write_fit"}
+
+    def source(self, name: str) -> tuple[str, str]:
+        """The artifact that holds one of `other_results`, and the file's name in there."""
+        self._attach()
+        if name in self._kept:
+            artifact, place = self._listed[name]["artifact"], self._kept[name]
+        elif not (artifact := self._fits.get(place := name.rpartition("/figures/")[0])):
+            _stop(2, f"{self.folder / name} is a result of an earlier config, and not of {self.plan.config}.")
+        return self.prefix + artifact, Path(name).relative_to(place).as_posix()
+
+    def awaited(self, name: str) -> list[str]:
+        """A result that is not in place waits for `publish`."""
+        return [] if name in self._kept else [self.prefix + publish.MANIFEST]
+
+    def _attach(self) -> None:
+        """Once, when the first of the study's jobs enters the DAG."""
+        if self._attached:
+            return
+        self._attached = True
+        if Path.cwd() != self._home:
+            _stop(2, "the working directory changed after ergodrift's rules were read. Put `workdir` first.")
+        hooks.ignore_records(self._snakemake, self._owns)
+        hooks.before_jobs(self._snakemake, self._prepare)
+        if not self._current:
+            hooks.force(self._snakemake, self._on_disk + publish.MANIFEST)
+
+    def _prepare(self, jobs: list[Any]) -> None:
+        """Another config's results are withdrawn only by a run that replaces them or fails."""
+        if not (ours := [job for job in jobs if self._owns(job.rule)]):
+            return
         try:
-            self._lock = cache.lock(self.folder)
-            if not self._current:
-                publish.retract(self.folder)
-            remove(self.folder / FAILURES)
-            (self.folder / FAILURES).mkdir(parents=True)
-            with replacing(self.folder / self._saved) as partial:
-                partial.write_text(json.dumps(self._saved_plan()), encoding="utf-8")
-            self._correct_dates(now=(self.folder / self._saved).stat().st_mtime)
-        except InputError as error:
-            _stop(2, str(error))
+            with _refusing():
+                if not self._started:
+                    self._start()
+                if any(self._on_disk + publish.MANIFEST in job.output for job in ours):
+                    publish.retract(self.folder, self._places)
         except OSError as error:
             _stop(1, f"{self.folder.absolute()}: cannot write there ({error.strerror}).")
+
+    def _start(self) -> None:
+        """Lock the folder until Snakemake ends, and save the plan for the jobs to read."""
+        self._started, ending = True, ExitStack()
+        hooks.at_end(self._snakemake, ending.close)
+        ending.enter_context(cache.lock(self.folder))
+        remove(self.folder / FAILURES)
+        (self.folder / FAILURES).mkdir(parents=True)
+        ending.callback(_explain_failures, self.folder.absolute())
+        with replacing(self.folder / self._saved) as partial:
+            partial.write_text(json.dumps(self._saved_plan()), encoding="utf-8")
+        self._correct_dates(now=(self.folder / self._saved).stat().st_mtime)
 
     def _correct_dates(self, now: float) -> None:
         """Snakemake fails a job whose input is dated in the future, as after a copy from a fast clock.
@@ -128,14 +189,10 @@ class Workflow:
                 os.utime(dated, follow_symlinks=False)
 
     def _saved_plan(self) -> dict[str, Any]:
-        modules, places = (
-            ("ergodrift.pipeline.publish",),
-            {"places": [place for _, place in self.plan.published]},
-        )
-        inputs = {"artifacts": [job.output for job, _ in self.plan.published]}
-        last = Job(
-            "publish", publish.ALWAYS[0], self.key, modules, code_digest(modules), places, inputs, "results"
-        )
+        modules, places = ("ergodrift.pipeline.publish",), {"places": [place for _, place in self._places]}
+        inputs = {"artifacts": [artifact for artifact, _ in self._places]}
+        code = code_digest(modules)
+        last = Job("publish", publish.MANIFEST, self.plan.key, modules, code, places, inputs, "results")
         last.details = {"plan": self._saved}
         return {
             "config": str(self.plan.config),
@@ -145,10 +202,19 @@ class Workflow:
             "jobs": {job.output: vars(job) for job in (*self.plan.jobs.values(), last)},
         }
 
-    def explain_failure(self) -> None:
-        """Repeat the jobs' own messages below Snakemake's."""
-        for message in dict.fromkeys(failure["message"] for failure in failures(self.folder)):
-            print(f"Error: {message}", file=sys.stderr)
+
+def _explain_failures(folder: Path) -> None:
+    """Repeat the jobs' own messages below Snakemake's."""
+    for message in dict.fromkeys(failure["message"] for failure in failures(folder)):
+        print(f"Error: {message}", file=sys.stderr)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        _stop(2, str(error))
 
 
 def _stop(status: int, message: str) -> NoReturn:
