@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from ergodrift.pipeline import costs
 from studies import plan_of, run_here
 
 
@@ -45,3 +46,11 @@ def test_a_series_has_a_long_run_only_if_its_statistics_come_from_it(tmp_path, d
     assert assessed["variance"].values == pytest.approx(1 / (1 - 0.8**2), rel=0.4)
     if runs:
         np.testing.assert_array_equal(assessed["variance"], run["variance"])
+
+
+def test_retries_double_the_memory_but_keep_a_job_on_a_small_node_if_it_fits_one():
+    def asked(gigabytes):
+        return [costs.request(gigabytes * 2**30 - costs.BASE_MEMORY, 1, k)["mem_mb"] for k in (1, 2, 3, 4)]
+
+    assert asked(3) == [3072, 6144, 12288, 15000]
+    assert asked(20) == [20480, 40960, 81920, 163840]

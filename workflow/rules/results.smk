@@ -35,8 +35,6 @@ rule draw_experiment:
         f"{OUT}logs/draw_experiment/{{name}}.log",
     benchmark:
         f"{OUT}logs/draw_experiment/{{name}}.tsv"
-    group:
-        "summarise"
     conda:
         ENVIRONMENT
     resources:
@@ -61,8 +59,6 @@ rule draw:
         f"{OUT}logs/draw/{{name}}.log",
     benchmark:
         f"{OUT}logs/draw/{{name}}.tsv"
-    group:
-        "summarise"
     conda:
         ENVIRONMENT
     resources:

@@ -1,5 +1,8 @@
 # A measured series enters at the subsample stage. Its artifacts share the folders of a system's.
 
+# Several learners would run side by side, and their requests would add up.
+FIT = "fit" if len(study.plan.learners) == 1 else None
+
 
 rule read_series:
     """Read the series and form the labels."""
@@ -12,7 +15,7 @@ rule read_series:
     benchmark:
         f"{OUT}logs/read_series/{{name}}.tsv"
     group:
-        "fit"
+        FIT
     conda:
         ENVIRONMENT
     resources:
@@ -38,7 +41,7 @@ rule learn_series:
     benchmark:
         f"{OUT}logs/learn_series/{{name}}.tsv"
     group:
-        "fit"
+        FIT
     conda:
         ENVIRONMENT
     resources:
@@ -89,7 +92,7 @@ rule assess_series:
     benchmark:
         f"{OUT}logs/assess_series/{{name}}.tsv"
     group:
-        "summarise"
+        "assess"
     conda:
         ENVIRONMENT
     resources:
@@ -115,7 +118,7 @@ rule write_fit:
     benchmark:
         f"{OUT}logs/write_fit/{{name}}.tsv"
     group:
-        "summarise"
+        "assess"
     conda:
         ENVIRONMENT
     resources:

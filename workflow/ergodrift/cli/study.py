@@ -1,6 +1,7 @@
 """`ergodrift init`, `run` and `plan`."""
 
 import os
+import re
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -41,7 +42,9 @@ def run(
     context: Context,
     config: Config = None,
     out: Out = RESULTS,
-    cores: Annotated[str, Option(metavar="N", help="How many cores to use here.")] = "all",
+    cores: Annotated[
+        str, Option(metavar="N", help="How many cores to use here, or at most in each Slurm job.")
+    ] = "all",
     slurm: Annotated[bool, Option("--slurm", help="Submit the jobs to Slurm.")] = False,
     account: Annotated[str | None, Option(metavar="NAME", help="The Slurm account.")] = None,
     partition: Annotated[str | None, Option(metavar="NAME", help="The Slurm partition.")] = None,
@@ -56,11 +59,11 @@ def run(
     # Without a config, the first argument after -- is taken for one.
     if config and "--" in sys.argv and len(sys.argv[sys.argv.index("--") + 1 :]) > len(extra):
         config, extra = None, sys.argv[sys.argv.index("--") + 1 :]
-    if not (cores == "all" or (cores.isdecimal() and int(cores))):
-        raise InputError(f"--cores: give a whole number from 1, or all, not {cores!r}.")
+    if not re.fullmatch(r"all|0*[1-9][0-9]{0,5}", cores):
+        raise InputError(f"--cores: give a whole number from 1 to 999999, or all, not {cores[:80]!r}.")
     path = find_config(config).absolute()
     arguments = ["--snakefile", ROOT / "workflow/Snakefile", "--directory", out]
-    arguments += _cluster(account, partition) if slurm or account or partition else ["--cores", cores]
+    arguments += _cluster(cores, account, partition) if slurm or account or partition else ["--cores", cores]
     try:
         (out / FAILURES).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -129,7 +132,7 @@ def find_config(given: Path | None) -> Path:
     return given / "config.yaml" if given.is_dir() else given
 
 
-def _cluster(account: str | None, partition: str | None) -> list[str | Path]:
+def _cluster(cores: str, account: str | None, partition: str | None) -> list[str | Path]:
     if find_spec("snakemake_executor_plugin_slurm") is None:
         raise InputError('--slurm needs the slurm extra. Install it with pip install ".[slurm]".')
     settings = [
@@ -138,5 +141,7 @@ def _cluster(account: str | None, partition: str | None) -> list[str | Path]:
     return [
         "--profile",
         ROOT / "workflow/profiles/slurm",
+        # To Snakemake, all would mean those of the login node.
+        *([] if cores == "all" else ["--cores", cores]),
         *(["--default-resources", *settings] if settings else []),
     ]
