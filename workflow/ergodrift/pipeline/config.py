@@ -21,7 +21,6 @@ from pydantic import (
 )
 
 from ergodrift.analysis.questions import Questions
-from ergodrift.engine.devices import check_device
 from ergodrift.errors import InputError, suggest
 from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.learn.learner import Learner
@@ -238,7 +237,6 @@ class Study(BaseModel):
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
-        check_device(self.device)
         if not (self.systems or self.data or self.experiments):
             raise InputError("there is nothing to do. Add systems, data or experiments.")
         if "sweep" in self.experiments and (not self.systems or self.replicates < 2):
