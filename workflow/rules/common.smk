@@ -4,7 +4,7 @@ from ergodrift.pipeline.workflow import study_of
 study = study_of(workflow)
 OUT = study.prefix
 RUN = "{params.command:q} {output.artifact:q} {threads} {log:q}"
-ENVIRONMENT = "../../envs/ergodrift.yaml"
+ENVIRONMENT = "../../envs/cuda.yaml" if study.plan.study.device == "cuda" else "../../envs/ergodrift.yaml"
 
 
 def artifact(rule_name, stage=None, suffix=".nc"):
