@@ -1,5 +1,6 @@
 """Kills, damage, full disks and crowds give recovery or a clear message, and never a wrong table."""
 
+import errno
 import os
 import resource
 import shutil
@@ -11,8 +12,10 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from ergodrift.errors import ComputationError
+from ergodrift.errors import ComputationError, InputError
 from ergodrift.pipeline import cache, execute
+from ergodrift.pipeline.config_file import load_study
+from ergodrift.pipeline.plan import Plan
 from studies import COMMAND, TINY, ergodrift, finished, plan_of, tables, write_config
 
 KILLS = int(os.environ.get("ERGODRIFT_TEST_KILLS", "2"))
@@ -105,6 +108,49 @@ def test_a_second_run_in_the_folder_is_refused_and_harms_nothing(clean, study):
     with cache.lock(study / "results"):
         assert "another run is using this folder" in ergodrift("run", cwd=study, status=2)
     assert tables(study / "results") == tables(clean[0] / "results")
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_is_named_with_a_remedy_that_works(clean, study, tmp_path, code):
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import fcntl, os\ndef flock(*_): raise OSError({code}, os.strerror({code}))\nfcntl.flock = flock\n"
+    )
+    paths = os.pathsep.join(filter(None, (str(tmp_path), os.environ.get("PYTHONPATH"))))
+    (study / "results/errors.csv").unlink()
+    for command in ["run"], ["cache", "prune", "config.yaml", "--delete"]:
+        refusal = ergodrift(*command, cwd=study, status=2, env=os.environ | {"PYTHONPATH": paths})
+        assert f"does not support file locks ({os.strerror(code)})" in refusal
+        assert "ERGODRIFT_LOCK=off" in refusal
+        ergodrift(*command, cwd=study, env=os.environ | {"PYTHONPATH": paths, "ERGODRIFT_LOCK": "off"})
+    assert tables(study / "results") == tables(clean[0] / "results")
+
+
+def test_a_run_that_stops_early_removes_no_result(clean, study):
+    write_config(study, TINY | {"seed": 2})
+    assert finished(ergodrift("run", "--", "--until", "survey", cwd=study)) == {"survey": 1}
+    assert tables(study / "results") == tables(clean[0] / "results")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 2020-13-45", "a value cannot be read"),
+        (f"seed: {'9' * 5000}", "a value cannot be read"),
+        ("longrun: {duration: 1e308}", "longrun .* would take over a century"),
+        ('shared_cache: "a\\0b"', "shared_cache: .* cannot be a path"),
+        (f"data: {{a: {{files: {'a' * 5000}}}}}", "data.a.files: .* cannot be a path"),
+    ],
+    ids=range(5),
+)
+def test_absurd_values_are_refused(tmp_path, text, message):
+    (path := tmp_path / "config.yaml").write_text(f"systems: {{well: {{catalogue: tanh_well}}}}\n{text}\n")
+    with pytest.raises(InputError, match=message):
+        Plan(load_study(path), path)
+
+
+@pytest.mark.parametrize("cores", ["0", "1.5", "9" * 5000], ids=range(3))
+def test_absurd_cores_are_refused(tmp_path, cores):
+    assert "--cores: give a whole number" in ergodrift("run", "--cores", cores, cwd=tmp_path, status=2)
 
 
 def test_a_job_refuses_source_that_changed_after_planning(tmp_path):

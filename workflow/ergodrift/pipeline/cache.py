@@ -1,12 +1,13 @@
 """The cache folder: what it holds, whether that is whole, and how several studies share one."""
 
+import errno
 import json
+import os
 import re
 import shutil
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from ergodrift.errors import InputError
 from ergodrift.files.atomic import remove, replacing
@@ -19,6 +20,7 @@ _FILE_STAGES = ("survey", "simulate", "subsample", "learn", "longrun", "statisti
 STAGES = (*_FILE_STAGES, *FOLDER_RULES)
 _ARTIFACT = re.compile(r"[0-9a-f]{20}((\.n\d+)?(\.\d+-\d+)?\.nc)?")
 _LEFTOVER = re.compile(r"\.[0-9a-f]{32}\.partial|\.[0-9a-f]{20}\.(\d+-\d+\.nc|\d+\.npz)")
+_NO_LOCKS = errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP
 # In an artifact that is a folder: its provenance, and checksums such as a NetCDF file has of its own.
 ABOUT, SEAL = ".about.json", ".checksums.json"
 
@@ -50,16 +52,32 @@ def size_of(path: Path) -> int:
     )
 
 
-def lock(folder: Path) -> AbstractContextManager[Any]:
-    """An OS lock on a study's folder. It ends with the process, so it never goes stale."""
-    from filelock import FileLock, Timeout
+@contextmanager
+def lock(folder: Path) -> Iterator[None]:
+    """An OS lock on a study's folder. It ends with the process, so it never goes stale.
 
-    try:
-        return FileLock(folder / "logs/lock", thread_local=False).acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"{folder.absolute()}: another run is using this folder. Wait for it to end."
-        ) from None
+    Not the filelock package, which puts a marker file that can go stale in place of a missing lock.
+    """
+    import fcntl  # Not on every platform on which the library is imported.
+
+    (folder / "logs").mkdir(parents=True, exist_ok=True)
+    with (folder / "logs/lock").open("ab") as file:
+        try:
+            if os.environ.get("ERGODRIFT_LOCK") != "off":
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise InputError(
+                f"{folder.absolute()}: another run is using this folder. Wait for it to end."
+            ) from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            raise InputError(
+                f"{folder.absolute()}: this file system does not support file locks ({error.strerror}), so a "
+                "second run could not be kept out. Use a folder on another disk, or set ERGODRIFT_LOCK=off "
+                "and see that only one run at a time uses this one."
+            ) from None
+        yield
 
 
 def is_whole(path: Path) -> bool:

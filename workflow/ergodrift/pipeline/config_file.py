@@ -119,6 +119,14 @@ def _read(path: Path) -> dict[str, Any]:
             f"line {line}: this is not valid YAML ({error.problem}). Indent with spaces, and quote "
             "expressions."
         ) from None
+    except InputError:
+        raise
+    except (
+        ValueError,
+        LookupError,
+        AttributeError,
+    ) as error:  # A date, number or tag that YAML cannot build.
+        raise InputError(f"a value cannot be read ({str(error)[:80]}). If it is text, quote it.") from None
     except yaml.YAMLError:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None
     if not isinstance(settings, dict):

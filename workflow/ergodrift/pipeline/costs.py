@@ -67,7 +67,7 @@ def longrun(replicates: int, steps: float, paths: int, channels: int, lags: int,
     seconds = 3 + replicates * steps * channels * (4 + width / 5) * 1e-9
     memory = 3 * size + 32 * paths * (rows + 1024 * channels)
     # A thread takes a block of 32 paths, and is worth asking for only in a long job.
-    return Cost(seconds, memory, size, max(1, min(8, paths // 32, int(seconds / 30))))
+    return Cost(seconds, memory, size, max(1, int(min(8, paths // 32, seconds / 30))))
 
 
 def statistics(models: int, channels: int, lags: int) -> Cost:

@@ -16,6 +16,7 @@ from ergodrift.pipeline.keys import code_digest, digest, file_digest
 from ergodrift.pipeline.publish import ALWAYS
 
 MAX_JOBS = 200_000
+_CENTURY = 100 * 365 * 86400
 # A series has rules of its own, but its artifacts belong to the same stages as a system's.
 _FOLDERS = {
     "reference": "statistics",
@@ -116,6 +117,11 @@ class Plan:
         if len(self.jobs) >= MAX_JOBS:
             raise InputError(
                 f"{self.config}: this study has over {MAX_JOBS:,} jobs. Raise shard, or split it."
+            )
+        if job.seconds > _CENTURY:
+            raise InputError(
+                f"{self.config}: one job of {rule} ({label}) would take over a century. Check the step, the "
+                "stride and the durations."
             )
         return self.jobs.setdefault(output, job)
 
