@@ -226,6 +226,18 @@ def test_two_modules_run_their_own_studies_in_the_host_s_workdir(tmp_path):
     assert one[0].name != two[0].name
 
 
+def test_data_that_the_host_makes_must_be_made_first(tmp_path):
+    write_series(tmp_path / "raw.csv")
+    (tmp_path / "Snakefile").write_text(
+        'rule clean:\n    input: "raw.csv"\n    output: "x.csv"\n    run: shell("cp {input} {output}")\n'
+        + module(config='{"data": {"a": {"files": "x.csv"}}}')
+    )
+    assert "If a rule makes it, run that rule first" in snakemake(tmp_path, "m_all", status=2)
+    assert finished(snakemake(tmp_path)) == {"clean": 1}
+    write_series(tmp_path / "raw.csv", seed=1)
+    assert "rule clean would change this data file" in snakemake(tmp_path, "clean", "m_all", status=2)
+
+
 def test_a_snakefile_from_git_makes_every_result_on_demand(tmp_path):
     source = tmp_path / "source"
     shutil.copytree(ROOT / "workflow", source / "workflow", ignore=shutil.ignore_patterns("ergodrift"))

@@ -2,11 +2,12 @@
 
 import os
 import subprocess
+import sys
 import time
 
 import pytest
 
-from studies import COMMAND, ROOT, ergodrift, tables
+from studies import COMMAND, ROOT, TINY, ergodrift, tables, write_config, write_series
 
 pytestmark = pytest.mark.skipif("ERGODRIFT_TEST_SLURM" not in os.environ, reason="needs .ci/slurm")
 POLL_OFTEN = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "1"]
@@ -38,3 +39,28 @@ def test_the_smoke_study_survives_a_cancelled_job_and_matches_a_local_run(tmp_pa
         logs = [path.read_text() for path in (tmp_path / "slurm/logs" / rule).glob("*.log")]
         assert logs
         assert all(f"engine {threads}, BLAS 1, Numba {threads}" in text for text in logs)
+
+
+def test_a_host_workflow_gets_a_fit_through_slurm(tmp_path):
+    write_config(tmp_path / "config", {"data": {"mine": {"files": "x.csv"}}, "learners": TINY["learners"]})
+    write_series(tmp_path / "config/x.csv")
+    (tmp_path / "Snakefile").write_text(f"""
+configfile: "config/config.yaml"
+
+rule copy:
+    input: "sde/results/fits/mine/linear/summary.json"
+    output: "copy.json"
+    shell: "cp {{input}} {{output}}"
+
+module m:
+    snakefile: "{ROOT}/workflow/Snakefile"
+    config: config
+    prefix: "sde"
+
+use rule * from m as m_*
+""")
+    command = [sys.executable, "-m", "snakemake", "--profile", ROOT / "profiles/slurm", *POLL_OFTEN]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, timeout=1200)
+    assert run.returncode == 0, run.stderr
+    summary = tmp_path / "sde/results/fits/mine/linear/summary.json"
+    assert (tmp_path / "copy.json").read_bytes() == summary.read_bytes()

@@ -35,12 +35,15 @@ class Plan:
     """`jobs` by output path. `published` lists (artifact folder, place in the output folder), and `results`
     the files there, but for the figures of a fit, whose names depend on the model.
 
-    Data are looked for in `folders`, by default the config's. A shared cache is relative to the first.
+    A host workflow gives the `folders` in which to look for data, and a shared cache is relative to the
+    first. It may be about to make a data file, so there only `check_data` refuses one that is missing.
     """
 
     def __init__(self, study: Study, config: Path, folders: Sequence[Path] = ()) -> None:
         self.study, self.config = study, config.absolute()
         self._folders = folders or [self.config.parent]
+        self._missing: list[str] = []
+        self.data_files: set[Path] = set()
         self.jobs: dict[str, Job] = {}
         self._series_jobs: list[tuple[Job, list[Job]]] = []
         shared = study.shared_cache
@@ -54,6 +57,8 @@ class Plan:
             for name, data in study.data.items()
             for learner, job in self._series(name, data).items()
         }
+        if self._missing and not folders:
+            raise InputError(self._missing[0])
         experiments = {name: self._experiment(name) for name in study.experiments if name != "sweep"}
         self._present(results, fits, experiments)
         self.key = digest([(job.key, place) for job, place in self.published])
@@ -76,6 +81,8 @@ class Plan:
 
         Its jobs then get their needs from its length, of which the size of a file tells little.
         """
+        if self._missing:
+            raise InputError(f"{self._missing[0]} If a rule makes it, run that rule first.")
         for reader, jobs in self._series_jobs:
             if all((folder / job.output).exists() for job in jobs):
                 continue
@@ -229,21 +236,22 @@ class Plan:
             raise InputError(f"{self.config}: {key}: {name[:80]!r} cannot be a path ({error}).") from None
         return list(dict.fromkeys(folder / path for folder in self._folders))
 
-    def _find(self, key: str, name: str) -> Path:
+    def _find(self, key: str, name: str) -> list[Path]:
+        """The one file of this name, if there is any."""
         paths = self._paths(key, name)
         found = {path.resolve(): path for path in paths if path.is_file()}
+        either = " or ".join(map(str, found.values() or paths))
+        if len(found) > 1:
+            raise InputError(f"{self.config}: {key}: {name} may be {either}. Give the full path.")
         if not found:
-            raise InputError(f"{self.config}: {key}: there is no file {' or '.join(map(str, paths))}.")
-        first, *others = found.values()
-        if others:
-            raise InputError(
-                f"{self.config}: {key}: {name} may be {first} or {others[0]}. Give the full path."
-            )
-        return first
+            self._missing.append(f"{self.config}: {key}: there is no file {either}.")
+        self.data_files.update(found)
+        return list(found.values())
 
     def _series(self, name: str, data: Data) -> dict[str, Job]:
         """The finished fit of each learner."""
-        study, files = self.study, [self._find(f"data.{name}.files", file) for file in data.files]
+        study = self.study
+        files = [path for file in data.files for path in self._find(f"data.{name}.files", file)]
         contents = [[file.suffix, file_digest(file)] for file in files]
         cost = costs.series(sum(file.stat().st_size for file in files) / 6)  # As text, until it is read.
         settings = data.model_dump(mode="json", exclude={"files", "questions"}) | {"contents": contents}

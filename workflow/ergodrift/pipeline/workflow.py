@@ -43,12 +43,6 @@ class Workflow:
         self._on_disk = snakemake.modifier.path_modifier.replace_prefix(prefix)
         self._conda = any(one.name == "CONDA" for one in snakemake.deployment_settings.deployment_method)
         self._attached = self._started = False
-        if snakemake.is_main_process:
-            if not self._conda:
-                with InputError.at(str(plan.config)):
-                    check_device(plan.study.device)
-            publish.require_room(folder)
-            plan.check_data(folder)
         self._places = [(job.output, place) for job, place in plan.published]
         listed = publish.manifest(folder)
         self._listed, self._kept = listed.get("files", {}), publish.still_valid(folder, listed, self._places)
@@ -145,25 +139,45 @@ class Workflow:
         if self._attached:
             return
         self._attached = True
-        if Path.cwd() != self._home:
-            _stop(2, "the working directory changed after ergodrift's rules were read. Put `workdir` first.")
+        if self._snakemake.is_main_process:
+            with _refusing():
+                self._check()
         hooks.ignore_records(self._snakemake, self._owns)
         hooks.before_jobs(self._snakemake, self._prepare)
         if not self._current:
             hooks.force(self._snakemake, self._on_disk + publish.MANIFEST)
 
+    def _check(self) -> None:
+        if Path.cwd() != self._home:
+            raise InputError("the working directory changed after the study was read. Put `workdir` first.")
+        if not self._conda:
+            with InputError.at(str(self.plan.config)):
+                check_device(self.plan.study.device)
+        publish.require_room(self.folder)
+        self.plan.check_data(self.folder)
+
     def _prepare(self, jobs: list[Any]) -> None:
         """Another config's results are withdrawn only by a run that replaces them or fails."""
-        if not (ours := [job for job in jobs if self._owns(job.rule)]):
-            return
+        ours = [job for job in jobs if self._owns(job.rule)]
         try:
             with _refusing():
-                if not self._started:
+                self._require_settled_data([job for job in jobs if not self._owns(job.rule)])
+                if ours and not self._started:
                     self._start()
                 if any(self._on_disk + publish.MANIFEST in job.output for job in ours):
                     publish.retract(self.folder, self._places)
         except OSError as error:
             _stop(1, f"{self.folder.absolute()}: cannot write there ({error.strerror}).")
+
+    def _require_settled_data(self, hosts_jobs: list[Any]) -> None:
+        """The plan holds the data's content, so the results would be those of the old file."""
+        for job in hosts_jobs:
+            for path in map(Path, job.output):
+                if path.resolve() in self.plan.data_files:
+                    raise InputError(
+                        f"{path}: rule {job.rule.name} would change this data file while the study uses it. "
+                        "Run that rule first, on its own."
+                    )
 
     def _start(self) -> None:
         """Lock the folder until Snakemake ends, and save the plan for the jobs to read."""
