@@ -134,6 +134,16 @@ def test_an_edited_config_reaches_the_host_and_going_back_only_copies(host):
     assert (host.root / "copies/table").read_text() == before
 
 
+def test_a_result_that_is_remade_unchanged_reruns_nothing_of_the_host_s(host):
+    """The model does not depend on the long run, although the folder that holds it does."""
+    host.configure(STUDY | {"longrun": {"duration": 300}})
+    ran = host.run()
+    assert {"m_write_fit", "table"} < ran.keys()
+    assert not {"m_learn", "m_learn_series", "model"} & ran.keys()
+    host.configure(STUDY)
+    assert "model" not in host.run()
+
+
 def test_a_host_that_keeps_no_records_is_not_handed_an_earlier_result(host, tmp_path):
     copy = shutil.copytree(host.root, tmp_path / "copy", ignore=shutil.ignore_patterns(".snakemake"))
     snakemake(copy, "--rerun-triggers", "mtime", "--no-hooks", "--config", "replicates=4", "--", "table")

@@ -45,6 +45,15 @@ def before_jobs(snakemake: Any, prepare: Callable[[list[Any]], None]) -> None:
         dag.dag_processors.append(SimpleNamespace(process=lambda: prepare(list(dag.needrun_jobs()))))
 
 
+def reconsider_readers(snakemake: Any, job: Any) -> None:
+    """After `job`, spare the jobs whose inputs came out as they were, as Snakemake does after a checkpoint.
+
+    A declared checkpoint would make every run, and every job on a cluster, build the whole DAG again.
+    """
+    if any(reader.output for reader in snakemake.dag.depending[job]):
+        job.rule.is_checkpoint = True
+
+
 def at_end(snakemake: Any, finish: Callable[[], None]) -> None:
     """Call `finish` when Snakemake has said its last word, whatever the outcome."""
     tear_down = snakemake.tear_down

@@ -42,7 +42,7 @@ class Workflow:
         self._home, self._rules_folder = Path.cwd(), str(snakemake.current_basedir)
         self._on_disk = snakemake.modifier.path_modifier.replace_prefix(prefix)
         self._conda = any(one.name == "CONDA" for one in snakemake.deployment_settings.deployment_method)
-        self._attached = self._started = False
+        self._dag, self._started = None, False
         self._places = [(job.output, place) for job, place in plan.published]
         listed = publish.manifest(folder)
         self._listed, self._kept = listed.get("files", {}), publish.still_valid(folder, listed, self._places)
@@ -135,10 +135,10 @@ class Workflow:
         return [] if name in self._kept else [self.prefix + publish.MANIFEST]
 
     def _attach(self) -> None:
-        """Once, when the first of the study's jobs enters the DAG."""
-        if self._attached:
+        """Once, when the first of the study's jobs enters a DAG."""
+        if self._started or self._dag is self._snakemake.dag:
             return
-        self._attached = True
+        self._dag = self._snakemake.dag
         if self._snakemake.is_main_process:
             with _refusing():
                 self._check()
@@ -164,14 +164,15 @@ class Workflow:
                 self._require_settled_data([job for job in jobs if not self._owns(job.rule)])
                 if ours and not self._started:
                     self._start()
-                if any(self._on_disk + publish.MANIFEST in job.output for job in ours):
+                for job in (job for job in ours if self._on_disk + publish.MANIFEST in job.output):
                     publish.retract(self.folder, self._places)
+                    hooks.reconsider_readers(self._snakemake, job)
         except OSError as error:
             _stop(1, f"{self.folder.absolute()}: cannot write there ({error.strerror}).")
 
     def _require_settled_data(self, hosts_jobs: list[Any]) -> None:
         """The plan holds the data's content, so the results would be those of the old file."""
-        for job in hosts_jobs:
+        for job in hosts_jobs if self.plan.data_files else ():
             for path in map(Path, job.output):
                 if path.resolve() in self.plan.data_files:
                     raise InputError(
