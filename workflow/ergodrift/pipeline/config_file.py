@@ -121,11 +121,7 @@ def _read(path: Path) -> dict[str, Any]:
         ) from None
     except InputError:
         raise
-    except (
-        ValueError,
-        LookupError,
-        AttributeError,
-    ) as error:  # A date, number or tag that YAML cannot build.
+    except (ValueError, LookupError, AttributeError) as error:  # A date or number that cannot be built.
         raise InputError(f"a value cannot be read ({str(error)[:80]}). If it is text, quote it.") from None
     except yaml.YAMLError:
         raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None

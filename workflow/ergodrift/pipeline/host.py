@@ -16,16 +16,16 @@ def is_hosted(snakemake: Any) -> bool:
     return own_configs or not snakemake.modifier.is_main_snakefile()
 
 
-def output_folder(snakemake: Any) -> tuple[str, Path]:
-    """What the rules put before their paths, and the folder that a module's `prefix` makes of that.
+def prefixes(snakemake: Any) -> tuple[str, str]:
+    """What the rules put before their paths, and what a module's `prefix` makes of that on disk.
 
-    `ergodrift run` names the folder in the environment.
+    `ergodrift run` names the output folder in the environment.
     """
     folder = snakemake.pathvars.apply("<results>")
     if not is_hosted(snakemake):
         folder = os.environ.get("ERGODRIFT_OUT", folder)
     prefix = "" if Path(folder) == Path() else f"{Path(folder)}/"
-    return prefix, Path(snakemake.modifier.path_modifier.replace_prefix(prefix))
+    return prefix, snakemake.modifier.path_modifier.replace_prefix(prefix)
 
 
 def plan_of(snakemake: Any) -> Plan:

@@ -23,24 +23,24 @@ from ergodrift.pipeline.plan import Plan
 
 def study_of(snakemake: Any) -> "Workflow":
     """One for each output folder, although a host reads the Snakefile again for each `use rule`."""
-    prefix, folder = host.output_folder(snakemake)
+    prefix, on_disk = host.prefixes(snakemake)
     studies = vars(snakemake).setdefault("ergodrift_studies", {})
     with _refusing():
         plan = host.plan_of(snakemake)
-        if (place := folder.resolve()) not in studies:
-            studies[place] = Workflow(snakemake, plan, prefix, folder)
+        if (place := Path(on_disk).resolve()) not in studies:
+            studies[place] = Workflow(snakemake, plan, prefix, on_disk)
         if studies[place].plan.study != plan.study:
-            raise InputError(f"{folder}: two studies would write here. Give each module its own prefix.")
+            raise InputError(f"{place}: two studies would write here. Give each module its own prefix.")
     return studies[place]
 
 
 class Workflow:
     """Paths for the rules start with `prefix`. On disk, Snakemake's own prefixes put them in `folder`."""
 
-    def __init__(self, snakemake: Any, plan: Plan, prefix: str, folder: Path) -> None:
-        self._snakemake, self.plan, self.prefix, self.folder = snakemake, plan, prefix, folder
+    def __init__(self, snakemake: Any, plan: Plan, prefix: str, on_disk: str) -> None:
+        self._snakemake, self.plan, self.prefix, self._on_disk = snakemake, plan, prefix, on_disk
+        self.folder = folder = Path(on_disk)
         self._home, self._rules_folder = Path.cwd(), str(snakemake.current_basedir)
-        self._on_disk = snakemake.modifier.path_modifier.replace_prefix(prefix)
         self._conda = any(one.name == "CONDA" for one in snakemake.deployment_settings.deployment_method)
         self._dag, self._started = None, False
         self._places = [(job.output, place) for job, place in plan.published]
