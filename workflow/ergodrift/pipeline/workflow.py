@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 from ergodrift.bundled import PACKAGE, ROOT
 from ergodrift.engine.devices import check_device
 from ergodrift.errors import InputError
+from ergodrift.files.atomic import remove, replacing
 from ergodrift.pipeline import cache, costs, hooks, host, publish
-from ergodrift.pipeline.atomic import remove, replacing
 from ergodrift.pipeline.job import FAILURES, Job, failures
 from ergodrift.pipeline.keys import code_digest, digest
 from ergodrift.pipeline.plan import Plan

@@ -24,7 +24,9 @@ def _formula(text: str) -> str:
 
 
 class Perturbing(Experiment):
-    epsilons: Sweep[Annotated[float, pydantic.Field(ge=1e-6, le=0.5)]] = np.geomspace(1e-5, 0.1, 9).tolist()
+    epsilons: Sweep[Annotated[float, pydantic.Field(ge=1e-6, le=0.5)]] = [
+        round(10 ** (k / 2), 10) for k in range(-10, -1)
+    ]
     """The sizes ε. That of (27) is ε‖σσᵀ‖₂."""
     forcing: Annotated[str, pydantic.AfterValidator(_formula)] = "1 + tanh(z)"
     """The shape of g, in z: the forced variable, in standard deviations from its mean."""
