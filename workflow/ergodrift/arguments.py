@@ -68,7 +68,9 @@ def array(name: str, value: Any) -> np.ndarray:
 def times(name: str, value: Any) -> list[float]:
     found = np.atleast_1d(array(name, value))
     if found.ndim > 1 or not ((found >= 0) & (found <= LARGEST)).all():
-        raise InputError(f"{name} must be a list of times from 0 to {LARGEST:g}, not {value!r:.80}.")
+        raise InputError(
+            f"{name} must be a list of times that are not negative or over {LARGEST:g}, not {value!r:.80}."
+        )
     return found.tolist()
 
 

@@ -118,7 +118,8 @@ def test_jumps_raise_the_noise_everywhere_and_shape_nothing():
 
 def test_pairs_from_a_chain_give_the_chain():
     truth = ergodrift.SDE(["x"], ["-x"], [[1]])
-    x = truth.simulate(50_000, 0.5, threads=1).values[0]
+    with pytest.warns(UserWarning, match="biases"):
+        x = truth.simulate(50_000, 0.5, threads=1).values[0]
     samples = Samples(("x",), x[:-1:2], (x[1::2] - x[:-1:2]) / 0.5, 0.5)
     model = ergodrift.SDE.from_dynamics(Auto().fit(samples, np.random.default_rng(0)))
     assert rate_and_diffusion(model) == pytest.approx((1, 1), abs=0.025)

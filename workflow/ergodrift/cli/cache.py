@@ -131,14 +131,14 @@ def _folder(out: Path, shared: Path | None) -> Path:
 
 
 def _attributes(path: Path) -> dict[str, Any]:
-    """Empty for an artifact that is missing or damaged."""
-    from ergodrift.pipeline.artifacts import open_artifact
+    """Empty for an artifact that cannot be opened. Checking every byte would take too long."""
+    from ergodrift.files.netcdf import open_netcdf
     from ergodrift.pipeline.cache import ABOUT
 
     try:
         if path.is_dir():
             return json.loads((path / ABOUT).read_bytes())
-        with open_artifact(path) as dataset:
+        with open_netcdf(path.absolute()) as dataset:
             return dataset.attrs
-    except (InputError, OSError, ValueError):
+    except (OSError, ValueError, RuntimeError, AttributeError):
         return {}

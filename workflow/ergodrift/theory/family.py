@@ -18,15 +18,16 @@ from ergodrift.theory.experiment import Experiment, Sweep
 KINDS = {"drift": (1, 0), "diffusion": (0, 1), "both": (1, 1)}
 _CELLS = {1: 256, 2: 48}
 
+# Rounded, so that the schema and the keys are the same on every processor.
+_HALF_DECADES = [round(10 ** (k / 2), 10) for k in range(-10, -1)]
+
 
 def _formula(text: str) -> str:
     return Formulas((text,), ("z",)).texts[0]
 
 
 class Perturbing(Experiment):
-    epsilons: Sweep[Annotated[float, pydantic.Field(ge=1e-6, le=0.5)]] = [
-        round(10 ** (k / 2), 10) for k in range(-10, -1)
-    ]
+    epsilons: Sweep[Annotated[float, pydantic.Field(ge=1e-6, le=0.5)]] = _HALF_DECADES
     """The sizes ε. That of (27) is ε‖σσᵀ‖₂."""
     forcing: Annotated[str, pydantic.AfterValidator(_formula)] = "1 + tanh(z)"
     """The shape of g, in z: the forced variable, in standard deviations from its mean."""

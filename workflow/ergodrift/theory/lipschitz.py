@@ -41,7 +41,7 @@ class Lipschitz(OnSystem):
     """The spectral learner's sizes M."""
     features: Sweep[Width] = Field(default=[8, 16, 32, 64, 128, 256])
     """The network's sizes M, fitted with no ridge as in (66)."""
-    ridges: Sweep[Annotated[float, Field(gt=0)]] = [float(f"1e{k}") for k in range(-10, 1)]
+    ridges: Sweep[Annotated[float, Field(gt=0)]] = Field(default=[float(f"1e{k}") for k in range(-10, 1)])
     """The ridges, for the network of the middle size."""
     samples: SampleSize = 10_000
     """The sample size N."""

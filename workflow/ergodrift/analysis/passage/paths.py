@@ -93,7 +93,7 @@ def from_paths(
             step /= 10
             continue
         time, last = float(times[0].mean()), step
-        step = _step_for(model, states, time)
+        step = _step_for(pace := _pace(model, states), time)
         if last <= 10 * step:
             break
     # What the extrapolation leaves is about half the square of the bias that it removes.
@@ -105,18 +105,19 @@ def from_paths(
     )
     time = float(near[0] ** 2 / far[0])
     # The chain's own bias is about half its step times the model's pace.
-    resolving = _step_for(model, states, time)
-    biases = np.log(far[0] / near[0]) ** 2 / 2, _RESOLUTION / 2 * step / resolving
+    biases = np.log(far[0] / near[0]) ** 2 / 2, step * pace / 2
     error = math.hypot(np.sqrt(scatter(near**2 / far)), *(time * bias for bias in biases))
-    gauge = _Race(start, target, 4 * resolving, _GAUGE_PATHS, (seed, 2), run)
+    gauge = _Race(start, target, 4 * _step_for(pace, time), _GAUGE_PATHS, (seed, 2), run)
     return Passage(
         "simulation", time, error, Law.sampled(model, states, time), partial(gauge.within, 2 * time)
     )
 
 
-def _step_for(model: Dynamics, states: Array, time: float) -> float:
+def _pace(model: Dynamics, states: Array) -> float:
     local = rates(model, np.clip(states, *model.limits))
     # Each step feeds an oscillation at the rate δω², which must stay far below its damping.
-    pumping = local.frequency**2 / max(local.damping, local.drift / 20, 1e-300)
-    pace = max(local.drift, pumping, _RESOLUTION * _FEWEST_STEPS / time)
-    return float(_RESOLUTION / (pace or 1.0))
+    return max(local.drift, local.frequency**2 / max(local.damping, local.drift / 20, 1e-300))
+
+
+def _step_for(pace: float, time: float) -> float:
+    return _RESOLUTION / max(pace, _RESOLUTION * _FEWEST_STEPS / time)
