@@ -21,8 +21,8 @@ from ergodrift.engine.program import write_program
 from ergodrift.learn.linear import Linear
 from ergodrift.learn.samples import Samples
 from ergodrift.models.uncertainty import mode_count
-from ergodrift.pipeline import artifacts
 from ergodrift.statistics.results import LAYOUT
+from ergodrift.storage import artifacts
 from fit_cases import command, ou, summary_in, write_csv
 from studies import run_here, write_series
 

@@ -9,13 +9,13 @@ import pytest
 import xarray as xr
 
 import ergodrift
-from ergodrift.models import storage
+from ergodrift.storage import datasets
 
 RELEASED = sorted(Path(__file__).parent.glob("format_1/*.nc"))
 
 
 def content(model):
-    return storage.to_dataset([model.dynamics])
+    return datasets.to_dataset([model.dynamics])
 
 
 def damaged(original, rng):

@@ -5,9 +5,8 @@ import pytest
 import xarray as xr
 
 import ergodrift
-from ergodrift.models import storage
 from ergodrift.models.dynamics import from_expressions
-from ergodrift.pipeline import artifacts
+from ergodrift.storage import artifacts, datasets
 from examples import learned, system
 
 STATES = 3 * np.random.default_rng(0).standard_normal((20, 2))
@@ -20,7 +19,7 @@ def test_models_of_different_forms_share_a_dataset():
     models.append(
         from_expressions(["x", "y"], ["-a*x", "x - y"], [["sqrt(x)"], [0]], {"a": 2}, bounds={"x": (0, None)})
     )
-    for model, copy in zip(models, storage.from_dataset(storage.to_dataset(models)), strict=True):
+    for model, copy in zip(models, datasets.from_dataset(datasets.to_dataset(models)), strict=True):
         np.testing.assert_array_equal(copy.drift(STATES), model.drift(STATES))
         np.testing.assert_array_equal(copy.diffusion(STATES), model.diffusion(STATES))
         np.testing.assert_array_equal(copy.limits, model.limits)

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from ergodrift import SDE, ComputationError
-from ergodrift.pipeline import artifacts
 from ergodrift.statistics.agreement import on_bins
 from ergodrift.statistics.exact import exact_statistics
 from ergodrift.statistics.slopes import Missing, scaling
+from ergodrift.storage import artifacts
 from studies import TINY, plan_of, run_here
 
 

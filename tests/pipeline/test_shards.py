@@ -6,8 +6,9 @@ import shutil
 import pandas as pd
 import pytest
 
-from ergodrift.pipeline import artifacts, keys, outputs
+from ergodrift.pipeline import keys, outputs
 from ergodrift.pipeline.stages import longrun
+from ergodrift.storage import artifacts
 from studies import ROOT, TINY, plan_of, run_here, tables
 
 PAIR = {"variables": ["x", "y"], "drift": ["-x", "-y"], "noise": [[1, 0], [0, 1]], "step": 0.1}

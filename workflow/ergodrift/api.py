@@ -21,8 +21,8 @@ from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
 from ergodrift.models.parts import Array
 from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
-from ergodrift.pipeline.artifacts import load_models, save_model
 from ergodrift.statistics.methods import statistics
+from ergodrift.storage.artifacts import load_models, save_model
 
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from ergodrift.pipeline.artifacts import FORMAT_VERSION, load_models
 
 import ergodrift
 from auto_cases import WELL, blurred, linear, ou, sampled
 from ergodrift import SDE, fit
-from ergodrift.pipeline.artifacts import FORMAT_VERSION, load_models
 from studies import TINY, run_here
 
 HERE = Path(__file__).absolute().parent

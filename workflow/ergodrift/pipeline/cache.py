@@ -83,7 +83,7 @@ def lock(folder: Path) -> Iterator[None]:
 def is_whole(path: Path) -> bool:
     if path.is_dir():
         return (path / SEAL).exists() and (path / SEAL).read_bytes() == checksums(path).encode()
-    from ergodrift.pipeline.artifacts import read
+    from ergodrift.storage.artifacts import read
 
     try:
         read(path)

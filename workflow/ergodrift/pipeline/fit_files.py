@@ -11,12 +11,12 @@ import xarray as xr
 from ergodrift.errors import InputError
 from ergodrift.files.atomic import replacing
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.pipeline.artifacts import save_model
 from ergodrift.report.fit.figures import plates
 from ergodrift.report.fit.page import fit_page
 from ergodrift.report.fit.summary import summarise
 from ergodrift.report.page import embedded_figures
 from ergodrift.report.style import save
+from ergodrift.storage.artifacts import save_model
 
 MAIN_FILES = ("model.nc", "report.html", "summary.json")
 # Lists the files in the folder that are ours to replace.

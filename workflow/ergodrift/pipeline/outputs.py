@@ -14,9 +14,10 @@ import xarray as xr
 from ergodrift.errors import InputError
 from ergodrift.files.atomic import replacing
 from ergodrift.models.parts import Array
-from ergodrift.pipeline import artifacts, cache
+from ergodrift.pipeline import cache
 from ergodrift.pipeline.job import Job, shard_of
 from ergodrift.progress import track
+from ergodrift.storage import artifacts
 
 T = TypeVar("T")
 CHECKPOINT_SECONDS = 20.0

@@ -1,9 +1,10 @@
 """The statistics of a model of a measured series, and its checks against the data."""
 
 from ergodrift.analysis.questions import Questions
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import read_series
+from ergodrift.storage import artifacts
 from ergodrift.validation.assess import assess
 
 

@@ -1,9 +1,10 @@
 """Draws one system's figures."""
 
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.report import style
 from ergodrift.report.study_figures import plates
+from ergodrift.storage import artifacts
 
 
 def run(job: Job) -> None:

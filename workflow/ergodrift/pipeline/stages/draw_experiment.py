@@ -2,9 +2,10 @@
 
 from importlib import import_module
 
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.report import style
+from ergodrift.storage import artifacts
 
 
 def run(job: Job) -> None:

@@ -6,11 +6,11 @@ import xarray as xr
 from ergodrift.learn import learner_class
 from ergodrift.learn.accuracy import drift_error, epsilon
 from ergodrift.learn.audit import audit
-from ergodrift.models import storage
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import subsample, survey
+from ergodrift.storage import datasets as storage
 
 
 def run(job: Job) -> None:

@@ -2,11 +2,11 @@
 
 from ergodrift.learn import learner_class
 from ergodrift.learn.samples import Samples
-from ergodrift.models import storage
 from ergodrift.pipeline import outputs
 from ergodrift.pipeline.fitting import learn_series
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import read_series
+from ergodrift.storage import datasets as storage
 
 
 def run(job: Job) -> None:

@@ -6,13 +6,14 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.engine.ensemble import Sums
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import survey
 from ergodrift.statistics.coupling import aligned, is_resolved, pinned_means
 from ergodrift.statistics.design import Design
 from ergodrift.statistics.longrun import LongRun
 from ergodrift.statistics.survey import Survey
+from ergodrift.storage import artifacts
 
 GROUPS = 16
 # Coupling gains nothing on a chaotic drift. A run then stops at this multiple of the data's length.

@@ -8,13 +8,14 @@ import xarray as xr
 
 from ergodrift.errors import ComputationError
 from ergodrift.learn.samples import Samples
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.keys import file_digest
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read
 from ergodrift.series.series import Series
 from ergodrift.statistics.survey import correlation_time, sampling_stride
+from ergodrift.storage import artifacts
 
 
 def run(job: Job) -> None:

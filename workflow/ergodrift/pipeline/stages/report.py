@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.report.page import embedded_figures
 from ergodrift.report.study_page import study_page
+from ergodrift.storage import artifacts
 
 
 def run(job: Job) -> None:

@@ -4,10 +4,11 @@ import xarray as xr
 
 from ergodrift.errors import NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.statistics.exact import applies
 from ergodrift.statistics.methods import statistics
+from ergodrift.storage import artifacts
 
 
 def run(job: Job) -> None:

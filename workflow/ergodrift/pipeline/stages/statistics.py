@@ -8,11 +8,12 @@ import numpy as np
 from ergodrift.engine.ensemble import Sums
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import longrun, survey
 from ergodrift.statistics.coupling import pinned_means, second_model
 from ergodrift.statistics.results import LAYOUT
+from ergodrift.storage import artifacts
 
 _MODEL = ("samples", "replicate")
 _SECTIONS, _POINTS = 3, 101

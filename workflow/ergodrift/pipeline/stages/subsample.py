@@ -12,8 +12,9 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.learn.samples import Samples
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job, shard_of
+from ergodrift.storage import artifacts
 
 _PREVIEW = 4096
 

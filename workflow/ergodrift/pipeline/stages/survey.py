@@ -3,9 +3,10 @@
 import xarray as xr
 
 from ergodrift.models.dynamics import Dynamics, from_expressions
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.statistics.survey import Survey, survey
+from ergodrift.storage import artifacts
 
 
 def run(job: Job) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ergodrift.errors import ComputationError
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.experiments import experiment_class
 from ergodrift.pipeline.job import Job
 from ergodrift.report.comparison import comparisons
+from ergodrift.storage import artifacts
 from ergodrift.theory.experiment import Claim
 
 ERRORS = "system learner samples replicate epsilon drift_error statistic variable lag"

@@ -1,8 +1,9 @@
 """Writes the folder of one fit, exactly as `ergodrift fit` does."""
 
-from ergodrift.pipeline import artifacts, outputs
+from ergodrift.pipeline import outputs
 from ergodrift.pipeline.fit_files import write_fit
 from ergodrift.pipeline.job import Job
+from ergodrift.storage import artifacts
 
 
 def run(job: Job) -> None:

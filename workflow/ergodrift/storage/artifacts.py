@@ -16,8 +16,8 @@ from ergodrift.errors import InputError
 from ergodrift.files.atomic import replacing
 from ergodrift.files.netcdf import open_netcdf, trial_fault, write_netcdf
 from ergodrift.files.seal import is_intact, seal
-from ergodrift.models import storage
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.storage import datasets
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "netCDF4")
@@ -85,10 +85,10 @@ def _checksum(variable: xr.Variable) -> int:
 
 
 def save_model(model: Dynamics, path: Path) -> None:
-    write(storage.to_dataset([model]), path, provenance("model"))
+    write(datasets.to_dataset([model]), path, provenance("model"))
 
 
 def load_models(path: str | os.PathLike[str]) -> list[Dynamics]:
     dataset = read(path)
     with InputError.at(str(path)):
-        return storage.from_dataset(dataset)
+        return datasets.from_dataset(dataset)

@@ -1,0 +1,1 @@
+"""The file format: its schema and migration, models as datasets, and sealed NetCDF files."""
