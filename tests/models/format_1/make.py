@@ -112,7 +112,7 @@ CASES = {
 
 def save_study():
     """Three replicates whose arrays differ in size, and the statistics that the study made of them."""
-    learners = {"spectral": {"method": "spectral", "modes": 4, "landmarks": 40}}
+    learners = {"auto": {"method": "auto"}}
     with TemporaryDirectory() as folder:
         _, jobs = run_here(Path(folder), TINY | {"learners": learners})
         output = {job.rule: Path(folder, job.output) for job in jobs}
