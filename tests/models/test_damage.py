@@ -53,7 +53,7 @@ def test_of_a_thousand_random_damages_none_loads_changed(tmp_path):
         (model := ergodrift.load(source)).save(path)
         original, expected = path.read_bytes(), content(model)
         assert outcome(path, expected) == "unchanged"
-        for _ in range(125):
+        for _ in range(1000 // len(RELEASED) + 1):
             path.write_bytes(damaged(original, rng))
             outcomes.append(outcome(path, expected))
     assert len(outcomes) >= 1000
@@ -77,7 +77,7 @@ def test_one_flipped_bit_is_noticed(saved, place, lost):
 
 
 def test_a_hole_in_the_string_heap_of_an_unsealed_file_does_not_hang(tmp_path):
-    holed = bytearray(RELEASED[-1].read_bytes())
+    holed = bytearray(Path(__file__).with_name("format_1").joinpath("written.nc").read_bytes())
     heap = holed.index(b"GCOL") + 16
     holed[heap : heap + 512] = bytes(512)
     (tmp_path / "model.nc").write_bytes(holed)

@@ -1,1 +1,1 @@
-"""What an SDE is: expressions, fields, noise, the catalogue, and their stored form."""
+"""What an SDE is: expressions, fields, noise and the catalogue."""

@@ -1,7 +1,7 @@
 """The base of everything that a model is built from."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ Array = NDArray[Any]
 
 
 def axes(*dimensions: str) -> Any:
-    """Declare an array attribute, with the labels that its dimensions get in a NetCDF file."""
+    """Declare an array attribute, and say what its dimensions run over."""
     return field(metadata={"dimensions": dimensions})
 
 
@@ -18,14 +18,11 @@ def axes(*dimensions: str) -> Any:
 class Part:
     """A frozen dataclass of arrays, plain values and other parts.
 
-    Subclasses register by name, and a saved model can name nothing else, so loading runs no code.
-    Class and attribute names are therefore part of the file format.
+    A subclass can be saved once it has a kind in `storage/schema.py`.
     """
 
-    kinds: ClassVar[dict[str, type["Part"]]] = {}
-
     def __init_subclass__(cls) -> None:
-        Part.kinds[cls.__name__] = dataclass(frozen=True, eq=False)(cls)
+        dataclass(frozen=True, eq=False)(cls)
 
 
 class Field(Part):

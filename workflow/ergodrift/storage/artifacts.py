@@ -1,10 +1,11 @@
-"""Self-describing NetCDF files."""
+"""Sealed, self-describing NetCDF files: saved models, and the artifacts of a study."""
 
 import json
 import os
 import zlib
 from collections.abc import Mapping
 from importlib.metadata import version
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ from ergodrift.files.netcdf import open_netcdf, trial_fault, write_netcdf
 from ergodrift.files.seal import is_intact, seal
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.storage import datasets
+from ergodrift.storage.schema import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "netCDF4")
+# Deflate shrinks nothing by more than a factor of 1032.
+_MOST_COMPRESSED = 2000
 _REMEDY = "Restore it from a copy, or make it again."
 
 
@@ -53,7 +56,7 @@ def open_artifact(path: str | os.PathLike[str]) -> xr.Dataset:
         dataset = open_netcdf(file)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
-    if fault := _foreign(dataset) or (None if intact else _changed(dataset)):
+    if fault := _foreign(dataset) or _oversized(dataset, file) or (None if intact else _changed(dataset)):
         dataset.close()
         raise InputError(f"{path}: this file {fault}")
     return dataset
@@ -65,9 +68,16 @@ def read(path: str | os.PathLike[str]) -> xr.Dataset:
 
 
 def _foreign(dataset: xr.Dataset) -> str | None:
-    if (found := dataset.attrs.get("format_version")) is None:
+    if not isinstance(found := dataset.attrs.get("format_version"), Real) or not float(found) >= 1:
         return "was not written by ergodrift."
-    return None if np.array_equal(found, FORMAT_VERSION) else f"has format {found}. Upgrade ergodrift."
+    return None if found in range(FORMAT_VERSION + 1) else f"has format {found}. Upgrade ergodrift."
+
+
+def _oversized(dataset: xr.Dataset, file: Path) -> str | None:
+    """NetCDF can declare an array of any size without storing it, and reading it would fill the memory."""
+    if dataset.nbytes > _MOST_COMPRESSED * file.stat().st_size:
+        return f"is damaged (it declares {dataset.nbytes:.3g} bytes that it does not hold). {_REMEDY}"
+    return None
 
 
 def _changed(dataset: xr.Dataset) -> str | None:
@@ -85,7 +95,10 @@ def _checksum(variable: xr.Variable) -> int:
 
 
 def save_model(model: Dynamics, path: Path) -> None:
-    write(datasets.to_dataset([model]), path, provenance("model"))
+    dataset = datasets.to_dataset([model])
+    with InputError.at(f"{path}: not saved, because it could not be loaded again"):
+        datasets.from_dataset(dataset)
+    write(dataset, path, provenance("model"))
 
 
 def load_models(path: str | os.PathLike[str]) -> list[Dynamics]:

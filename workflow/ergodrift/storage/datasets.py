@@ -2,34 +2,33 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import fields
-from importlib import import_module
-from pkgutil import iter_modules
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ergodrift import models
 from ergodrift.errors import InputError
-from ergodrift.models.dynamics import Dynamics
-from ergodrift.models.parts import Array, Part
+from ergodrift.models.changes import repaired
+from ergodrift.models.dynamics import Dynamics, checked_bounds, checked_periods
+from ergodrift.models.uncertainty import mode_count, perturbed
+from ergodrift.storage.migration import migrated
+from ergodrift.storage.schema import FORMAT_VERSION, KINDS, MODEL
+from ergodrift.storage.types import Place, Reading, Writing
 
-_Arrays = dict[str, tuple[tuple[str, ...], Array]]
+_BY_CLASS, _BY_NAME = {kind.part: kind for kind in KINDS}, {kind.name: kind for kind in KINDS}
 
 
 def to_dataset(replicates: Sequence[Dynamics]) -> xr.Dataset:
     """Models along the dimension `replicate`. Arrays of unequal size are padded with zeros."""
-    arrays: list[_Arrays] = [{} for _ in replicates]
+    writings = [Writing(_BY_CLASS) for _ in replicates]
     structures = [
-        json.dumps(_describe(model, "", own)) for model, own in zip(replicates, arrays, strict=True)
+        json.dumps(MODEL.write(model, Place(), own)) for model, own in zip(replicates, writings, strict=True)
     ]
+    arrays = [own.arrays for own in writings]
     dimensions = {name: labels for own in arrays for name, (labels, _) in own.items()}
     sizes: dict[str, int] = {}
     for labels, values in (entry for own in arrays for entry in own.values()):
-        sizes |= {
-            label: max(size, sizes.get(label, 0)) for label, size in zip(labels, values.shape, strict=True)
-        }
+        for label, size in zip(labels, values.shape, strict=True):
+            sizes[label] = max(size, sizes.get(label, 0))
     data = {name: np.zeros((len(arrays), *map(sizes.__getitem__, dimensions[name]))) for name in dimensions}
     for k, own in enumerate(arrays):
         for name, (_, values) in own.items():
@@ -40,46 +39,50 @@ def to_dataset(replicates: Sequence[Dynamics]) -> xr.Dataset:
 
 
 def from_dataset(dataset: xr.Dataset) -> list[Dynamics]:
-    for module in iter_modules(models.__path__):  # Each kind of part registers as its module loads.
-        import_module(f"{models.__name__}.{module.name}")
+    """The models of any format. A dataset that names none has today's."""
+    version = int(dataset.attrs.get("format_version", FORMAT_VERSION))
+    stacks = {
+        str(name): own.values for name, own in dataset.variables.items() if own.dims[:1] == ("replicate",)
+    }
+    numbers = {name: stack for name, stack in stacks.items() if stack.dtype.kind in "fiu"}
+    with InputError.at("this is not a whole ergodrift model"), np.errstate(all="ignore"):
+        if not len(stacks.get("structure", ())):
+            raise InputError("it has no 'structure'.")
+        models = []
+        for k, text in enumerate(stacks["structure"]):
+            reading = Reading(_BY_NAME, {name: stack[k] for name, stack in numbers.items()})
+            models.append(model := MODEL.read(_description(text, version), reading))
+            _check_names(model)
+            # One learner made all replicates, and to try the intervals of each would double the time.
+            _try_out(model, intervals=k == 0)
+    return models
+
+
+def _description(text: str, version: int) -> object:
     try:
-        arrays = {str(name): variable.values for name, variable in dataset.data_vars.items()}
-        built = [_build(json.loads(text), arrays, k) for k, text in enumerate(arrays["structure"])]
-        for model in built:
-            start, shape = model.start[None], (1, model.dimension)
-            if model.drift(start).shape != shape or model.noise.sigma(start).shape[:2] != shape:
+        return migrated(json.loads(text), version)
+    except RecursionError:
+        raise InputError("structure: it is nested too deeply.") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"structure: {error}") from None
+
+
+def _check_names(model: Dynamics) -> None:
+    if len(set(model.variables)) < max(1, model.dimension):
+        raise InputError("variables: there are none, or two have one name.")
+    if model.bounds or model.periods:
+        checked_bounds(model.bounds, model.variables)
+        checked_periods(model.periods, model.variables)
+
+
+def _try_out(model: Dynamics, intervals: bool) -> None:
+    """The schema sees one part at a time. Whether the parts fit together shows when they are used."""
+    start, forms = model.start[None], [model]
+    try:
+        if intervals and (count := mode_count(model)):
+            forms += filter(None, (perturbed(model, np.zeros(count)), repaired(model)))
+        for form in forms:
+            if not start.shape == form.drift(start).shape == form.noise.sigma(start).shape[:2]:
                 raise ValueError("its coefficients do not match its variables")
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError, RecursionError) as error:
-        raise InputError(f"this is not a whole ergodrift model ({type(error).__name__}: {error}).") from None
-    return built
-
-
-def _describe(value: Any, path: str, arrays: _Arrays) -> Any:
-    if isinstance(value, tuple):
-        return [_describe(entry, f"{path}{k}.", arrays) for k, entry in enumerate(value)]
-    if not isinstance(value, Part):
-        return {"value": value}
-    description: dict[str, Any] = {"kind": type(value).__name__, "attributes": {}}
-    for attribute in fields(value):  # type: ignore[arg-type]
-        content, name = getattr(value, attribute.name), path + attribute.name
-        if labels := attribute.metadata.get("dimensions"):
-            # Replicates may differ in form, so an array's name says whose attribute it is.
-            name = f"{path}{type(value).__name__}.{attribute.name}" if path else name
-            arrays[name] = tuple(path + label for label in labels), content
-            description["attributes"][attribute.name] = {"array": name, "shape": content.shape}
-        else:
-            description["attributes"][attribute.name] = _describe(content, f"{name}.", arrays)
-    return description
-
-
-def _build(description: Any, arrays: dict[str, Any], replicate: int) -> Any:
-    if isinstance(description, list):
-        return tuple(_build(entry, arrays, replicate) for entry in description)
-    if "value" in description:
-        return description["value"]
-    if "array" in description:
-        return np.array(
-            arrays[description["array"]][replicate, *map(slice, description["shape"])], dtype=float
-        )
-    attributes = {name: _build(entry, arrays, replicate) for name, entry in description["attributes"].items()}
-    return Part.kinds[description["kind"]](**attributes)
+    except (ValueError, TypeError, LookupError, ArithmeticError, MemoryError) as error:
+        raise InputError(f"its parts do not fit together ({error}).") from None

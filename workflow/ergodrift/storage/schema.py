@@ -1,0 +1,165 @@
+"""The stored form of a model: each kind of part, its fields, and the class and attributes behind them.
+
+Files hold only the kinds' and the fields' names, so classes and attributes can be renamed freely.
+"""
+
+from ergodrift.models.changes import Misfit
+from ergodrift.models.circles import GuardedArcs, OnCircles
+from ergodrift.models.dynamics import MAX_VARIABLES, Dynamics
+from ergodrift.models.expressions import MAX_LENGTH
+from ergodrift.models.features import KERNELS, KernelSections, ReLU
+from ergodrift.models.fields import Affine, Expansion, Formulas, Standardised, Sum
+from ergodrift.models.noise import ConstantNoise, Noise, StateNoise
+from ergodrift.models.parts import Field
+from ergodrift.models.products import Products
+from ergodrift.models.tails import Guarded, Region
+from ergodrift.models.uncertainty import Uncertain, UncertainNoise
+from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
+from ergodrift.storage.types import (
+    Choice,
+    Dimension,
+    Flag,
+    Integer,
+    Json,
+    Kind,
+    List,
+    Maybe,
+    Named,
+    Nested,
+    Number,
+    Numbers,
+    Row,
+    Text,
+    Type,
+)
+
+FORMAT_VERSION = 2
+
+# The limits are beyond what any learner makes. They keep a small file from asking for endless work.
+_MANY = MAX_VARIABLES**2
+VARIABLE, SOURCE = Dimension("variable", MAX_VARIABLES), Dimension("source", MAX_VARIABLES)
+# An angle is two inputs, and the features of an affine field are its outputs.
+INPUT, OUTPUT, OTHER = (Dimension(name, 2 * MAX_VARIABLES) for name in ("input", "output", "other"))
+FEATURE, FACTOR, ITEM = (Dimension(name, _MANY) for name in ("feature", "factor", "item"))
+KERNEL = Dimension("kernel", 64)
+
+MODEL, FUNCTION, NOISE = Nested("model", Dynamics), Nested("function", Field), Nested("noise", Noise)
+REGION = Nested("region", Region)
+NUMBER, POSITIVE = Number(), Number(positive=True)
+INDEX, COUNT = Integer(0, MAX_VARIABLES - 1), Integer(1, MAX_VARIABLES)
+NAMES = List(Text(1000), VARIABLE)
+ANGLES = List(Row(INDEX, NUMBER, NUMBER), VARIABLE)
+
+_FIRST_FACTOR = "first", Integer(0, _MANY)
+_TAILS: dict[str, tuple[str, Type]] = {
+    "function": ("inner", FUNCTION),
+    "region": ("region", REGION),
+    "rate": ("rate", NUMBER),
+}
+_ESTIMATE: dict[str, tuple[str, Type]] = {
+    "function": ("value", FUNCTION),
+    "basis": ("features", FUNCTION),
+    "covariance_factors": ("modes", Numbers(FACTOR, FEATURE, OUTPUT)),
+    "first_factor": _FIRST_FACTOR,
+}
+
+KINDS = (
+    Kind(
+        "sde",
+        Dynamics,
+        variables=NAMES,
+        drift=FUNCTION,
+        noise=NOISE,
+        start=Numbers(VARIABLE),
+        step=Maybe(POSITIVE),
+        bounds=Maybe(Named(Row(Maybe(NUMBER), Maybe(NUMBER))), {}),
+        periods=Maybe(Named(Row(NUMBER, NUMBER)), {}),
+        notes=Maybe(Named(Json()), {}),
+    ),
+    # Functions of the state
+    Kind(
+        "formulas",
+        Formulas,
+        expressions=("texts", List(Text(MAX_LENGTH), ITEM)),
+        variables=NAMES,
+        parameters=Maybe(Named(NUMBER), {}),
+        clip_roots=Flag(),
+    ),
+    Kind("affine", Affine, matrix=Numbers(OUTPUT, INPUT), offset=Numbers(OUTPUT)),
+    Kind("sum", Sum, terms=("parts", List(FUNCTION, ITEM))),
+    Kind(
+        "standardised",
+        Standardised,
+        function=("inner", FUNCTION),
+        centre=Numbers(INPUT),
+        scale=Numbers(INPUT),
+    ),
+    Kind("circle_embedding", OnCircles, function=("inner", FUNCTION), angles=("ranges", ANGLES)),
+    Kind(
+        "basis_expansion",
+        Expansion,
+        basis=("features", FUNCTION),
+        coefficients=("weights", Numbers(FEATURE, OUTPUT)),
+    ),
+    Kind(
+        "relu_basis",
+        ReLU,
+        weights=("directions", Numbers(FEATURE, INPUT)),
+        biases=("offsets", Numbers(FEATURE)),
+    ),
+    Kind(
+        "kernel_basis",
+        KernelSections,
+        centres=("landmarks", Numbers(FEATURE, INPUT)),
+        kernels=List(Choice(*KERNELS), KERNEL),
+        bandwidth=POSITIVE,
+        degree=Integer(1, 64),
+    ),
+    Kind(
+        "tensor_product_basis",
+        Products,
+        lower=Numbers(INPUT),
+        upper=Numbers(INPUT),
+        periodic=List(Flag(), INPUT),
+        orders=List(List(Integer(0, 1024), INPUT), FEATURE),
+    ),
+    Kind(
+        "convex_region",
+        Region,
+        lower=Numbers(INPUT),
+        upper=Numbers(INPUT),
+        centre=Numbers(INPUT),
+        whitening=Numbers(INPUT, OTHER),
+        radius=NUMBER,
+    ),
+    Kind("restoring_tails", Guarded, **_TAILS),
+    Kind("restoring_tails_on_arcs", GuardedArcs, **_TAILS, angles=("ranges", ANGLES)),
+    Kind("estimate", Uncertain, **_ESTIMATE),
+    Kind("estimate_with_residual", Misfit, **_ESTIMATE, residual=("missed", Maybe(FUNCTION))),
+    # Noise
+    Kind("constant_noise", ConstantNoise, sigma=("matrix", Numbers(OUTPUT, SOURCE))),
+    Kind(
+        "estimated_constant_noise",
+        UncertainNoise,
+        sigma=("matrix", Numbers(OUTPUT, SOURCE)),
+        covariance_factors=("modes", Numbers(FACTOR, OUTPUT, OTHER)),
+        first_factor=_FIRST_FACTOR,
+    ),
+    Kind(
+        "sparse_noise",
+        StateNoise,
+        entries=FUNCTION,
+        positions=List(Row(INDEX, INDEX), ITEM),
+        shape=Row(COUNT, COUNT),
+    ),
+    Kind(
+        "heteroscedastic_noise",
+        VaryingNoise,
+        variances=FUNCTION,
+        least_variances=("floor", Numbers(OUTPUT)),
+        unit_noise=("mixing", NOISE),
+        vanishing=List(Row(INDEX, NUMBER, NUMBER), ITEM),
+        degenerate=("silent", INDEX),
+    ),
+    Kind("correlated_noise", VaryingCorrelation, correlations=("pairs", FUNCTION), size=Integer(1, 32)),
+)
