@@ -9,9 +9,9 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from ergodrift.cli.fit import fit
+from ergodrift.fitting import configure, learn_series
 from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import from_expressions
-from ergodrift.pipeline.fitting import configure, learn_series
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read
 from ergodrift.validation.assess import assess

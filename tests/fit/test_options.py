@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ergodrift.errors import InputError
-from ergodrift.pipeline.fitting import fit_model
+from ergodrift.fitting import fit_model
 from fit_cases import command, ou, write_csv
 
 

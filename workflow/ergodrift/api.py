@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -15,9 +16,10 @@ from ergodrift.analysis.metastable import metastability
 from ergodrift.analysis.passage.time import passage_time
 from ergodrift.analysis.response import response
 from ergodrift.analysis.simulation import simulate
-from ergodrift.errors import InputError
+from ergodrift.errors import FitWarning, InputError
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
+from ergodrift.models.estimates import Estimates
 from ergodrift.models.parts import Array
 from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
@@ -83,6 +85,29 @@ class SDE:
     def notes(self) -> dict[str, Any]:
         """What a fit found: its description, equations, corrections, warnings and audit."""
         return self.dynamics.notes
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """Of a fitted equation, by name: `estimate`, `standard_error`, and the 95% interval `low` to `high`.
+
+        Parameters that the data cannot tell apart have NaN.
+        """
+        estimates = self._estimates("parameters")
+        columns = {name: getattr(estimates, name) for name in ("estimate", "standard_error", "low", "high")}
+        return pd.DataFrame(columns, pd.Index(estimates.names, name="parameter"))
+
+    @property
+    def log_likelihood(self) -> float:
+        """The maximum of the filter's, in the data's units, given the first sample of each track."""
+        return self._estimates("log_likelihood").log_likelihood
+
+    @property
+    def aic(self) -> float:
+        return self._estimates("aic").aic
+
+    @property
+    def bic(self) -> float:
+        return self._estimates("bic").bic
 
     def drift(self, x: ArrayLike) -> Array:
         """b(x), of shape `(n, d)`, for `x` of shape `(n, d)`."""
@@ -230,6 +255,13 @@ class SDE:
         """Write the model as NetCDF, for `ergodrift.load`."""
         save_model(self.dynamics, arguments.file("path", path))
 
+    def _estimates(self, name: str) -> Estimates:
+        if self.dynamics.estimates is None:
+            raise AttributeError(
+                f"{name}: this model was not fitted by its likelihood. Use fit(data, model=sde)."
+            )
+        return self.dynamics.estimates
+
     def _statistics(
         self,
         lags: Sequence[float],
@@ -252,11 +284,35 @@ def fit(data: Any, dt: float | None = None, **options: Any) -> SDE:
 
     `dt` is the time between samples, and overrides any time column. `options` are `learner` (by default
     "auto"), `seed`, the reading options such as `columns` and `time`, and the learner's settings.
+    With `model`, an `SDE` whose parameters are starting values, that equation is fitted by its likelihood.
     What was chosen and why is in the model's `notes`.
     """
-    from ergodrift.pipeline.fitting import fit_model  # The readers and learners are slow to import.
+    from ergodrift.fitting import fit_model  # The readers and learners are slow to import.
 
-    return SDE.from_dynamics(fit_model(data, dt, **options))
+    model = SDE.from_dynamics(fit_model(data, dt, **options))
+    if model.dynamics.estimates and model.parameters["estimate"].isna().any():
+        warnings.warn(model.notes["warnings"][0], FitWarning, stacklevel=2)
+    return model
+
+
+def compare(models: Mapping[str, SDE]) -> pd.DataFrame:
+    """Equations that were fitted to the same record, from the lowest BIC to the highest.
+
+    `weight` is each one's probability by its BIC, if one of them is right and all were equally likely.
+    """
+    fits = {}
+    for name, model in arguments.named("models", models, '{"cir": one, "ckls": other}').items():
+        if not isinstance(model, SDE) or model.dynamics.estimates is None:
+            raise InputError(f"compare: {name!r} has no likelihood. Fit each with fit(data, model=sde).")
+        fits[name] = model.dynamics.estimates
+    if len({fit.record for fit in fits.values()}) != 1:
+        raise InputError(
+            "compare: give models of the same data. Likelihoods of different records cannot be compared."
+        )
+    rows = {name: [fit.log_likelihood, fit.rank, fit.aic, fit.bic] for name, fit in fits.items()}
+    table = pd.DataFrame.from_dict(rows, "index", columns=["log_likelihood", "parameters", "aic", "bic"])
+    odds = np.exp((table["bic"].min() - table["bic"]) / 2)
+    return table.assign(weight=odds / odds.sum()).sort_values("bic", kind="stable").rename_axis("model")
 
 
 def load(path: str | os.PathLike[str], replicate: int = 0) -> SDE:

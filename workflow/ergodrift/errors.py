@@ -30,6 +30,10 @@ class NoInvariantLawError(ComputationError):
     """The model does not settle, so it has no long-run statistics."""
 
 
+class FitWarning(UserWarning):
+    """A fitted model, or an answer from it, is in doubt."""
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
     """The remedy for an unknown word: its nearest match, or else the choices."""
     known = list(known)

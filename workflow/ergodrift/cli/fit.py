@@ -71,9 +71,9 @@ def fit(
     metastability: Metastability = None,
 ) -> None:
     """Learn an SDE from a measured series, check it against the data, and write a report."""
+    from ergodrift.fitting import configure, learn_series
     from ergodrift.learn.samples import Samples
     from ergodrift.pipeline.fit_files import check_folder, write_fit
-    from ergodrift.pipeline.fitting import configure, learn_series
     from ergodrift.report.fit.summary import summarise
     from ergodrift.report.fit.terminal import brief
     from ergodrift.series.read import read

@@ -88,7 +88,7 @@ def questions(
     metastability: bool | None,
 ) -> "Questions":
     from ergodrift.analysis.questions import Questions
-    from ergodrift.pipeline.fitting import validated
+    from ergodrift.fitting import validated
 
     journeys = []
     for text in passages or []:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ergodrift.engine import accumulators, elementary, primitives, random
+from ergodrift.engine import accumulators, elementary, moments, primitives, random
 from ergodrift.engine.kernel_cache import cached, kernel_folder
 
 Compiler = Callable[[Callable[..., Any]], Any]
@@ -17,7 +17,7 @@ Compiler = Callable[[Callable[..., Any]], Any]
 def library(compile_function: Compiler, vectors: bool) -> dict[str, Any]:
     """The shared step code, compiled to call itself. With `vectors`, the primitives are left to `lanes`."""
     names: dict[str, Any] = {"__name__": __name__, **primitives.LIBM}
-    for module in primitives, elementary, random, accumulators:
+    for module in primitives, elementary, random, accumulators, moments:
         for name, value in vars(module).items():
             defined_here = isinstance(value, FunctionType) and value.__module__ == module.__name__
             if defined_here and not (vectors and module is primitives and name not in ("item", "seldom")):

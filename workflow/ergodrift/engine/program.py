@@ -86,16 +86,24 @@ def write_program(
     if layout is Layout.ALONE:
         parts["load"][1].append("across = spread_from(0)")
     blocks = {name: indent("\n".join(lines), "    " * depth) for name, (depth, lines) in parts.items()}
+    source = _KERNEL.format(channels=len(seen), spare=trace.scratch_rows, **blocks)
+    return packaged(source, trace, writer, trace.scratch_rows + draws.scratch_rows, len(seen), len(names))
+
+
+def packaged(
+    source: str, trace: Trace, writer: Writer, scratch_rows: int, channels: int, live: int
+) -> Program:
+    """A kernel's source, with the numbers that its traced lines read."""
     trace.numbers += [0.0] * (-len(trace.numbers) % SPREAD)  # The tables start on a cache line.
     return Program(
-        _KERNEL.format(channels=len(seen), spare=trace.scratch_rows, **blocks),
-        layout,
+        source,
+        writer.layout,
         np.concatenate([trace.numbers, *writer.tables]),
         np.cumsum([len(trace.numbers), *map(len, writer.tables)], dtype=np.int64),
-        max(1, trace.scratch_rows + draws.scratch_rows),
-        len(seen),
+        max(1, scratch_rows),
+        channels,
         trace.work,
-        max(len(names), writer.live),
+        max(live, writer.live),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 # Named, not imported, so that a learner's cache key covers its own code and no other learner's.
 LEARNERS = {
     "auto": "ergodrift.learn.auto.learner:Auto",
+    "equation": "ergodrift.learn.equation.learner:OwnEquation",
     "linear": "ergodrift.learn.linear:Linear",
     "terms": "ergodrift.learn.terms:Terms",
     "spectral": "ergodrift.learn.spectral:Spectral",

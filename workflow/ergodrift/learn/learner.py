@@ -55,6 +55,10 @@ class Learner(BaseModel):
         if samples < (needed := 2 * self.size(len(variables)) + 2):
             raise InputError(f"{samples} samples are too few for this learner. It needs at least {needed}.")
 
+    def columns(self, names: Sequence[str]) -> list[str]:
+        """Which of a file's columns to learn from, unless the user chooses."""
+        return list(names)
+
     def size(self, dimension: int) -> int:
         """How many weights per equation the samples alone have to fix."""
         return dimension + 1

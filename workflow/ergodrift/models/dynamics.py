@@ -8,9 +8,12 @@ import numpy as np
 
 from ergodrift import arguments
 from ergodrift.errors import InputError, suggest
+from ergodrift.models.equation import Equation
+from ergodrift.models.estimates import Estimates
 from ergodrift.models.expressions import NAME
 from ergodrift.models.fields import Formulas
 from ergodrift.models.noise import ConstantNoise, Noise, StateNoise
+from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array, Field, Part, axes
 
 MAX_VARIABLES = 256
@@ -32,6 +35,10 @@ class Dynamics(Part):
     notes: dict[str, Any] = field(default_factory=dict)
     # (low, high) for each angle. Paths wrap around, and the coefficients must be periodic.
     periods: dict[str, tuple[float, float]] = field(default_factory=dict)
+    # Of a model that was written, or fitted as it was written.
+    equation: Equation | None = None
+    # Of a model that was fitted by its likelihood.
+    estimates: Estimates | None = None
 
     @property
     def dimension(self) -> int:
@@ -43,14 +50,20 @@ class Dynamics(Part):
         return int(self.notes.get("observed", self.dimension))
 
     @property
+    def observation(self) -> Observation:
+        """How the data behind a learned model were measured."""
+        noise = np.array(self.notes.get("measurement_noise") or [0] * self.observed, dtype=float)
+        return Observation(noise, self.notes.get("exposure", 0.0))
+
+    @property
     def record_length(self) -> float:
         """The time that the data behind a learned model cover. It is infinite for any other."""
         return self.notes.get("increments", np.inf) * self.notes.get("dt", 1.0)
 
     @property
     def chain_step(self) -> float | None:
-        """The step of a model that stands for an Euler-Maruyama chain. Only `auto` learns the SDE itself."""
-        return None if self.notes.get("learner", {}).get("method") == "auto" else self.step
+        """The step of a model that stands for an Euler-Maruyama chain, and not for the SDE itself."""
+        return None if self.notes.get("learner", {}).get("method") in ("auto", "equation") else self.step
 
     @property
     def limits(self) -> tuple[Array, Array]:
@@ -142,19 +155,17 @@ def from_expressions(
     if len(widths) > 1 or not 0 < min(widths) <= MAX_VARIABLES:
         raise InputError(f"noise has rows of length {sorted(widths)}. Give each one entry per noise source.")
 
-    def formulas(place: str, texts: Sequence[str | float]) -> Formulas:
-        with InputError.at(place):
-            return Formulas(tuple(map(str, texts)), names, parameters, clip_roots=place == "noise")
-
-    entries = formulas("noise", [entry for row in noise for entry in row])
+    equation = Equation(tuple(map(str, drift)), tuple(tuple(map(str, row)) for row in noise), parameters)
+    field, sigma = equation.fields(names)
     dynamics = Dynamics(
         names,
-        formulas("drift", drift),
-        _noise(entries, (len(names), min(widths))),
+        field,
+        _simplest(sigma),
         np.zeros(len(names)) if start is None else np.array(start),
         arguments.step(step),
         checked_bounds(bounds, names),
         periods=checked_periods(periods, names),
+        equation=equation,
     )
     for name in dynamics.bounds.keys() & dynamics.periods.keys():
         raise InputError(f"{name!r} has both bounds and a period. An angle wraps around, so remove one.")
@@ -208,13 +219,11 @@ def _check_names(variables: tuple[str, ...], parameters: Mapping[str, float]) ->
             raise InputError(f"{name!r} names two variables or parameters. Rename one.")
 
 
-def _noise(entries: Formulas, shape: tuple[int, int]) -> Noise:
-    constants = [expression.constant for expression in entries.expressions]
-    if None not in constants:
-        return ConstantNoise(np.array(constants, dtype=float).reshape(shape))
-    kept = [k for k, constant in enumerate(constants) if constant != 0]
-    sparse = Formulas(tuple(entries.texts[k] for k in kept), entries.variables, entries.parameters, True)
-    return StateNoise(sparse, tuple(divmod(k, shape[1]) for k in kept), shape)
+def _simplest(noise: StateNoise) -> Noise:
+    assert isinstance(noise.entries, Formulas)
+    if any(expression.constant is None for expression in noise.entries.expressions):
+        return noise
+    return ConstantNoise(noise.sigma(np.zeros((1, noise.shape[0])))[0])
 
 
 def _is_regular(dynamics: Dynamics, x: Array) -> bool:

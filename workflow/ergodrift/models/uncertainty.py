@@ -4,12 +4,12 @@ With z drawn from the standard normal law, `perturbed(model, z)` is a draw from 
 to the posterior. For small ε, `perturbed(model, ε·eₖ)` gives the terms of the delta method.
 """
 
-from dataclasses import fields, replace
+from dataclasses import field, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ergodrift.models.fields import Affine, Expansion, Sum
+from ergodrift.models.fields import Affine, Expansion, Formulas, Sum
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field, Part, axes
 
@@ -45,6 +45,26 @@ class UncertainNoise(ConstantNoise):
         return ConstantNoise.from_diffusion(self.matrix @ self.matrix.T + np.tensordot(z, self.modes, 1))
 
 
+class UncertainFormulas(Formulas):
+    """Formulas whose `free` parameters are open by Σₖ z[first + k] · modes[k]."""
+
+    free: tuple[str, ...] = ()
+    modes: Array = field(
+        default_factory=lambda: np.zeros((0, 0)), metadata={"dimensions": ("mode", "parameter")}
+    )
+    first: int = 0
+
+    def shifted(self, z: Array) -> Formulas:
+        moved = {
+            name: self.parameters[name] + shift
+            for name, shift in zip(self.free, (z @ self.modes).tolist(), strict=True)
+        }
+        return Formulas(self.texts, self.variables, self.parameters | moved, self.clip_roots)
+
+
+_UNCERTAIN = Uncertain, UncertainNoise, UncertainFormulas
+
+
 def one_and_states(dimension: int) -> Affine:
     """The features 1, x₁, x₂, … of an affine field."""
     identity = np.eye(dimension + 1)
@@ -53,14 +73,14 @@ def one_and_states(dimension: int) -> Affine:
 
 def mode_count(part: Any) -> int:
     """The length of z. It is zero for a model that has no modes."""
-    if isinstance(part, Uncertain | UncertainNoise):
+    if isinstance(part, _UNCERTAIN):
         return part.first + len(part.modes)
     return max(map(mode_count, _members(part).values()), default=0)
 
 
 def perturbed(part: Whole, z: Array) -> Whole:
     """All perturbations of a model have one form, and so share a compiled kernel."""
-    if isinstance(part, Uncertain | UncertainNoise):
+    if isinstance(part, _UNCERTAIN):
         return part.shifted(z[part.first : part.first + len(part.modes)])  # type: ignore[return-value]
     changed = {name: perturbed(member, z) for name, member in _members(part).items()}
     return replace(part, **changed)  # type: ignore[type-var]

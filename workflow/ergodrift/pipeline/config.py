@@ -26,18 +26,12 @@ from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.learn.learner import Learner
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import from_expressions
+from ergodrift.models.written import SETTINGS, Written
 from ergodrift.pipeline.experiments import experiment_class
 from ergodrift.series.options import ReadOptions
 from ergodrift.theory import EXPERIMENTS
 
 MAX_SAMPLES, MAX_REPLICATES, MAX_STEPS = 10**8, 10**5, 10**12
-SETTINGS = ConfigDict(
-    extra="forbid",
-    frozen=True,
-    allow_inf_nan=False,
-    use_attribute_docstrings=True,
-    coerce_numbers_to_str=True,
-)
 
 
 def _file_name(name: str) -> str:
@@ -63,30 +57,11 @@ Sizes = Annotated[
     BeforeValidator(_as_list),
     AfterValidator(lambda sizes: sorted(set(sizes))),
 ]
-Range = tuple[float | None, float | None]
 
 
-class System(BaseModel):
+class System(Written):
     """A known SDE, dX = drift dt + noise dW: written out, or named from the catalogue."""
 
-    model_config = SETTINGS
-
-    catalogue: str | None = None
-    """The name of a built-in system. `parameters`, `start` and `step` then replace its own."""
-    dimension: int | None = None
-    """The number of variables of ornstein_uhlenbeck or lorenz96."""
-    variables: list[str] | None = None
-    drift: list[float | str] | None = None
-    """One expression for each variable."""
-    noise: list[list[float | str]] | None = None
-    """σ: a row for each variable, a column for each Brownian motion."""
-    parameters: dict[str, float] = {}
-    step: PositiveFloat | None = None
-    """The Euler-Maruyama step δ."""
-    start: list[float] | None = None
-    """Where paths begin. By default the origin, if the system can move there."""
-    bounds: dict[str, Range] = {}
-    """[lower, upper] for variables that must stay in a range, with null for an open side."""
     observables: dict[Name, str] = {}
     """Further expressions whose statistics are wanted, by name."""
     samples: Sizes | None = None
@@ -96,22 +71,10 @@ class System(BaseModel):
     stride: Count | None = None
     """The steps from one sample to the next. By default half a correlation time, and at most 64."""
 
-    @property
-    def equation(self) -> dict[str, Any]:
-        """The arguments of `from_expressions`."""
-        own = self.model_dump(include={"variables", "drift", "noise", "step", "start"}, exclude_none=True)
-        named = lookup(self.catalogue, self.dimension, self.parameters) if self.catalogue else {}
-        return {"parameters": self.parameters, "bounds": self.bounds} | named | own
-
     @model_validator(mode="after")
-    def _is_an_equation(self) -> Self:
-        for key in ("variables", "drift", "noise") if self.catalogue else ("dimension",):
-            if getattr(self, key) is not None:
-                raise InputError(
-                    f"{key} {'does not go' if self.catalogue else 'only goes'} with catalogue. Remove it."
-                )
-        for key in {"variables", "drift", "noise", "step"} - self.equation.keys():
-            raise InputError(f"{key} is missing. Give variables, drift, noise and step, or a catalogue name.")
+    def _can_be_learned(self) -> Self:
+        if "step" not in self.equation:
+            raise InputError("step is missing. Give variables, drift, noise and step, or a catalogue name.")
         dynamics = from_expressions(**self.equation)
         dynamics.observables(self.observables)
         if not dynamics.noise.sigma(dynamics.start[None] + [[0.0], [0.37]]).any():

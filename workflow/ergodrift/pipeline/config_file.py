@@ -11,8 +11,8 @@ import yaml
 from pydantic import ValidationError
 
 from ergodrift.errors import InputError
+from ergodrift.mistakes import mistakes
 from ergodrift.pipeline.config import Study, experiments_model
-from ergodrift.pipeline.mistakes import mistakes
 from ergodrift.theory import EXPERIMENTS
 
 MAX_BYTES, MAX_VALUES = 2**21, 10**6

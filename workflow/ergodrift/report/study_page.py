@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 import yaml
 
+from ergodrift.models.dynamics import from_expressions
 from ergodrift.report.comparison import Comparison, comparisons
 from ergodrift.report.page import render
 from ergodrift.statistics.slopes import Missing
@@ -42,12 +43,9 @@ def _system(
     name: str, results: Mapping[str, xr.Dataset], equation: Mapping[str, Any], figures: Figures
 ) -> dict[str, Any]:
     first = next(iter(results.values()))
-    lines = []
-    for variable, drift, row in zip(equation["variables"], equation["drift"], equation["noise"], strict=True):
-        noise = (
-            f" + ({entry}) dW{k + 1 if len(row) > 1 else ''}" for k, entry in enumerate(row) if entry != 0
-        )
-        lines.append(f"d{variable} = ({drift}) dt{''.join(noise)}")
+    model = from_expressions(**equation)
+    assert model.equation
+    lines = model.equation.lines(model.variables)
     lines.append(
         ", ".join(
             f"{key} = {value:g}" for key, value in {**equation["parameters"], "δ": equation["step"]}.items()

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ergodrift.errors import InputError
-from ergodrift.models.parts import Array
 from ergodrift.series.checks import check_learnable
 from ergodrift.series.options import ReadOptions, option
+from ergodrift.series.record import Record
 from ergodrift.series.segments import to_series
 from ergodrift.series.series import Series
 from ergodrift.series.sources import load
@@ -64,7 +64,7 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
     lead = max(range(len(parts)), key=lambda i: parts[i].increments)
     first = parts[lead]
     regular = all(part.regular for part in parts)
-    segments: list[Array] = []
+    records: list[Record] = []
     notes: dict[str, list[str]] = {}
     for part, label in zip(parts, labels, strict=True):
         if set(part.variables) != set(first.variables):
@@ -86,9 +86,8 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
                     "Convert one of them."
                 )
         order = [part.variables.index(name) for name in first.variables]
-        segments += (
-            part.segments if part.variables == first.variables else [s[:, order] for s in part.segments]
-        )
+        assert part.record
+        records.append(replace(part.record, values=part.record.values[:, order]))
         for note in part.warnings:
             notes.setdefault(note, []).append(label)
     warnings = [
@@ -100,9 +99,10 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
     step = (
         first.step if regular else sum(t[-1] - t[0] for t in times) / sum(part.increments for part in parts)
     )
-    return replace(
-        first, segments=segments, step=float(step), times=times, warnings=warnings, regular=regular
+    record = Record(
+        *(np.concatenate(own) for own in zip(*(vars(one).values() for one in records), strict=True))
     )
+    return Series.of(record, **first.facts | {"step": float(step), "warnings": warnings, "regular": regular})
 
 
 def _some(labels: list[str]) -> str:

@@ -13,6 +13,7 @@ from ergodrift.series.cells import as_text, numbers
 from ergodrift.series.checks import FILL, blank_missing
 from ergodrift.series.clock import Mask, find_clock
 from ergodrift.series.options import ReadOptions, option
+from ergodrift.series.record import Record
 from ergodrift.series.roles import TIME_NAME, Roles, assign, stack_months
 from ergodrift.series.series import Series
 from ergodrift.series.stamps import UNNAMED_UNIT, in_natural_unit, read_stamps, seconds_in, unit_name
@@ -66,23 +67,24 @@ def to_series(table: Table, options: ReadOptions, burn_in: float) -> Series:
     if blanks := np.count_nonzero(~np.trim_zeros(valid)):
         table.notes.append(f"{blanks:,} row(s) with a blank or a fill value were treated as gaps.")
     if burn_in:
-        valid &= (
-            rows.times >= pd.Series(rows.times).groupby(rows.tracks).transform("min").to_numpy() + burn_in
-        )
+        early = rows.times < pd.Series(rows.times).groupby(rows.tracks).transform("min").to_numpy() + burn_in
+        rows.values[early], valid = np.nan, valid & ~early
         if not (joined & valid[1:] & valid[:-1]).any():
             raise table.error(f"burn_in: {burn_in:g} leaves nothing of the series. Shorten it.")
-    edges = np.concatenate([[0], np.flatnonzero(~(joined & valid[1:] & valid[:-1])) + 1, [len(valid)]])
+    continued = joined | (rows.same_track & (rows.times[1:] > rows.times[:-1]))
+    record = Record(rows.values, rows.times, np.append(False, joined), np.append(False, continued))
     names = _names(table, roles)
-    return Series(
-        names,
-        [rows.values[a:b] for a, b in pairwise(edges) if valid[a]],
-        new_step,
-        unit,
-        [rows.times[a:b] for a, b in pairwise(edges) if valid[a]],
-        {name: table.periods[name] for name in names if name in table.periods},
-        {name: table.units[i] for name, i in zip(names, roles.variables, strict=True) if i in table.units},
-        table.notes,
-        regular,
+    return Series.of(
+        record,
+        variables=names,
+        step=new_step,
+        time_unit=unit,
+        periods={name: table.periods[name] for name in names if name in table.periods},
+        units={
+            name: table.units[i] for name, i in zip(names, roles.variables, strict=True) if i in table.units
+        },
+        warnings=table.notes,
+        regular=regular,
     )
 
 

@@ -1,10 +1,12 @@
 """A measured record, cut into stretches without gaps."""
 
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from ergodrift.models.parts import Array
+from ergodrift.series.record import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,19 @@ class Series:
     warnings: list[str] = field(default_factory=list)
     # False if the samples are unevenly spaced. `times` then gives each step, and `step` is their mean.
     regular: bool = True
+    # All that was read. The segments are its runs, until spikes or a cycle are taken out of them.
+    record: Record | None = None
+
+    @classmethod
+    def of(cls, record: Record, **facts: Any) -> Self:
+        runs = record.runs()
+        segments, times = ([own[run] for run in runs] for own in (record.values, record.times))
+        return cls(segments=segments, times=times, record=record, **facts)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """All but the rows."""
+        return {name: own for name, own in vars(self).items() if name not in ("segments", "times", "record")}
 
     @property
     def increments(self) -> int:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ def assess(
     `answers` holds the error budget and the answers to `questions`, as JSON.
     """
     check(model, questions := questions or Questions())
+    series = replace(series, variables=model.variables[: len(series.variables)])
     modelled = as_modelled(series, model)
     observer = Observer(model, modelled, seed)
     record = Record.of(modelled, observer.angles)

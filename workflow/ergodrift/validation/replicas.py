@@ -1,10 +1,10 @@
 """Records that the model makes, observed as the data were."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ergodrift.engine.ensemble import Ensemble
+from ergodrift.engine.instrument import Instrument
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
@@ -38,7 +38,7 @@ class Observer:
     @property
     def noise(self) -> Array:
         """The standard deviation of the measurement error."""
-        return np.array(self.model.notes.get("measurement_noise") or [0] * self.dimension, dtype=float)
+        return self.model.observation.noise[: self.dimension]
 
     @property
     def shortest_stride(self) -> int:
@@ -56,25 +56,19 @@ class Observer:
         """
         interval, parts = stride * self.series.step, 1 if data.durations is None else _PARTS
         steps = max(1, int(np.ceil(interval / parts / (self.model.step or self.series.step) - 1e-6)))
+        observation = replace(self.model.observation, noise=self.noise)
+        steps = max(steps, stride * _PARTS // parts * bool(observation.exposure))
         count = int(np.clip(_VALUES // (length * self.dimension), _FEWEST, _MOST))
         seed = self.seed, stride, burn_in
-        first = starts(self.model, self.series, count)
-        ensemble = Ensemble([self.model], interval / (parts * steps), count, seed, start=first, threads=1)
-        length = min(length, max(least, int(_WORK / (count * parts * steps * ensemble.cost))))
-        ensemble.skip(burn_in * parts * steps)
-        if data.durations is None:
-            paths, durations = ensemble.record(length, (steps, steps)), None
-        else:
-            gaps = np.maximum(np.rint(parts * np.resize(data.durations, length)), 1).astype(int)
-            pieces = [np.cumsum(piece) for piece in np.array_split(gaps, parts) if len(piece)]
-            taken = [ensemble.record(int(rows[-1]), (steps, steps))[:, rows - 1] for rows in pieces]
-            paths, durations = np.concatenate(taken, axis=1), gaps / parts
-        records = np.ascontiguousarray(np.moveaxis(paths[..., : self.dimension], -1, 0))
-        if self.noise.any():
-            records += self.noise[:, None, None] * np.random.default_rng(seed).standard_normal(records.shape)
+        instrument = Instrument(self.model, observation, interval / (parts * steps), count, seed)
+        length = min(length, max(least, int(_WORK / (count * parts * steps * instrument.ensemble.cost))))
+        relative = np.ones(length) if data.durations is None else np.resize(data.durations, length)
+        gaps = np.maximum(np.rint(parts * relative), 1).astype(np.int64)
+        ends, windows = steps * (burn_in * parts + np.cumsum(gaps)), instrument.windows(steps * gaps / stride)
+        records = instrument.measure(starts(self.model, self.series, count), ends, windows)
         for k, angle in self.angles.items():
             records[k] = angle.wrapped(records[k])
-        return Lattice(records, durations)
+        return Lattice(records, None if data.durations is None else gaps / parts)
 
     def steps(self, records: Array) -> Array:
         """From each sample to the next. Angles take the short way round."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ergodrift.errors import InputError, suggest
-from ergodrift.learn.angles import Periods, periods_of, unwrapped
+from ergodrift.errors import InputError
+from ergodrift.learn.angles import periods_of
 from ergodrift.learn.auto.fitting.estimate import Settings
 from ergodrift.learn.auto.memory.diagnosis import explain
 from ergodrift.learn.auto.memory.hidden import Hidden
@@ -17,6 +17,7 @@ from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
 from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
 from ergodrift.learn.auto.result.story import preparations, tell
+from ergodrift.learn.measurement import stated_errors
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.models.circles import wrapped
@@ -27,8 +28,6 @@ from ergodrift.models.parts import Array
 _PRESSING = 1.0
 # Measurement noise may carry this share of the samples across a bound.
 _STRAY = 0.2
-# A stated error may be this much more than the record allows, since instruments' figures are rounded up.
-_ROUNDED_UP = 1.2
 
 
 def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynamics:
@@ -52,7 +51,8 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     bounds = checked_bounds(
         {n: s for n, *s in zip(names, *limits, strict=True) if np.isfinite(s).any()}, names
     )
-    error, seed = _stated_error(options, samples, periods), int(rng.integers(2**63))
+    stated, seed = options.measurement_noise, int(rng.integers(2**63))
+    error = None if stated == "auto" else stated_errors(stated, samples, periods) ** 2
     settings = Settings(options, limits, walls, error, seed, reason is None)
 
     account = explain(steps, settings)
@@ -111,24 +111,3 @@ def _limits(
         if (share := np.mean((samples.states[:, k] < lower[k]) | (samples.states[:, k] > upper[k]))) > _STRAY:
             raise InputError(f"bounds: {share:.0%} of the samples of {name} lie outside them. Widen them.")
     return lower, upper
-
-
-def _stated_error(options: Options, samples: Samples, periods: Periods) -> Array | None:
-    given, names = options.measurement_noise, samples.variables
-    if isinstance(given, str):
-        return None
-    stated = given if isinstance(given, dict) else dict.fromkeys(names, given)
-    for name in stated.keys() - set(names):
-        raise InputError(f"measurement_noise: unknown variable {name!r}. {suggest(name, names)}")
-    sizes, some = np.array([stated.get(name, 0.0) for name in names]), samples[:: len(samples) // 2**18 + 1]
-    # White errors of size s make the steps vary by 2s² and the samples by s², whatever the signal.
-    moves = unwrapped(some, periods)[0].labels * some.step
-    room = np.sqrt((moves**2).mean(axis=0) / 2)
-    most = np.minimum(room * (_ROUNDED_UP + 4 / np.sqrt(len(some))), some.scale)
-    for k in np.flatnonzero(sizes >= most):
-        raise InputError(
-            f"measurement_noise: {sizes[k]:g} is more than {names[k]} can hold. Its spread is "
-            f"{some.scale[k]:.3g}, and its steps allow for errors of up to {room[k]:.3g}. Give a smaller "
-            "standard deviation, or auto."
-        )
-    return sizes**2

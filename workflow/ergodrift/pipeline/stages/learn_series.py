@@ -1,9 +1,9 @@
 """Learns a model of a measured series, exactly as `ergodrift fit` does."""
 
+from ergodrift.fitting import learn_series
 from ergodrift.learn import learner_class
 from ergodrift.learn.samples import Samples
 from ergodrift.pipeline import outputs
-from ergodrift.pipeline.fitting import learn_series
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import read_series
 from ergodrift.storage import datasets as storage

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 
 from ergodrift.errors import ComputationError
@@ -13,6 +12,7 @@ from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.keys import file_digest
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read
+from ergodrift.series.record import Record
 from ergodrift.series.series import Series
 from ergodrift.statistics.survey import correlation_time, sampling_stride
 from ergodrift.storage import artifacts
@@ -24,13 +24,13 @@ def run(job: Job) -> None:
         file_digest(Path(f)) for f in job.details["files"]
     ]:
         raise ComputationError("a data file changed while the study was running. Run it again.")
-    assert samples.series is not None
-    facts = dict(vars(samples.series))
-    segments, times = facts.pop("segments"), facts.pop("times")
+    assert samples.series and (record := samples.series.record)
+    facts = samples.series.facts
     data = {
-        "value": (("row", "variable"), np.concatenate(segments), {"long_name": "the segments, end to end"}),
-        "time": ("row", np.concatenate(times), {"time_unit": samples.series.time_unit}),
-        "length": ("segment", list(map(len, segments))),
+        "value": (("row", "variable"), record.values, {"long_name": "the tracks, end to end"}),
+        "time": ("row", record.times, {"time_unit": samples.series.time_unit}),
+        "stepped": ("row", record.stepped, {"long_name": "one step after the row before"}),
+        "continued": ("row", record.continued, {"long_name": "later on the track of the row before"}),
         "label": (("sample", "variable"), samples.labels, {"long_name": "forward difference (x₊ − x)/step"}),
     }
     attributes = {"series": json.dumps(facts), "step": samples.step, "stride": stride}
@@ -48,10 +48,10 @@ def samples_of(job: Job) -> tuple[Samples, int]:
 def load(job: Job) -> tuple[Series, int]:
     """The series, and the stride at which to sample it."""
     stored = artifacts.read(job.input("series"))
-    facts, cuts = json.loads(stored.attrs["series"]), np.cumsum(stored["length"].values)[:-1]
+    facts = json.loads(stored.attrs["series"])
     facts |= {
         "variables": tuple(facts["variables"]),
         "periods": {k: tuple(v) for k, v in facts["periods"].items()},
     }
-    segments, times = (np.split(stored[name].values, cuts) for name in ("value", "time"))
-    return Series(segments=segments, times=times, **facts), int(stored.attrs["stride"])
+    record = Record(*(stored[name].values for name in ("value", "time", "stepped", "continued")))
+    return Series.of(record, **facts), int(stored.attrs["stride"])

@@ -15,10 +15,11 @@ from ergodrift.learn.grounds import grounded
 from ergodrift.learn.learner import Learner
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
+from ergodrift.mistakes import mistakes
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.pipeline.mistakes import mistakes
 from ergodrift.series.options import Column, ReadOptions
 from ergodrift.series.read import read
+from ergodrift.series.series import Series
 from ergodrift.validation.states import visited_states
 
 Settings = TypeVar("Settings", bound=BaseModel)
@@ -30,17 +31,27 @@ def fit_model(
     *,
     columns: Sequence[Column] | Column | None = None,
     time: Column | None = None,
-    learner: str = "auto",
+    learner: str | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Dynamics:
     """Read `data` and learn from it. `options` are the fields of `ReadOptions` and of the learner."""
     reading, chosen = configure(learner, {"dt": dt, "columns": columns, "time": time} | options)
-    return learn_series(Samples.from_series(read(data, reading)), chosen, seed)
+    return learn_series(Samples.from_series(read_for(chosen, data, reading)), chosen, seed)
 
 
-def configure(method: str, options: Mapping[str, Any]) -> tuple[ReadOptions, Learner]:
+def read_for(learner: Learner, data: Any, reading: ReadOptions) -> Series:
+    series = read(data, reading)
+    if reading.columns is None and len(columns := learner.columns(series.variables)) < len(series.variables):
+        return read(data, reading.model_copy(update={"columns": tuple(columns)}))
+    return series
+
+
+def configure(method: str | None, options: Mapping[str, Any]) -> tuple[ReadOptions, Learner]:
     """Share the options out between the reader and the learner. None stands for the default."""
+    options = {name: value for name, value in options.items() if value is not None or name != "model"}
+    if method is None:
+        method = "equation" if "model" in options else "auto"
     if not isinstance(method, str) or method not in LEARNERS:
         raise InputError(f"learner: unknown learner {method!r}. {suggest(str(method), LEARNERS)}")
     kind = learner_class(method)
@@ -64,6 +75,12 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
     series, seed = samples.series, arguments.seed("seed", seed)
     assert series is not None, "the samples of a measured series carry it"
     model = learner.fit(samples, np.random.default_rng(seed))
+    units = {
+        own: series.units[name]
+        for own, name in zip(model.variables, series.variables, strict=False)
+        if name in series.units
+    }
+    series = replace(series, variables=model.variables[: len(series.variables)])
     states = visited_states(model, series, 4096)
     model = grounded(model, series, states)
     notes = dict(model.notes)
@@ -74,7 +91,7 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
         warnings += [reason] if reason else []
     notes |= {
         "time_unit": series.time_unit,
-        "units": series.units,
+        "units": units,
         "reading": series.warnings,
         "warnings": list(dict.fromkeys([*warnings, *series.warnings])),
         "audit": audit(model, states),

@@ -1,0 +1,157 @@
+"""The Gaussian filter, compiled from the same drift and noise code as the simulator.
+
+Each lane has its own parameters, so one pass over a record gives the likelihood and its derivatives.
+"""
+
+from collections.abc import Iterator
+from textwrap import indent
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ergodrift.engine import moments
+from ergodrift.engine.devices import open_device
+from ergodrift.engine.layouts import Layout
+from ergodrift.engine.program import Program, packaged
+from ergodrift.engine.tracing import Trace, Traced
+from ergodrift.engine.writer import Writer
+from ergodrift.models.equation import Parametric
+from ergodrift.models.parts import Array
+
+# A wait has two phases, with the shutter closed and open. The coefficients are taken at the midpoint of each
+# substep, which the last ones predict. Those of a linear model are taken once.
+_KERNEL = """\
+def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits, windows, floors, periods,
+           rate, order, stages, once):
+    column = columns_from(first_column())
+    zero, d, n, observed = spread(0.0, column), {d}, {n}, {observed}
+{load}
+    for row in range(len(waits)):
+        wait, window = item(waits, row), item(windows, row)
+        if wait == np.inf:
+            copy_matrix(work, PRIOR, STATE, n, column)
+            wait = window
+        clear_integrals(work, d, n, column)
+        for phase in range(1 + (n > d)):
+            span, gain = (window, 1 / window) if phase else (wait - window, 0.0)
+            count = int(span * rate) + (span > 0)
+            for substep in range(count):
+                for stage in range(substep > 0, stages):
+                    if stage == MIDPOINT:
+                        advance(work, MIDPOINT, span / count / 2, 4, d, n, column)
+                    factorise(work, stage, floors, d, n, column)
+                    for point in range(2 * d + 1):
+                        axis = min(point >> 1, d - 1)
+                        side = 0.0 if point == 2 * d else REACH if point & 1 else -REACH
+                        weight = 1 / 6 if side else 1 - d / 3
+{coefficients}
+                    solve_slopes(work, d, n, column)
+                    if once:
+                        stages = 0
+                open_shutter(work, gain, d, n, column)
+                advance(work, STATE, span / count, order, d, n, column)
+        for k in range(observed):
+            sample, innovation, variance = item(samples, row * observed + k), zero, zero + 1.0
+            if sample == sample:
+                error = load(theta, {p} + k, column)
+                innovation, variance = condition(work, k + d * (n > d), sample, error, item(periods, k), n, column)
+            store(out, row * observed + k, column, innovation)
+            store(out, (len(waits) + row) * observed + k, column, variance)
+"""
+_VALUES_PER_CALL = 2**17
+
+
+class Scheme(NamedTuple):
+    """How the moments are integrated between two samples."""
+
+    rate: float  # substeps per unit of time
+    order: int  # of the Taylor series
+    midpoint: bool
+
+
+class Filter:
+    """For a model whose first `observed` variables are measured, as snapshots or else as averages."""
+
+    def __init__(
+        self, model: Parametric, observed: int, averaged: bool, lanes: int, scales: Array, threads: int | None
+    ) -> None:
+        self.model, self.observed, self.lanes = model, observed, lanes
+        self.size = model.dimension + observed * averaged
+        self._program = _write(model, observed, self.size)
+        self._device: Any = open_device("cpu", self._program, lanes, threads)
+        self._floors = (scales * (1 if model.is_linear else 1e-6)) ** 2
+        self._periods = np.zeros(observed)
+        for k, low, high in (angle for angle in model.angles if angle[0] < observed):
+            self._periods[k] = high - low
+
+    def innovations(
+        self, theta: Array, prior: Array, samples: Array, waits: Array, windows: Array, scheme: Scheme
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """Some rows, their innovations, and the variances of those, each `(lane, row × variable)`.
+
+        `theta` is `(lane, parameters and then error variances)`, and `prior` is `(lane, d, d + 1)`. A track
+        begins at an infinite wait. A missing sample is NaN, and gets the innovation 0 and the variance 1.
+        """
+        device, n, d = self._device, self.size, self.model.dimension
+        work = np.zeros((self.lanes, moments.MATRICES, n, n + 1))
+        work[:, moments.PRIOR, :d, :d], work[:, moments.PRIOR, :d, n] = prior[..., :d], prior[..., d]
+        spare = (0, device.blocks * device.width - self.lanes), (0, 0)
+        work, theta = (
+            device.per_path(np.pad(own.reshape(self.lanes, -1), spare, "edge").T) for own in (work, theta)
+        )
+        size = min(len(waits), max(256, _VALUES_PER_CALL // (self.observed * device.blocks * device.width)))
+        out = device.zeros(2 * size * self.observed)
+        settings = float(scheme.rate), scheme.order, 1 + scheme.midpoint, self.model.is_linear
+        for first in range(0, len(waits), size):
+            rows = slice(first, first + size)
+            data = (np.array(own[rows], dtype=float).ravel() for own in (samples, waits, windows))
+            shared = self._program.numbers, self._program.loops, *data, self._floors, self._periods, *settings
+            device.launch((work, out, device.scratch, theta), 0, *shared)
+            count = len(waits[rows]) * self.observed
+            lanes = out.transpose(0, 2, 1).reshape(-1, out.shape[1])[: self.lanes]
+            yield rows, lanes[:, :count], lanes[:, count : 2 * count]
+
+
+def _write(model: Parametric, observed: int, size: int) -> Program:
+    trace, d = Trace(), model.dimension
+    x, theta = (
+        trace.inputs(f"{letter}{k}" for k in range(count))
+        for letter, count in (("x", d), ("p", len(model.names)))
+    )
+    inputs = np.hstack([np.clip(x, *model.limits) if np.isfinite(model.limits).any() else x, theta])
+    drift: Any = model.drift(inputs)
+    one, zero, sources = trace.number(1), trace.node("zero"), range(model.noise.sources)
+    units: list[Any] = [
+        Traced(trace, [trace.node("zero + {}", one) if k == source else zero for k in sources])
+        for source in sources
+    ]
+    sigma: list[Any] = [model.noise(inputs, unit) for unit in units]
+    diffusion = {
+        (i, j): trace.dot((column.columns[i], column.columns[j]) for column in sigma)
+        for i in range(d)
+        for j in range(i + 1)
+    }
+    writer = Writer(trace, Layout.LANES)
+    lines = [
+        f"x{i} = fma(entry(work, FACTOR, {i}, axis, n, column), side, entry(work, FACTOR, {i}, n, n, column))"
+        for i in range(d)
+    ]
+    lines += writer.lines([*drift.columns, *diffusion.values()])
+    for i, node in enumerate(drift.columns):
+        lines.append(f"increase(work, FORCING, {i}, n, n, column, {node.name} * weight)")
+        lines.append(f"increase(work, SLOPE, {i}, axis, n, column, {node.name} * (side / 6))")
+    for (i, j), node in diffusion.items():
+        lines += [
+            f"increase(work, FORCING, {a}, {b}, n, column, {node.name} * weight)"
+            for a, b in sorted({(i, j), (j, i)})
+        ]
+    load = [f"p{k} = load(theta, {k}, column)" for k in range(len(model.names))]
+    source = _KERNEL.format(
+        d=d,
+        n=size,
+        observed=observed,
+        p=len(model.names),
+        load=indent("\n".join(load), " " * 4),
+        coefficients=indent("\n".join(lines), " " * 24),
+    )
+    return packaged(source, trace, writer, trace.scratch_rows, channels=observed, live=size * (size + 8))

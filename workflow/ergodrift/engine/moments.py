@@ -1,0 +1,135 @@
+"""Step code of the Gaussian filter: the mean and covariance of a state between samples, and at one.
+
+A lane's `work` holds matrices of n rows and n + 1 columns, end to end. Moments are [P | m], and the
+coefficients of their equations are [E σσᵀ | E b] and A = E ∇b. The first d of the n variables are the model's.
+The others are the running integrals of those that are averaged.
+"""
+
+from ergodrift.engine.elementary import maximum, rint
+from ergodrift.engine.primitives import Value, fma, item, load, spread, sqrt, store
+
+# FACTOR is [L | c]: the Cholesky factor and the mean at which the coefficients were taken.
+STATE, MIDPOINT, PRIOR, FORCING, SLOPE, FACTOR, TERM, PRODUCT = range(8)
+MATRICES = 8
+# Points this many standard deviations out give the expectations of a cubic in one variable exactly.
+REACH = 3**0.5
+
+
+def entry(work: Value, matrix: int, i: int, j: int, n: int, column: Value) -> Value:
+    return load(work, (matrix * n + i) * (n + 1) + j, column)
+
+
+def put(work: Value, matrix: int, i: int, j: int, n: int, column: Value, value: Value) -> None:
+    store(work, (matrix * n + i) * (n + 1) + j, column, value)
+
+
+def increase(work: Value, matrix: int, i: int, j: int, n: int, column: Value, value: Value) -> None:
+    put(work, matrix, i, j, n, column, entry(work, matrix, i, j, n, column) + value)
+
+
+def copy_matrix(work: Value, source: int, target: int, n: int, column: Value) -> None:
+    for row in range(n * (n + 1)):
+        store(work, target * n * (n + 1) + row, column, load(work, source * n * (n + 1) + row, column))
+
+
+def factorise(work: Value, moments: int, floors: Value, d: int, n: int, column: Value) -> None:
+    """Prepare a cubature. The floors on the variances give a known state the width that its slopes need."""
+    for i in range(d):
+        mean = entry(work, moments, i, n, n, column)
+        put(work, FACTOR, i, n, n, column, mean)
+        for j in range(i + 1):
+            rest = entry(work, moments, i, j, n, column)
+            for k in range(j):
+                rest = fma(-entry(work, FACTOR, i, k, n, column), entry(work, FACTOR, j, k, n, column), rest)
+            if j < i:
+                put(work, FACTOR, i, j, n, column, rest / entry(work, FACTOR, j, j, n, column))
+            else:
+                put(
+                    work,
+                    FACTOR,
+                    i,
+                    i,
+                    n,
+                    column,
+                    sqrt(maximum(rest, 0.0) + fma(mean * 1e-14, mean, item(floors, i))),
+                )
+        for j in range(n + 1):
+            put(work, FORCING, i, j, n, column, spread(0.0, column))
+            put(work, SLOPE, i, j, n, column, spread(0.0, column))
+
+
+def solve_slopes(work: Value, d: int, n: int, column: Value) -> None:
+    """The cubature leaves E[b ξᵀ], which is A L by Stein's lemma."""
+    for i in range(d):
+        for j in range(d - 1, -1, -1):
+            rest = entry(work, SLOPE, i, j, n, column)
+            for k in range(j + 1, d):
+                rest = fma(-entry(work, SLOPE, i, k, n, column), entry(work, FACTOR, k, j, n, column), rest)
+            put(work, SLOPE, i, j, n, column, rest / entry(work, FACTOR, j, j, n, column))
+
+
+def open_shutter(work: Value, gain: float, d: int, n: int, column: Value) -> None:
+    """Let each integral grow at `gain` times its variable."""
+    for i in range(d, n):
+        put(work, SLOPE, i, i - d, n, column, spread(gain, column))
+        put(work, FORCING, i, n, n, column, entry(work, FACTOR, i - d, n, n, column) * gain)
+
+
+def clear_integrals(work: Value, d: int, n: int, column: Value) -> None:
+    for i in range(d, n):
+        for j in range(n + 1):
+            put(work, STATE, i, j, n, column, spread(0.0, column))
+        for j in range(d):
+            put(work, STATE, j, i, n, column, spread(0.0, column))
+
+
+def advance(work: Value, target: int, time: float, order: int, d: int, n: int, column: Value) -> None:
+    """Solve dm/dt = E b + A(m − c) and dP/dt = AP + PAᵀ + E σσᵀ from STATE, by their Taylor series.
+
+    Unlike the stages of a Runge-Kutta method, this keeps P positive where a variable has no noise.
+    """
+    copy_matrix(work, STATE, TERM, n, column)
+    if target != STATE:
+        copy_matrix(work, STATE, target, n, column)
+    for i in range(d):
+        increase(work, TERM, i, n, n, column, -entry(work, FACTOR, i, n, n, column))
+    for power in range(1, order + 1):
+        share = time / power
+        for i in range(n):
+            for j in range(n + 1):
+                total = entry(work, SLOPE, i, 0, n, column) * entry(work, TERM, 0, j, n, column)
+                for k in range(1, d):
+                    total = fma(
+                        entry(work, SLOPE, i, k, n, column), entry(work, TERM, k, j, n, column), total
+                    )
+                put(work, PRODUCT, i, j, n, column, total)
+        for i in range(n):
+            for j in range(n + 1):
+                term = entry(work, PRODUCT, i, j, n, column)
+                if j < n:
+                    term = term + entry(work, PRODUCT, j, i, n, column)
+                if power == 1:
+                    term = term + entry(work, FORCING, i, j, n, column)
+                put(work, TERM, i, j, n, column, term * share)
+                increase(work, target, i, j, n, column, term * share)
+
+
+def condition(
+    work: Value, k: int, sample: float, error: Value, period: float, n: int, column: Value
+) -> tuple[Value, Value]:
+    """Kalman's update for a sample of variable k. Returns the innovation and its variance."""
+    innovation = -entry(work, STATE, k, n, n, column) + sample
+    if period:
+        innovation = innovation - rint(innovation * (1 / period)) * period
+    variance = entry(work, STATE, k, k, n, column) + error
+    for j in range(n):
+        put(work, TERM, 0, j, n, column, entry(work, STATE, k, j, n, column))
+    put(work, TERM, 0, n, n, column, -innovation)
+    for i in range(n):
+        gain = entry(work, TERM, 0, i, n, column) / variance
+        for j in range(n + 1):
+            if j >= i:
+                increase(work, STATE, i, j, n, column, -gain * entry(work, TERM, 0, j, n, column))
+            else:
+                put(work, STATE, i, j, n, column, entry(work, STATE, j, i, n, column))
+    return innovation, variance

@@ -1,0 +1,81 @@
+"""From starting values to estimates: the maximum, its correction by simulation, and its covariance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from ergodrift.errors import ComputationError
+from ergodrift.inference.correction import corrected, is_needed
+from ergodrift.inference.likelihood import Likelihood
+from ergodrift.inference.scoring import Information, maximise
+from ergodrift.models.estimates import Estimates
+from ergodrift.models.noise import ConstantNoise
+from ergodrift.models.parts import Array
+
+# A longer record is first fitted on this many rows, where the early passes cost little.
+_PILOT_ROWS = 2**14
+
+
+@dataclass(frozen=True)
+class Result:
+    theta: Array
+    # Rows of one standard deviation each, whose outer products sum to the covariance of θ.
+    factors: Array
+    estimates: Estimates
+    # The largest change that the correction made, in standard errors, or None if none was needed.
+    correction: float | None
+
+
+def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: int) -> Result:
+    record, theta = likelihood.record, start
+    likelihood.adapt(theta)
+    if len(record) > 4 * _PILOT_ROWS or likelihood.observed < likelihood.family.dimension:
+        pilot = maximise(likelihood, theta, record[:_PILOT_ROWS])
+        # Part of a record may leave a parameter open, and the prior of hidden variables depends on θ.
+        if not (pilot.unsettled.any() or Information.of(pilot.found.information).undetermined.any()):
+            likelihood.adapt(theta := pilot.theta)
+    theta, found, unsettled = maximise(likelihood, theta)
+    if unsettled.any():
+        moving = ", ".join(
+            f"{names[k]} (at {theta[k]:.3g})" for k in np.flatnonzero(unsettled > unsettled.max() / 3)
+        )
+        raise ComputationError(
+            f"model: the fit did not converge. The likelihood still rises with {moving}. Give other starting "
+            "values, or fix a parameter that the data cannot determine."
+        )
+    information = Information.of(found.information)
+    inverse = (root := information.root()) @ root.T
+    # White's sandwich, which needs only the innovations' means and variances to be right.
+    covariance, correction = inverse @ found.variability @ inverse, None
+    if is_needed(likelihood, theta):
+        try:
+            better = corrected(likelihood, theta, found, seed)
+        except ComputationError as error:
+            raise ComputationError(
+                f"model: the step between samples is too long, or their error too large, for this equation: the "
+                f"state spreads over its nonlinearity, and {error}. Use samples that are closer together."
+            ) from None
+        covariance = (1 + better.noise) * better.response @ covariance @ better.response.T
+        correction = float((np.abs(better.theta - theta) / np.sqrt(np.diag(covariance) + 1e-300)).max())
+        theta = better.theta
+    errors = np.sqrt(np.maximum(np.diag(covariance), 0))
+    table = np.array([theta, errors, *(theta + side * ndtri(0.975) * errors for side in (-1, 1))])
+    # The last are variances of measurement errors, and are given as standard deviations.
+    variances = table[:, len(likelihood.family.names) :]
+    variances[:] = np.sqrt(np.maximum(variances, 0))
+    variances[1] = (variances[3] - variances[2]) / (2 * ndtri(0.975))
+    table[:, information.undetermined] = np.nan
+    estimates = Estimates(
+        tuple(names),
+        table[0],
+        table[1],
+        table[2],
+        table[3],
+        found.log_likelihood,
+        len(information.values),
+        record.count,
+        record.digest,
+    )
+    return Result(theta, ConstantNoise.from_diffusion(covariance).matrix.T, estimates, correction)

@@ -1,0 +1,192 @@
+"""The Gaussian likelihood of a record's innovations, with its score and information."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import factorial
+
+import numpy as np
+from scipy.linalg import solve_continuous_lyapunov
+
+from ergodrift.engine.ensemble import Ensemble
+from ergodrift.engine.filter import Filter, Scheme
+from ergodrift.errors import DivergenceError
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.equation import Parametric
+from ergodrift.models.observation import Observation
+from ergodrift.models.parts import Array
+from ergodrift.series.record import Sampled
+from ergodrift.statistics.rates import Rates, rates
+
+# A substep times the drift's rate. A linear model's series is summed to rounding, so it can take longer ones.
+_NONLINEAR, _LINEAR = 0.25, 0.5
+# A derivative's step, as a share of the change that one sample could notice.
+_SHIFT = 1e-3
+_STATES, _PILOT_STEPS = 128, 4096
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`variability` is the covariance of the score, from the record itself."""
+
+    log_likelihood: float
+    score: Array
+    information: Array
+    variability: Array
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.log_likelihood) and np.isfinite(self.information).all())
+
+
+class Likelihood:
+    """Of θ: the family's parameters, and then the variances of the measurement errors that are `free`.
+
+    `member` gives the family's SDE at its parameters. With `chain`, the samples are steps of its
+    Euler-Maruyama chain. Call `adapt` before the first evaluation.
+    """
+
+    def __init__(
+        self,
+        family: Parametric,
+        member: Callable[[Array], Dynamics],
+        record: Sampled,
+        stated: Observation,
+        free: Array,
+        chain: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self.family, self._member, self.record, self.chain = family, member, record, chain
+        self._stated, self._free, self._threads = stated, free, threads
+        self.observed, self.size = len(free), len(family.names) + int(free.sum())
+        self.lower = np.append(np.full(len(family.names), -np.inf), np.zeros(free.sum()))
+        some = record.values[:: len(record) // 2**14 + 1]
+        self._some = np.where(np.isnan(some), np.nanmean(record.values, axis=0), some)
+        self.scheme = Scheme(0.0, 1, False)
+
+    def model(self, theta: Array) -> Dynamics:
+        return self._member(theta[: len(self.family.names)])
+
+    def observation(self, theta: Array) -> Observation:
+        return Observation(np.sqrt(np.maximum(self._errors(theta[None])[0], 0)), self._stated.exposure)
+
+    def adapt(self, theta: Array) -> None:
+        """Fix what the filter needs beside θ: the states at which the model lives, and the first prior."""
+        model, rng = self.model(theta), np.random.default_rng(0)
+        states = np.tile(model.start, (_STATES, 1))
+        states[:, : self.observed] = rng.choice(self._some, _STATES)
+        self.states = np.clip(states, *model.limits)
+        if self.observed < model.dimension:
+            self.states[:, self.observed :] = self._hidden_states(model)
+        self.centre, self.scales = self.states.mean(axis=0), self.states.std(axis=0)
+        self.centre[: self.observed], self.scales[: self.observed] = (
+            self._some.mean(axis=0),
+            self._some.std(axis=0),
+        )
+        self.scales = np.maximum(self.scales, 1e-9 * np.abs(self.centre) + 1e-30)
+        lanes, averaged = 2 * self.size + 1, bool(self._stated.exposure)
+        self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, self._threads)
+        self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
+        self.resolve(theta)
+
+    def rates(self, theta: Array) -> Rates:
+        return rates(self.model(theta), self.states)
+
+    def resolve(self, theta: Array) -> bool:
+        """Choose substeps that suit θ, unless the present ones do. True if they changed."""
+        if self.chain:
+            return False
+        local, linear = self.rates(theta), self.family.is_linear
+        wanted = local.stiffness / _LINEAR if linear else local.drift / _NONLINEAR
+        if self.scheme.order > 1 and self.scheme.rate / 3 <= wanted <= self.scheme.rate:
+            return False
+        rate, order = 1.3 * wanted, 6
+        if linear:
+            # The variance of an integral of an integral of the noise begins at the fifth power.
+            reach = (
+                2
+                * _LINEAR
+                * min(1, rate * self.record.waits.max(where=np.isfinite(self.record.waits), initial=0))
+            )
+            order = next(k for k in range(6, 30) if reach ** (k - 4) * 120 / factorial(k + 1) < 1e-11)
+        self.scheme = Scheme(rate, order, not linear)
+        return True
+
+    def rescale(self, theta: Array, found: Evaluation, count: int) -> None:
+        """Size the derivatives' steps by the information, since a parameter's own size says little."""
+        with np.errstate(all="ignore"):
+            noticed = _SHIFT * np.sqrt(count / np.diag(found.information))
+        most = np.where(np.isinf(self.lower), np.maximum(_SHIFT * np.abs(theta), self.shifts), np.inf)
+        self.shifts = np.where(np.isfinite(noticed), np.minimum(noticed, most), self.shifts)
+
+    def __call__(self, theta: Array, record: Sampled | None = None) -> Evaluation:
+        record, size = record or self.record, self.size
+        lanes = theta + np.vstack([np.zeros(size), np.diag(self.shifts), -np.diag(self.shifts)])
+        parameters = lanes[:, : len(self.family.names)]
+        arguments = np.hstack([parameters, self._errors(lanes)]), self._priors(parameters)
+        windows = self._stated.exposure * record.spans
+        total, (information, variability), score = 0.0, np.zeros((2, size, size)), np.zeros(size)
+        # Scores are summed in blocks first, because a wrong noise or a rough closure correlates them.
+        block = self.observed * max(1, round(len(record) ** (1 / 3) / 3))
+        passes = self._filter.innovations(*arguments, record.values, record.waits, windows, self.scheme)
+        for rows, v, variance in passes:
+            first = np.flatnonzero(np.repeat(np.isinf(record.waits[rows]), self.observed))
+            v[:, first], variance[:, first] = 0, 1
+            with np.errstate(all="ignore"):
+                precision = 1 / variance[0]
+                squares = v[0] ** 2 * precision
+                total += (np.log(precision).sum() - squares.sum()) / 2
+                dv, dlog = (
+                    (own[1 : size + 1] - own[size + 1 :]) / (2 * self.shifts[:, None])
+                    for own in (v, variance)
+                )
+                dlog *= precision
+                scores = dlog * ((squares - 1) / 2) - dv * (v[0] * precision)
+                information += (dv * precision) @ dv.T + dlog @ dlog.T / 2
+                blocks = np.add.reduceat(scores, np.arange(0, scores.shape[1], block), axis=1)
+                score, variability = score + blocks.sum(axis=1), variability + blocks @ blocks.T
+            if not np.isfinite(total):
+                break
+        return Evaluation(
+            float(total - record.count * np.log(2 * np.pi) / 2), score, information, variability
+        )
+
+    def prior(self, theta: Array) -> Array:
+        """[P | m] before the first sample of a track."""
+        return self._priors(theta[None, : len(self.family.names)])[0]
+
+    def _errors(self, lanes: Array) -> Array:
+        errors = np.tile(self._stated.noise**2, (len(lanes), 1))
+        errors[:, self._free] = lanes[:, len(self.family.names) :]
+        return errors
+
+    def _priors(self, parameters: Array) -> Array:
+        """A stable linear model's invariant law. Otherwise the spread of the states, without correlations."""
+        scales, d = self.scales, len(self.scales)
+        if self.family.is_linear:
+            with np.errstate(all="ignore"):
+                matrices, drifts, diffusions = self.family.linear_forms(parameters, self.centre, scales)
+            matrices, units = matrices * scales / scales[:, None], np.outer(scales, scales)
+            if np.isfinite(matrices).all() and np.isfinite(diffusions).all():
+                decay = -np.linalg.eigvals(matrices).real
+                if decay.min() > 1e-9 * max(decay.max(), 1 / self.record.duration):
+                    laws = zip(matrices, -diffusions / units, strict=True)
+                    covariances = np.array([solve_continuous_lyapunov(*law) for law in laws]) * units
+                    means = self.centre[:, None] - scales[:, None] * np.linalg.solve(
+                        matrices, (drifts / scales)[..., None]
+                    )
+                    return np.concatenate([(covariances + covariances.mT) / 2, means], axis=-1)
+        return np.broadcast_to(
+            np.column_stack([np.diag(scales**2), self.centre]), (len(parameters), d, d + 1)
+        )
+
+    def _hidden_states(self, model: Dynamics) -> Array:
+        """Where they go in a pilot run from the data's states."""
+        longest = self.record.duration / np.isinf(self.record.waits).sum()
+        step = min(0.02 / (rates(model, self.states).pace(longest) or 1 / longest), longest / 64)
+        ensemble, hidden = Ensemble([model], step, _STATES, start=self.states, threads=1), self.states
+        try:
+            for steps in 64, min(_PILOT_STEPS, int(longest / step)):
+                hidden = ensemble.record(1, (steps, steps))[:, 0]
+        except DivergenceError:
+            pass  # The shorter run stands.
+        return hidden[:, self.observed :]

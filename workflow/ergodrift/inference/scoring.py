@@ -1,0 +1,94 @@
+"""The maximum of a likelihood, by Fisher scoring with Levenberg and Marquardt's damping."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ergodrift.errors import InputError
+from ergodrift.inference.likelihood import Evaluation, Likelihood
+from ergodrift.models.parts import Array
+from ergodrift.series.record import Sampled
+
+# The squared distance to the maximum, in standard errors: enough, and the most that is accepted if no step gains.
+_CONVERGED, _STALLED = 1e-6, 1e-2
+_MOST_PASSES, _MOST_SUBSTEPS = 400, 4000
+# An eigenvalue of the information's correlation matrix below this is the error of the derivatives.
+_SINGULAR = 1e-9
+
+
+@dataclass(frozen=True)
+class Information:
+    """An information matrix, split into the combinations of parameters that it determines and the rest."""
+
+    units: Array
+    values: Array
+    vectors: Array
+
+    @classmethod
+    def of(cls, matrix: Array) -> "Information":
+        sizes = np.sqrt(np.maximum(np.diag(matrix), 0))
+        units = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+        values, vectors = np.linalg.eigh(matrix * np.outer(units, units))
+        return cls(units, values[values > _SINGULAR], vectors[:, values > _SINGULAR])
+
+    @property
+    def undetermined(self) -> Array:
+        return (self.vectors**2).sum(axis=1) < 1 - 1e-5
+
+    def root(self, damping: float = 0.0) -> Array:
+        """Columns of one standard deviation, whose outer products sum to the inverse."""
+        return self.units[:, None] * self.vectors / np.sqrt(self.values + damping)
+
+
+class Maximum(NamedTuple):
+    theta: Array
+    found: Evaluation
+    # Each parameter's distance from where scoring would still take it, in standard errors. Zero at a maximum.
+    unsettled: Array
+
+
+def maximise(likelihood: Likelihood, theta: Array, record: Sampled | None = None) -> Maximum:
+    likelihood.rescale(theta, likelihood(theta, (record or likelihood.record)[: 2**11]), 2**11)
+    if not (found := likelihood(theta, record)).is_finite:
+        raise InputError(
+            "model: the likelihood is not finite at the starting values. Check that each formula is defined "
+            "on the data, and that noise reaches every measured variable, or allow measurement_noise."
+        )
+    damping = 0.0
+    for _ in range(_MOST_PASSES):
+        # A variance at zero that would go lower is held there.
+        free = (theta > likelihood.lower) | (found.score > 0)
+        information = Information.of(found.information * np.outer(free, free))
+        distance = ((information.root().T @ found.score) ** 2).sum()
+        if distance < _CONVERGED or damping > 1e8:
+            break
+        move = (root := information.root(damping)) @ (root.T @ found.score)
+        trial = np.maximum(theta + move, likelihood.lower)
+        if _is_affordable(likelihood, trial) and (there := likelihood(trial, record)).is_finite:
+            gain = there.log_likelihood - found.log_likelihood
+            if gain > 0:
+                # Nielsen's rule. Where the model is wrong, the information is not the curvature, and steps overshoot.
+                expected = found.score @ move - move @ found.information @ move / 2
+                damping = (
+                    damping / 8 if gain > expected / 3 else max(2 * damping, information.values.min() / 2)
+                )
+                theta, found = trial, there
+                likelihood.rescale(theta, found, (record or likelihood.record).count)
+                if likelihood.resolve(theta) and not (found := likelihood(theta, record)).is_finite:
+                    found = there
+                continue
+        damping = max(4 * damping, information.values.min())
+    root = information.root()
+    remaining = np.abs(root @ (root.T @ found.score)) / (np.linalg.norm(root, axis=1) + 1e-300)
+    return Maximum(theta, found, remaining * (distance > _STALLED))
+
+
+def _is_affordable(likelihood: Likelihood, theta: Array) -> bool:
+    """Whether θ makes a model at all, and one that the filter's substeps can follow."""
+    try:
+        rate = likelihood.rates(theta).stiffness
+    except InputError:
+        return False
+    wait = likelihood.record.duration / len(likelihood.record)
+    return likelihood.chain or rate * wait < min(_MOST_SUBSTEPS, 2 * (likelihood.scheme.rate * wait + 1))

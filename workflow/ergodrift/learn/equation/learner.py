@@ -1,0 +1,104 @@
+"""The settings of a fit to the user's own equation, and how its variables meet the data's columns."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, NonNegativeFloat, model_validator
+from threadpoolctl import threadpool_limits
+
+from ergodrift.errors import InputError, suggest
+from ergodrift.learn.learner import Learner
+from ergodrift.learn.samples import Samples
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.written import Written
+
+# The filter's work grows like the fourth power of the variables, and with the parameters.
+MAX_VARIABLES, MAX_PARAMETERS = 20, 128
+
+
+class Model(Written):
+    """The equation to fit. Its `parameters` are the starting values."""
+
+    periods: dict[str, tuple[float, float]] | None = None
+    """The (low, high) range of each angle."""
+
+
+def _as_settings(model: Any) -> Any:
+    """An `SDE` stands for the equation that it was written as."""
+    if not isinstance(dynamics := getattr(model, "dynamics", None), Dynamics):
+        return model
+    if dynamics.equation is None:
+        raise InputError("it has no written equation to fit. Write it with ergodrift.SDE.")
+    facts = {"variables": dynamics.variables, "bounds": dynamics.bounds, "periods": dynamics.periods}
+    return vars(dynamics.equation) | facts | {"start": dynamics.start.tolist()}
+
+
+class OwnEquation(Learner):
+    """Maximum likelihood for the parameters of a written SDE."""
+
+    method: Literal["equation"] = "equation"
+    model: Annotated[Model, BeforeValidator(_as_settings)]
+    fixed: Annotated[
+        list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+    ] = []  # noqa: RUF012
+    """Parameters that keep their given values."""
+    measurement_noise: Literal["auto"] | NonNegativeFloat | dict[str, Literal["auto"] | NonNegativeFloat] = (
+        0.0
+    )
+    """The standard deviation of white measurement error, for all variables or by name. `auto` estimates it."""
+    exposure: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of the step over which a sample is a mean: 0 for snapshots, 1 for monthly means."""
+
+    @property
+    def free(self) -> list[str]:
+        return [name for name in self.model.equation["parameters"] if name not in self.fixed]
+
+    @model_validator(mode="after")
+    def _is_within_reach(self) -> Self:
+        equation = self.model.equation
+        for name in set(self.fixed) - equation["parameters"].keys():
+            raise InputError(
+                f"fixed: there is no parameter {name!r}. {suggest(name, equation['parameters'])}"
+            )
+        if len(equation["variables"]) > MAX_VARIABLES or len(self.free) > MAX_PARAMETERS:
+            raise InputError(
+                f"model: a fit takes up to {MAX_VARIABLES} variables and {MAX_PARAMETERS} parameters."
+            )
+        return self
+
+    def columns(self, names: Sequence[str]) -> list[str]:
+        """Of more columns than the equation has variables, those that it names."""
+        variables = self.model.equation["variables"]
+        named = [name for name in names if name in variables]
+        return named if named and len(names) > len(variables) else list(names)
+
+    def measured(self, columns: Sequence[str]) -> list[str]:
+        """The variable of each column: by name or, failing that, the first variables in order."""
+        variables = self.model.equation["variables"]
+        if set(columns) <= set(variables):
+            return list(columns)
+        pairs = zip(columns, variables, strict=False)
+        if len(columns) > len(variables) or any(
+            column in variables and column != own for column, own in pairs
+        ):
+            raise InputError(
+                f"model: the columns {', '.join(columns)} do not match its variables {', '.join(variables)}. "
+                "Give the variables the columns' names, or choose the columns in their order with `columns`."
+            )
+        return list(variables[: len(columns)])
+
+    def size(self, dimension: int) -> int:
+        return -(-len(self.free) // dimension)
+
+    def check(self, variables: Sequence[str], samples: int) -> None:
+        self.measured(variables)
+        super().check(variables, samples)
+
+    def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
+        """For a measured series, the SDE in continuous time. For separate pairs, their Euler chain."""
+        from ergodrift.learn.equation.fitting import fit_equation  # Checking a config needs no SciPy.
+
+        self.check(samples.variables, len(samples))
+        with threadpool_limits(1):
+            return fit_equation(samples, self, int(rng.integers(2**63)))

@@ -1,0 +1,69 @@
+"""An SDE as it was written, and as a function of the parameters that are to be estimated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ergodrift.errors import InputError
+from ergodrift.models.circles import Ranges
+from ergodrift.models.fields import Formulas
+from ergodrift.models.noise import Noise, StateNoise
+from ergodrift.models.parts import Array, Field, Part
+
+
+class Equation(Part):
+    """The formulas of the drift and of σ, whose constant parts a model folds into numbers."""
+
+    drift: tuple[str, ...]
+    noise: tuple[tuple[str, ...], ...]
+    parameters: dict[str, float]
+
+    def fields(self, variables: Sequence[str], free: Sequence[str] = ()) -> tuple[Formulas, StateNoise]:
+        """The drift and the noise, as functions of the variables and then of the `free` parameters."""
+        inputs = *variables, *free
+        held = {name: value for name, value in self.parameters.items() if name not in free}
+        shape = len(self.noise), len(self.noise[0])
+        with InputError.at("noise"):
+            every = Formulas(tuple(entry for row in self.noise for entry in row), inputs, held)
+        kept = [k for k, entry in enumerate(every.expressions) if entry.constant != 0] or [0]
+        entries = Formulas(tuple(every.texts[k] for k in kept), inputs, held, clip_roots=True)
+        positions = tuple(divmod(k, shape[1]) for k in kept)
+        with InputError.at("drift"):
+            return Formulas(self.drift, inputs, held), StateNoise(entries, positions, shape)
+
+    def lines(self, variables: Sequence[str]) -> list[str]:
+        lines = []
+        for variable, drift, row in zip(variables, self.drift, self.noise, strict=True):
+            sources = (
+                f" + ({entry}) dW{k + 1 if len(row) > 1 else ''}"
+                for k, entry in enumerate(row)
+                if entry not in ("0", "0.0")
+            )
+            lines.append(f"d{variable} = ({drift}) dt{''.join(sources)}")
+        return lines
+
+
+@dataclass(frozen=True)
+class Parametric:
+    """A family of SDEs. Its fields take the state, and then the parameters in `names`, as columns."""
+
+    names: tuple[str, ...]
+    drift: Field
+    noise: Noise
+    limits: tuple[Array, Array]
+    angles: Ranges
+    # Affine in the state, with a noise that does not depend on it and no bounds, whatever the parameters.
+    is_linear: bool
+
+    @property
+    def dimension(self) -> int:
+        return len(self.limits[0])
+
+    def linear_forms(self, theta: Array, centre: Array, scales: Array) -> tuple[Array, Array, Array]:
+        """Of a linear family at each row of `theta`: the drift's matrix, the drift at `centre`, and σσᵀ."""
+        states = centre + np.vstack([np.zeros(len(scales)), np.diag(scales)])
+        inputs = np.hstack([np.tile(states, (len(theta), 1)), np.repeat(theta, len(states), axis=0)])
+        drifts = self.drift.evaluate(inputs).reshape(len(theta), len(states), -1)
+        sigma = self.noise.sigma(inputs[:: len(states)])
+        return (drifts[:, 1:] - drifts[:, :1]).mT / scales, drifts[:, 0], sigma @ sigma.mT
