@@ -54,7 +54,8 @@ def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits
             sample, innovation, variance = item(samples, row * observed + k), zero, zero + 1.0
             if sample == sample:
                 error = load(theta, {p} + k, column)
-                innovation, variance = condition(work, k + d * (n > d), sample, error, item(periods, k), n, column)
+                measured, period = k + d * (n > d), item(periods, k)
+                innovation, variance = condition(work, measured, sample, error, period, n, column)
             store(out, row * observed + k, column, innovation)
             store(out, (len(waits) + row) * observed + k, column, variance)
 """

@@ -1,8 +1,8 @@
 """Step code of the Gaussian filter: the mean and covariance of a state between samples, and at one.
 
 A lane's `work` holds matrices of n rows and n + 1 columns, end to end. Moments are [P | m], and the
-coefficients of their equations are [E σσᵀ | E b] and A = E ∇b. The first d of the n variables are the model's.
-The others are the running integrals of those that are averaged.
+coefficients of their equations are [E σσᵀ | E b] and A = E ∇b. The first d of the n variables are the
+model's. The others are the running integrals of those that are averaged.
 """
 
 from ergodrift.engine.elementary import maximum, rint

@@ -20,8 +20,10 @@ from ergodrift.series.record import Sampled
 # The step times the drift's rate below which whole, exact samples leave the closure no error.
 _FINE = 0.02
 _FEWEST_RECORDS, _MOST_RECORDS, _SIMULATED_ROWS, _MOST_ROWS, _FEWEST_SUBSTEPS = 16, 128, 2**17, 2**16, 32
-# In standard errors: a bias for which the information stands for the response, and the probes that measure it.
-_SMALL, _PROBE = 1.0, 4.0
+# In standard errors: a bias that one more step of Newton's method removes, and the probes of its slope.
+_SETTLED, _FARTHEST_PROBE = 1.0, 8.0
+# In the errors of a single sample: a bias so slight that estimates follow the parameters one to one.
+_SLIGHT = 0.03
 # Outside this range of responses, the first estimate says too little of θ to be corrected.
 _WEAKEST, _STRONGEST, _ROUNDS = 0.3, 3.0, 6
 
@@ -29,8 +31,9 @@ _WEAKEST, _STRONGEST, _ROUNDS = 0.3, 3.0, 6
 @dataclass(frozen=True)
 class Correction:
     theta: Array
-    # Maps an error of the first estimate to that of θ, and the share of its variance that the simulation adds.
+    # Maps an error of the first estimate to that of θ.
     response: Array
+    # The share of that error's variance which the simulation adds.
     noise: float
 
 
@@ -42,7 +45,8 @@ def is_needed(likelihood: Likelihood, theta: Array) -> bool:
     whole = likelihood.observed == model.dimension and np.isfinite(record.values).all()
     exact = whole and not (observation.noise.any() or observation.exposure)
     local = likelihood.rates(theta)
-    return not exact or np.isfinite(model.mirrors).any() or wait * max(local.drift, local.spreading) > _FINE
+    walled = bool(np.isfinite(model.mirrors).any())
+    return not exact or walled or bool(wait * max(local.drift, local.spreading) > _FINE)
 
 
 def corrected(likelihood: Likelihood, first: Array, found: Evaluation, seed: int) -> Correction:
@@ -57,20 +61,21 @@ def corrected(likelihood: Likelihood, first: Array, found: Evaluation, seed: int
             raise ComputationError("its own records have no likelihood")
         return np.linalg.lstsq(root.T @ own.information @ root, root.T @ own.score)[0]
 
+    size, chance = np.sqrt(len(likelihood.record)), 2 * np.sqrt(len(identity) * simulator.noise)
     try:
         z, response = np.zeros(len(identity)), identity
-        if np.linalg.norm(left := bias(z)) > _SMALL + 2 * np.sqrt(len(z) * simulator.noise):
-            left = bias(z := -left / 2)
-            response = np.column_stack([(bias(z + probe) - left) / _PROBE for probe in _PROBE * identity])
-            sizes = np.linalg.svd(response, compute_uv=False)
-            if not _WEAKEST < sizes.min() <= sizes.max() < _STRONGEST:
+        if np.linalg.norm(left := bias(z)) > max(_SETTLED, _SLIGHT * size) + chance:
+            left, probe = bias(z := -left / 2), np.clip(_SLIGHT * size, 1, _FARTHEST_PROBE)
+            response = np.column_stack([(bias(z + probe * unit) - left) / probe for unit in identity])
+            strengths = np.linalg.svd(response, compute_uv=False)
+            if not _WEAKEST < strengths.min() <= strengths.max() < _STRONGEST:
                 raise ComputationError("its estimates hardly follow its parameters")
-            for rounds_left in range(_ROUNDS, -1, -1):
-                if np.linalg.norm(left) < _SMALL + 2 * np.sqrt(len(z) * simulator.noise):
-                    break
-                if not rounds_left:
-                    raise ComputationError("the correction does not settle")
-                left = bias(z := z - np.linalg.solve(response, left))
+        for rounds_left in range(_ROUNDS, -1, -1):
+            if np.linalg.norm(left) < _SETTLED + chance:
+                break
+            if not rounds_left:
+                raise ComputationError("the correction does not settle")
+            left = bias(z := z - np.linalg.solve(response, left))
     except (DivergenceError, InputError):
         raise ComputationError("its own records diverge") from None
     theta = np.maximum(first + root @ (z - np.linalg.solve(response, left)), likelihood.lower)

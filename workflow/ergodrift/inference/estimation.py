@@ -39,7 +39,8 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
     theta, found, unsettled = maximise(likelihood, theta)
     if unsettled.any():
         moving = ", ".join(
-            f"{names[k]} (at {theta[k]:.3g})" for k in np.flatnonzero(unsettled > unsettled.max() / 3)
+            f"{names[k]} (at {theta[k]:.3g})"
+            for k in np.flatnonzero(unsettled > unsettled.max() / 3).tolist()
         )
         raise ComputationError(
             f"model: the fit did not converge. The likelihood still rises with {moving}. Give other starting "
@@ -54,8 +55,8 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
             better = corrected(likelihood, theta, found, seed)
         except ComputationError as error:
             raise ComputationError(
-                f"model: the step between samples is too long, or their error too large, for this equation: the "
-                f"state spreads over its nonlinearity, and {error}. Use samples that are closer together."
+                "model: the step between samples is too long, or their error too large, for this equation. "
+                f"The state spreads over its nonlinearity, and {error}. Use samples that are closer together."
             ) from None
         covariance = (1 + better.noise) * better.response @ covariance @ better.response.T
         correction = float((np.abs(better.theta - theta) / np.sqrt(np.diag(covariance) + 1e-300)).max())

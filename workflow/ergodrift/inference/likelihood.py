@@ -1,7 +1,7 @@
 """The Gaussian likelihood of a record's innovations, with its score and information."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import factorial
 
 import numpy as np
@@ -17,10 +17,11 @@ from ergodrift.models.parts import Array
 from ergodrift.series.record import Sampled
 from ergodrift.statistics.rates import Rates, rates
 
-# A substep times the drift's rate. A linear model's series is summed to rounding, so it can take longer ones.
-_NONLINEAR, _LINEAR = 0.25, 0.5
+# A substep times the drift's rate. The correction by simulation removes its error with the closure's.
+_RESOLUTION = 0.5
 # A derivative's step, as a share of the change that one sample could notice.
 _SHIFT = 1e-3
+_UNNOTICED = 0.2
 _STATES, _PILOT_STEPS = 128, 4096
 
 
@@ -62,6 +63,8 @@ class Likelihood:
         some = record.values[:: len(record) // 2**14 + 1]
         self._some = np.where(np.isnan(some), np.nanmean(record.values, axis=0), some)
         self.scheme = Scheme(0.0, 1, False)
+        self._rates: tuple[Array, Rates] | None = None
+        self._longest = float(record.waits.max(where=np.isfinite(record.waits), initial=0))
 
     def model(self, theta: Array) -> Dynamics:
         return self._member(theta[: len(self.family.names)])
@@ -72,6 +75,7 @@ class Likelihood:
     def adapt(self, theta: Array) -> None:
         """Fix what the filter needs beside θ: the states at which the model lives, and the first prior."""
         model, rng = self.model(theta), np.random.default_rng(0)
+        self._template, self._rates = model, None
         states = np.tile(model.start, (_STATES, 1))
         states[:, : self.observed] = rng.choice(self._some, _STATES)
         self.states = np.clip(states, *model.limits)
@@ -89,26 +93,33 @@ class Likelihood:
         self.resolve(theta)
 
     def rates(self, theta: Array) -> Rates:
-        return rates(self.model(theta), self.states)
+        if self._rates is None or not np.array_equal(self._rates[0], theta):
+            self._rates = theta, rates(self._member_at(theta), self.states)
+        return self._rates[1]
+
+    def _member_at(self, theta: Array) -> Dynamics:
+        """Quicker than `model`, which reads the formulas again."""
+        drift, noise = self.family.at(theta[: len(self.family.names)])
+        return replace(self._template, drift=drift, noise=noise)
 
     def resolve(self, theta: Array) -> bool:
         """Choose substeps that suit θ, unless the present ones do. True if they changed."""
         if self.chain:
             return False
         local, linear = self.rates(theta), self.family.is_linear
-        wanted = local.stiffness / _LINEAR if linear else local.drift / _NONLINEAR
-        if self.scheme.order > 1 and self.scheme.rate / 3 <= wanted <= self.scheme.rate:
+        wanted = (local.stiffness if linear else local.drift) / _RESOLUTION
+        # Over very short steps, the coefficients at the start are off by far less than a standard error.
+        change = self._longest * max(local.drift, local.spreading) * np.sqrt(len(self.record))
+        midpoint = not linear and (self.scheme.midpoint or change > _UNNOTICED)
+        suits = self.scheme.rate / 2 <= wanted <= self.scheme.rate and midpoint == self.scheme.midpoint
+        if self.scheme.order > 1 and suits:
             return False
         rate, order = 1.3 * wanted, 6
         if linear:
             # The variance of an integral of an integral of the noise begins at the fifth power.
-            reach = (
-                2
-                * _LINEAR
-                * min(1, rate * self.record.waits.max(where=np.isfinite(self.record.waits), initial=0))
-            )
+            reach = 2 * _RESOLUTION * min(1, rate * self._longest)
             order = next(k for k in range(6, 30) if reach ** (k - 4) * 120 / factorial(k + 1) < 1e-11)
-        self.scheme = Scheme(rate, order, not linear)
+        self.scheme = Scheme(rate, order, midpoint)
         return True
 
     def rescale(self, theta: Array, found: Evaluation, count: int) -> None:
@@ -169,8 +180,8 @@ class Likelihood:
             if np.isfinite(matrices).all() and np.isfinite(diffusions).all():
                 decay = -np.linalg.eigvals(matrices).real
                 if decay.min() > 1e-9 * max(decay.max(), 1 / self.record.duration):
-                    laws = zip(matrices, -diffusions / units, strict=True)
-                    covariances = np.array([solve_continuous_lyapunov(*law) for law in laws]) * units
+                    laws = map(solve_continuous_lyapunov, matrices, -diffusions / units)
+                    covariances = np.array(list(laws)) * units
                     means = self.centre[:, None] - scales[:, None] * np.linalg.solve(
                         matrices, (drifts / scales)[..., None]
                     )

@@ -10,8 +10,8 @@ from ergodrift.inference.likelihood import Evaluation, Likelihood
 from ergodrift.models.parts import Array
 from ergodrift.series.record import Sampled
 
-# The squared distance to the maximum, in standard errors: enough, and the most that is accepted if no step gains.
-_CONVERGED, _STALLED = 1e-6, 1e-2
+# Squared distances to the maximum, in standard errors: enough, and the most that passes if no step gains.
+_CONVERGED, _STALLED = 1e-5, 1e-2
 _MOST_PASSES, _MOST_SUBSTEPS = 400, 4000
 # An eigenvalue of the information's correlation matrix below this is the error of the derivatives.
 _SINGULAR = 1e-9
@@ -68,7 +68,7 @@ def maximise(likelihood: Likelihood, theta: Array, record: Sampled | None = None
         if _is_affordable(likelihood, trial) and (there := likelihood(trial, record)).is_finite:
             gain = there.log_likelihood - found.log_likelihood
             if gain > 0:
-                # Nielsen's rule. Where the model is wrong, the information is not the curvature, and steps overshoot.
+                # Where the model is wrong, the information is not the curvature, and steps overshoot.
                 expected = found.score @ move - move @ found.information @ move / 2
                 damping = (
                     damping / 8 if gain > expected / 3 else max(2 * damping, information.values.min() / 2)
@@ -85,10 +85,7 @@ def maximise(likelihood: Likelihood, theta: Array, record: Sampled | None = None
 
 
 def _is_affordable(likelihood: Likelihood, theta: Array) -> bool:
-    """Whether θ makes a model at all, and one that the filter's substeps can follow."""
-    try:
-        rate = likelihood.rates(theta).stiffness
-    except InputError:
-        return False
+    """Whether the filter's substeps can follow the model at θ."""
+    rate = likelihood.rates(theta).stiffness
     wait = likelihood.record.duration / len(likelihood.record)
     return likelihood.chain or rate * wait < min(_MOST_SUBSTEPS, 2 * (likelihood.scheme.rate * wait + 1))

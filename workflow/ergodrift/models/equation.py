@@ -44,6 +44,26 @@ class Equation(Part):
         return lines
 
 
+def _with_parameters(x: Array, theta: Array) -> Array:
+    return np.hstack([x, np.zeros_like(x[:, :1]) + theta])
+
+
+class _Drift(Field):
+    inner: Field
+    theta: Array
+
+    def __call__(self, x: Array) -> Array:
+        return self.inner(_with_parameters(x, self.theta))
+
+
+class _Noise(Noise):
+    inner: Noise
+    theta: Array
+
+    def sigma(self, x: Array) -> Array:
+        return self.inner.sigma(_with_parameters(x, self.theta))
+
+
 @dataclass(frozen=True)
 class Parametric:
     """A family of SDEs. Its fields take the state, and then the parameters in `names`, as columns."""
@@ -59,6 +79,10 @@ class Parametric:
     @property
     def dimension(self) -> int:
         return len(self.limits[0])
+
+    def at(self, theta: Array) -> tuple[Field, Noise]:
+        """The drift and the noise of one member."""
+        return _Drift(self.drift, theta), _Noise(self.noise, theta)
 
     def linear_forms(self, theta: Array, centre: Array, scales: Array) -> tuple[Array, Array, Array]:
         """Of a linear family at each row of `theta`: the drift's matrix, the drift at `centre`, and σσᵀ."""

@@ -62,7 +62,7 @@ Sizes = Annotated[
 class System(Written):
     """A known SDE, dX = drift dt + noise dW: written out, or named from the catalogue."""
 
-    observables: dict[Name, str] = {}
+    observables: dict[Name, str] = Field(default={})
     """Further expressions whose statistics are wanted, by name."""
     samples: Sizes | None = None
     """This system's own sample sizes, in place of the study's."""

@@ -1,5 +1,6 @@
 """Sets up the likelihood of a written equation, and turns its maximum into a model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ from ergodrift.statistics.linear import is_linear
 if TYPE_CHECKING:
     from ergodrift.learn.equation.learner import OwnEquation
 
+Member = Callable[[Array], Dynamics]
 # The model's own step times its pace, and the most of them in a step of the data.
 _RESOLUTION, _MOST_STEPS = 0.02, 1000
 
@@ -63,7 +65,8 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
     record, observation = _record(samples), Observation(np.nan_to_num(errors), settings.exposure)
     if samples.series is None and (errors.any() or settings.exposure or len(measured) < len(start)):
         raise InputError(
-            "model: a study's samples are exact and whole. Leave out hidden variables, measurement_noise and exposure."
+            "model: a study's samples are exact and whole. Leave out "
+            " hidden variables, measurement_noise and exposure."
         )
     _require_within_bounds(member(values), record, errors)
     likelihood = Likelihood(
@@ -104,25 +107,27 @@ def _require_within_bounds(model: Dynamics, record: Sampled, errors: Array) -> N
     outside = (np.nanmin(record.values, axis=0) < lower) | (np.nanmax(record.values, axis=0) > upper)
     for k in np.flatnonzero(outside & (errors == 0)):
         raise InputError(
-            f"model: some samples of {model.variables[k]} lie outside its bounds. Widen them, or allow measurement_noise."
+            f"model: some samples of {model.variables[k]} lie outside its bounds. Widen them, or "
+            "allow measurement_noise."
         )
 
 
-def _family(member: Any, values: Array, free: list[str]) -> Parametric:
+def _family(member: Member, values: Array, free: list[str]) -> Parametric:
     model = member(values)
     # A parameter that starts at 0 or 1 may hide a term, so the form is judged at values that are not round.
     try:
         linear = is_linear(replace(member(values * (1 + 1e-7) + 1e-30), periods={}))
     except InputError:
         linear = False
-    return Parametric(
-        tuple(free), *model.equation.fields(model.variables, free), model.limits, model.angles, linear
-    )
+    assert model.equation
+    drift, noise = model.equation.fields(model.variables, free)
+    return Parametric(tuple(free), drift, noise, model.limits, model.angles, linear)
 
 
-def _with_uncertainty(member: Any, result: Result, free: list[str]) -> Dynamics:
+def _with_uncertainty(member: Member, result: Result, free: list[str]) -> Dynamics:
     values, factors = result.theta[: len(free)], result.factors[:, : len(free)]
     model = member(values)
+    assert isinstance(model.drift, Formulas)
     if not free:
         return model
 

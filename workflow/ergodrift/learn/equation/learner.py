@@ -15,6 +15,7 @@ from ergodrift.models.written import Written
 
 # The filter's work grows like the fourth power of the variables, and with the parameters.
 MAX_VARIABLES, MAX_PARAMETERS = 20, 128
+Error = Literal["auto"] | NonNegativeFloat
 
 
 class Model(Written):
@@ -34,19 +35,21 @@ def _as_settings(model: Any) -> Any:
     return vars(dynamics.equation) | facts | {"start": dynamics.start.tolist()}
 
 
+def _as_list(names: Any) -> Any:
+    return [names] if isinstance(names, str) else names
+
+
 class OwnEquation(Learner):
     """Maximum likelihood for the parameters of a written SDE."""
 
     method: Literal["equation"] = "equation"
     model: Annotated[Model, BeforeValidator(_as_settings)]
-    fixed: Annotated[
-        list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-    ] = []  # noqa: RUF012
+    fixed: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     """Parameters that keep their given values."""
     measurement_noise: Literal["auto"] | NonNegativeFloat | dict[str, Literal["auto"] | NonNegativeFloat] = (
         0.0
     )
-    """The standard deviation of white measurement error, for all variables or by name. `auto` estimates it."""
+    """The standard deviation of white measurement error, for all or by name. `auto` estimates it."""
     exposure: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of the step over which a sample is a mean: 0 for snapshots, 1 for monthly means."""
 

@@ -24,8 +24,8 @@ def run(job: Job) -> None:
         file_digest(Path(f)) for f in job.details["files"]
     ]:
         raise ComputationError("a data file changed while the study was running. Run it again.")
-    assert samples.series and (record := samples.series.record)
-    facts = samples.series.facts
+    assert samples.series and samples.series.record
+    record, facts = samples.series.record, samples.series.facts
     data = {
         "value": (("row", "variable"), record.values, {"long_name": "the tracks, end to end"}),
         "time": ("row", record.times, {"time_unit": samples.series.time_unit}),
