@@ -93,8 +93,7 @@ class SDE:
         Parameters that the data cannot tell apart have NaN.
         """
         estimates = self._estimates("parameters")
-        columns = {name: getattr(estimates, name) for name in ("estimate", "standard_error", "low", "high")}
-        return pd.DataFrame(columns, pd.Index(estimates.names, name="parameter"))
+        return pd.DataFrame(estimates.table, pd.Index(estimates.names, name="parameter"))
 
     @property
     def log_likelihood(self) -> float:

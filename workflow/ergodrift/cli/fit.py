@@ -49,8 +49,22 @@ def fit(
     decimal: Annotated[str | None, _reading("--decimal", "MARK", "The decimal mark of a text file.")] = None,
     sheet: Annotated[str | None, _reading("--sheet", "SHEET", "The sheet of a workbook.")] = None,
     learner: Annotated[
-        str, _learning("--learner", "NAME", "auto, linear, terms, spectral, relu or ball.")
-    ] = "auto",
+        str | None,
+        _learning("--learner", "NAME", "auto, linear, terms, spectral, relu or ball. Default: auto."),
+    ] = None,
+    model_file: Annotated[
+        Path | None, _learning("--model", "FILE", "Your own equation, written like a system in a config.")
+    ] = None,
+    fixed: Annotated[
+        str | None, _learning("--fixed", "A,B", "Parameters of --model that keep their values.")
+    ] = None,
+    measurement_noise: Annotated[
+        str | None, _learning("--measurement-noise", "SD", "The size of the measurement error, or auto.")
+    ] = None,
+    exposure: Annotated[
+        str | None,
+        _learning("--exposure", "SHARE", "With --model: the share of a step that a sample averages."),
+    ] = None,
     bounds: Annotated[
         list[str] | None,
         _learning(
@@ -71,12 +85,12 @@ def fit(
     metastability: Metastability = None,
 ) -> None:
     """Learn an SDE from a measured series, check it against the data, and write a report."""
-    from ergodrift.fitting import configure, learn_series
+    from ergodrift.files.settings import read_settings
+    from ergodrift.fitting import configure, learn_series, read_for
     from ergodrift.learn.samples import Samples
     from ergodrift.pipeline.fit_files import check_folder, write_fit
     from ergodrift.report.fit.summary import summarise
     from ergodrift.report.fit.terminal import brief
-    from ergodrift.series.read import read
     from ergodrift.validation.assess import assess
 
     options: dict[str, Any] = {
@@ -90,12 +104,19 @@ def fit(
         "decimal": decimal,
         "sheet": sheet,
     }
+    learning = {
+        "model": model_file and read_settings(model_file),
+        "fixed": listed(fixed),
+        "measurement_noise": measurement_noise and _setting(f"measurement_noise={measurement_noise}")[1],
+        "exposure": exposure and number("--exposure", exposure),
+    }
+    options |= {name: value for name, value in learning.items() if value is not None}
     if bounds:
         options["bounds"] = dict(map(_bound, bounds))
     reading, chosen = configure(learner, options | dict(map(_setting, settings or [])))
     delays, asked = times(lags), questions(forcings, passages, observables, accuracy, metastability)
 
-    series = read(list(files), reading)
+    series = read_for(chosen, list(files), reading)
     folder = out or Path(f"{files[0].stem}_fit")
     check_folder(folder)
     model = learn_series(Samples.from_series(series), chosen, seed)

@@ -22,7 +22,7 @@ from ergodrift.models.parts import Array
 # substep, which the last ones predict. Those of a linear model are taken once.
 _KERNEL = """\
 def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits, windows, floors, periods,
-           rate, order, stages, once):
+           walls, rate, order, stages, once):
     column = columns_from(first_column())
     zero, d, n, observed = spread(0.0, column), {d}, {n}, {observed}
 {load}
@@ -50,6 +50,8 @@ def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits
                         stages = 0
                 open_shutter(work, gain, d, n, column)
                 advance(work, STATE, span / count, order, d, n, column)
+                if len(walls):
+                    reflect(work, walls, d, n, column)
         for k in range(observed):
             sample, innovation, variance = item(samples, row * observed + k), zero, zero + 1.0
             if sample == sample:
@@ -74,13 +76,21 @@ class Filter:
     """For a model whose first `observed` variables are measured, as snapshots or else as averages."""
 
     def __init__(
-        self, model: Parametric, observed: int, averaged: bool, lanes: int, scales: Array, threads: int | None
+        self,
+        model: Parametric,
+        observed: int,
+        averaged: bool,
+        lanes: int,
+        scales: Array,
+        walls: Array,
+        threads: int | None,
     ) -> None:
         self.model, self.observed, self.lanes = model, observed, lanes
         self.size = model.dimension + observed * averaged
         self._program = _write(model, observed, self.size)
         self._device: Any = open_device("cpu", self._program, lanes, threads)
         self._floors = (scales * (1 if model.is_linear else 1e-6)) ** 2
+        self._walls = walls.ravel() if np.isfinite(walls).any() else np.zeros(0)
         self._periods = np.zeros(observed)
         for k, low, high in (angle for angle in model.angles if angle[0] < observed):
             self._periods[k] = high - low
@@ -106,7 +116,15 @@ class Filter:
         for first in range(0, len(waits), size):
             rows = slice(first, first + size)
             data = (np.array(own[rows], dtype=float).ravel() for own in (samples, waits, windows))
-            shared = self._program.numbers, self._program.loops, *data, self._floors, self._periods, *settings
+            shared = (
+                self._program.numbers,
+                self._program.loops,
+                *data,
+                self._floors,
+                self._periods,
+                self._walls,
+                *settings,
+            )
             device.launch((work, out, device.scratch, theta), 0, *shared)
             count = len(waits[rows]) * self.observed
             lanes = out.transpose(0, 2, 1).reshape(-1, out.shape[1])[: self.lanes]

@@ -5,7 +5,9 @@ coefficients of their equations are [E σσᵀ | E b] and A = E ∇b. The first 
 model's. The others are the running integrals of those that are averaged.
 """
 
-from ergodrift.engine.elementary import maximum, rint
+import math
+
+from ergodrift.engine.elementary import exp, maximum, minimum, rint, tanh
 from ergodrift.engine.primitives import Value, fma, item, load, spread, sqrt, store
 
 # FACTOR is [L | c]: the Cholesky factor and the mean at which the coefficients were taken.
@@ -112,6 +114,26 @@ def advance(work: Value, target: int, time: float, order: int, d: int, n: int, c
                     term = term + entry(work, FORCING, i, j, n, column)
                 put(work, TERM, i, j, n, column, term * share)
                 increase(work, target, i, j, n, column, term * share)
+
+
+def reflect(work: Value, walls: Value, d: int, n: int, column: Value) -> None:
+    """Give STATE the moments of its law folded at each of `walls`: d lower ones, then d upper ones."""
+    for k in range(2 * d):
+        i, inward, wall = k % d, 1.0 - 2 * (k // d), item(walls, k)
+        if abs(wall) < math.inf:
+            depth, variance = (
+                (entry(work, STATE, i, n, n, column) - wall) * inward,
+                entry(work, STATE, i, i, n, column),
+            )
+            size = sqrt(maximum(variance, 1e-300))
+            z = maximum(minimum(depth / size, 30.0), -30.0)
+            slope = tanh(z * fma(z * z, 0.0363, 0.79788456))  # erf(z/√2), to 4e-4
+            push = size * 0.79788456 * exp(z * z * -0.5) + depth * (slope - 1.0)
+            for j in range(n):
+                put(work, STATE, i, j, n, column, entry(work, STATE, i, j, n, column) * slope)
+                put(work, STATE, j, i, n, column, entry(work, STATE, i, j, n, column))
+            put(work, STATE, i, i, n, column, variance - push * (depth * 2.0 + push))
+            increase(work, STATE, i, n, n, column, push * inward)
 
 
 def condition(

@@ -19,6 +19,7 @@ from ergodrift.series.record import Sampled
 
 # The step times the drift's rate below which whole, exact samples leave the closure no error.
 _FINE = 0.02
+_OUT_OF_REACH = 6  # standard deviations
 _FEWEST_RECORDS, _MOST_RECORDS, _SIMULATED_ROWS, _MOST_ROWS, _FEWEST_SUBSTEPS = 16, 128, 2**17, 2**16, 32
 # In standard errors: a bias that one more step of Newton's method removes, and the probes of its slope.
 _SETTLED, _FARTHEST_PROBE = 1.0, 8.0
@@ -41,12 +42,19 @@ def is_needed(likelihood: Likelihood, theta: Array) -> bool:
     family, record, observation = likelihood.family, likelihood.record, likelihood.observation(theta)
     if likelihood.chain or (family.is_linear and not family.angles):
         return False
-    model, wait = likelihood.model(theta), record.duration / np.isfinite(record.waits).sum()
-    whole = likelihood.observed == model.dimension and np.isfinite(record.values).all()
+    wait = record.duration / np.isfinite(record.waits).sum()
+    whole = likelihood.observed == family.dimension and np.isfinite(record.values).all()
     exact = whole and not (observation.noise.any() or observation.exposure)
     local = likelihood.rates(theta)
-    walled = bool(np.isfinite(model.mirrors).any())
-    return not exact or walled or bool(wait * max(local.drift, local.spreading) > _FINE)
+    return (
+        not exact or _has_walls(likelihood, theta) or bool(wait * max(local.drift, local.spreading) > _FINE)
+    )
+
+
+def _has_walls(likelihood: Likelihood, theta: Array) -> bool:
+    """Whether a reflecting bound lies within the data's reach."""
+    distances = np.abs(likelihood.model(theta).mirrors - likelihood.centre)
+    return bool((distances < _OUT_OF_REACH * likelihood.scales).any())
 
 
 def corrected(likelihood: Likelihood, first: Array, found: Evaluation, seed: int) -> Correction:
@@ -64,7 +72,9 @@ def corrected(likelihood: Likelihood, first: Array, found: Evaluation, seed: int
     size, chance = np.sqrt(len(likelihood.record)), 2 * np.sqrt(len(identity) * simulator.noise)
     try:
         z, response = np.zeros(len(identity)), identity
-        if np.linalg.norm(left := bias(z)) > max(_SETTLED, _SLIGHT * size) + chance:
+        if np.linalg.norm(left := bias(z)) > max(_SETTLED, _SLIGHT * size) + chance or _has_walls(
+            likelihood, first
+        ):
             left, probe = bias(z := -left / 2), np.clip(_SLIGHT * size, 1, _FARTHEST_PROBE)
             response = np.column_stack([(bias(z + probe * unit) - left) / probe for unit in identity])
             strengths = np.linalg.svd(response, compute_uv=False)

@@ -88,7 +88,9 @@ class Likelihood:
         )
         self.scales = np.maximum(self.scales, 1e-9 * np.abs(self.centre) + 1e-30)
         lanes, averaged = 2 * self.size + 1, bool(self._stated.exposure)
-        self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, self._threads)
+        self._filter = Filter(
+            self.family, self.observed, averaged, lanes, self.scales, model.mirrors, self._threads
+        )
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
         self.resolve(theta)
 

@@ -21,6 +21,10 @@ class Estimates(Part):
     record: str
 
     @property
+    def table(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in ("estimate", "standard_error", "low", "high")}
+
+    @property
     def aic(self) -> float:
         return 2 * self.rank - 2 * self.log_likelihood
 

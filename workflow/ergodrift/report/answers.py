@@ -21,6 +21,25 @@ class Table(NamedTuple):
     warning: str = ""
 
 
+def parameter_table(model: dict[str, Any]) -> Table | None:
+    """For a summary's `model`. Each number is rounded to two digits of its standard error."""
+    if model["parameters"] is None:
+        return None
+    rows = []
+    for row in model["parameters"]:
+        estimate, error, low, high = (
+            located(row[part], 10 * (row["standard_error"] or 0))
+            for part in ("estimate", "standard_error", "low", "high")
+        )
+        known = row["estimate"] is not None
+        rows.append(
+            [row["name"], *([estimate, error, f"{low} to {high}"] if known else ["not determined", "", ""])]
+        )
+    scores = (f"{model[name]:,.2f}".replace("-", "−") for name in ("log_likelihood", "aic", "bic"))
+    about = "The log-likelihood is {}, AIC {} and BIC {}.".format(*scores)
+    return Table("Parameters", about, ["parameter", "estimate", "standard error", "95% interval"], rows, 1)
+
+
 def answer_tables(answers: Answer, unit: str) -> Iterator[Table]:
     """All but the budget."""
     if found := answers["observables"]:

@@ -48,5 +48,5 @@ def require_law(dynamics: Dynamics) -> None:
     if dynamics.notes.get("stationary") is False:
         raise NoInvariantLawError(
             "the record behind this model does not establish an invariant law, so its long-run statistics "
-            "would come from the tail guard and not from the data. Its drift and diffusion can still be used."
+            "would be a guess beyond the data. Its drift and diffusion can still be used."
         )

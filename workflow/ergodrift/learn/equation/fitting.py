@@ -46,9 +46,12 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
     samples = replace(samples, variables=tuple(measured))
     periods = {name: own for name, own in written["periods"].items() if name in measured}
     typical = unwrapped(samples[:: len(samples) // 2**14 + 1], periods)[0].typical_state
-    start = from_expressions(**written).start
-    start[: len(measured)] = typical
-    written["start"] = np.clip(start, *from_expressions(**written).limits).tolist()
+    given = from_expressions(**written)
+    start = np.clip(np.append(typical, given.start[len(measured) :]), *given.limits)
+    with np.errstate(all="ignore"):
+        if not np.isfinite([*given.drift(start[None])[0], *given.diffusion(start[None]).ravel()]).all():
+            raise InputError(f"model: its formulas are not defined on the data, as at {typical.tolist()}.")
+    written["start"] = start.tolist()
 
     def member(values: Array) -> Dynamics:
         return from_expressions(
@@ -161,6 +164,12 @@ def _summary(
         f"{variable} is the column {column}" for column, variable in names.items() if column != variable
     ]:
         corrections.append(f"{', and '.join(renamed)}.")
+    if fixed := [
+        f"{name} = {value:g}"
+        for name, value in model.equation.parameters.items()
+        if name not in estimates.names
+    ]:
+        corrections.append(f"Held fixed: {', '.join(fixed)}.")
     if observation.exposure:
         corrections.append(f"Each sample is a mean over {observation.exposure:.0%} of its step.")
     if result.correction is not None:
@@ -182,7 +191,7 @@ def _summary(
     return {
         "family": "equation",
         "description": "The given equation, fitted by its likelihood.",
-        "equations": {"text": model.equation.lines(model.variables)},
+        "equations": {"text": model.equation.lines(model.variables), "latex": None},
         "measurement_noise": observation.noise.tolist() if observation.noise.any() else None,
         "exposure": observation.exposure,
         "corrections": corrections,

@@ -46,9 +46,7 @@ class OwnEquation(Learner):
     model: Annotated[Model, BeforeValidator(_as_settings)]
     fixed: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     """Parameters that keep their given values."""
-    measurement_noise: Literal["auto"] | NonNegativeFloat | dict[str, Literal["auto"] | NonNegativeFloat] = (
-        0.0
-    )
+    measurement_noise: Error | dict[str, Error] = 0.0
     """The standard deviation of white measurement error, for all or by name. `auto` estimates it."""
     exposure: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of the step over which a sample is a mean: 0 for snapshots, 1 for monthly means."""

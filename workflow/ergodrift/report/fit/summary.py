@@ -21,6 +21,7 @@ _NOTES = (
     "equations",
     "coefficients",
     "measurement_noise",
+    "exposure",
     "markov_time",
     "season",
     "trend",
@@ -68,6 +69,7 @@ def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
     eigenvalues = sorted(np.linalg.eigvals(matrix), key=lambda value: -value.real)
     described = {name: model.notes.get(name) for name in _NOTES} | {
         "corrections": model.notes.get("corrections", []),
+        **_likelihood(model),
         "bounds": model.bounds,
         "periods": model.periods,
         "rates": f"per {model.notes['time_unit']}",
@@ -88,6 +90,16 @@ def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
         points = zip(assessment["fixed_point"].values, assessment["fixed_point_slope"].values, strict=True)
         described["fixed_points"] = [{"at": at, "slope": slope, "stable": slope < 0} for at, slope in points]
     return described
+
+
+def _likelihood(model: Dynamics) -> dict[str, Any]:
+    if (found := model.estimates) is None:
+        return dict.fromkeys(("parameters", "log_likelihood", "aic", "bic"))
+    rows = [
+        {"name": name} | {part: values[k] for part, values in found.table.items()}
+        for k, name in enumerate(found.names)
+    ]
+    return {"parameters": rows, "log_likelihood": found.log_likelihood, "aic": found.aic, "bic": found.bic}
 
 
 def _rows(assessment: xr.Dataset, describe: Any) -> list[Row]:

@@ -2,7 +2,7 @@
 
 from textwrap import fill
 
-from ergodrift.report.answers import Table, answer_tables
+from ergodrift.report.answers import Table, answer_tables, parameter_table
 from ergodrift.report.fit.tables import (
     Summary,
     describe_data,
@@ -26,6 +26,7 @@ def brief(summary: Summary) -> str:
         [_wrapped(verdict["headline"]), *(_wrapped(finding, "  - ") for finding in verdict["findings"])],
         [_wrapped(" ".join(data), "Data:  ")],
         [_wrapped(" ".join(described), "Model: "), *(_wrapped(line, " " * 9) for line in equations)],
+        [tabulated(table)] if (table := parameter_table(model)) and table.rows else [],
         _statistics(summary) if summary["statistics"] else [],
     ]
     # What the user did not ask for is left to the report.
