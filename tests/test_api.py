@@ -41,6 +41,7 @@ def path():
         (lambda: LINE.simulate(1, 0.03, interval=0.1), "does not divide"),
         (lambda: LINE.statistics(step=1e-300), "step"),
         (lambda: LINE.statistics(step=1e-30), "lost in rounding"),
+        (lambda: LINE.statistics(step=1e-30, method="simulation"), "lost in rounding"),
         (lambda: LINE.statistics([1e30], "simulation"), "lags"),
         (lambda: LINE.statistics(duration=1e30), "duration"),
         (lambda: SDE(["x"], ["-1e300*x"], [[1]]).statistics(), "other units"),

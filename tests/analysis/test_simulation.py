@@ -57,6 +57,35 @@ def test_an_interval_gives_the_sde_at_those_times(sde, interval):
     assert abs(shocks.var() / (-np.expm1(-2 * interval) / 2) - 1) < 4 * np.sqrt(2 / shocks.size) + 2 * BIAS
 
 
+@pytest.mark.parametrize("interval", [None, 1])
+@pytest.mark.parametrize(
+    ("drift", "start", "variance"),
+    [("-tanh(x)", 10, np.pi**2 / 12), ("-tanh(x)", 300, np.pi**2 / 12), ("-sign(x)", 0, 0.5)],
+    ids=["flat at the start", "flat for long", "a jump"],
+)
+def test_a_drift_whose_slope_the_start_does_not_show(drift, start, variance, interval):
+    paths = SDE(["x"], [drift], [[1]]).simulate(2000, paths=16, start=[start], interval=interval)
+    each = (paths.sel(time=slice(500, None)) ** 2).mean("time").values
+    assert abs(each.mean() - variance) < 4 * each.std() / 4 + BIAS * variance
+
+
+def test_a_model_that_stiffens_after_the_pilot():
+    ramp = SDE(["x", "a"], ["-a*x", 0.01], [[1], [0]], start=[0, 0.1])
+    x, a = ramp.simulate(5000, interval=1, paths=16).values[:, -1000:].T
+    assert abs((2 * a * x**2).mean() - 1) < 4 * np.sqrt(2 / x.size) + BIAS
+
+
+def test_an_undamped_system_takes_short_steps_but_returns_few_states():
+    paths = SDE(["x", "v"], ["v", "-x"], [[0], [0]], start=[1, 0]).simulate(300)
+    assert paths.sizes["time"] < 50_000
+    assert (paths[0, -1] ** 2).sum() == pytest.approx(1, abs=2 * BIAS)
+
+
+def test_a_start_that_is_too_large_is_an_error_and_not_a_hang():
+    with pytest.raises(ergodrift.DivergenceError):
+        OU.simulate(1, 0.5, start=[1e200])
+
+
 def test_a_step_and_an_interval_keep_some_of_the_same_states():
     some = WELL.simulate(10, 0.01, interval=0.25)
     np.testing.assert_array_equal(some.values, WELL.simulate(10, 0.01).values[:, ::25])
@@ -88,8 +117,10 @@ def test_short_steps_raise_no_alarm_and_long_ones_always_do():
 
 
 def test_a_short_step_that_feeds_an_oscillation_is_noticed():
-    with pytest.warns(UserWarning, match="too high"):
-        SDE(["x", "v"], ["v", "-x - 0.02*v"], [[0], [1]]).simulate(5000, 0.01)
+    """The chain's variance is 1/(1 − δ/γ) times the SDE's."""
+    for step, bias in (0.01, 100), (0.004, 25):
+        with pytest.warns(UserWarning, match=f"about {bias}% too high"):
+            SDE(["x", "v"], ["v", "-x - 0.02*v"], [[0], [1]]).simulate(5000, step)
 
 
 def test_a_monthly_model_at_monthly_intervals_has_its_own_variance():
@@ -106,3 +137,4 @@ def test_a_model_that_was_learned_as_a_chain_keeps_to_its_step():
     assert model.simulate(100, interval=2).attrs["step"] == model.simulate(100).attrs["step"] == 0.5
     with warnings.catch_warnings(action="ignore"):
         assert "too low" in model.simulate(1000, 0.01).attrs["warning"]
+        assert "a multiple of 0.5" in model.simulate(1000, interval=0.3).attrs["warning"]

@@ -100,3 +100,14 @@ def test_learned_densities_are_densities(tmp_path):
         assert (abs(density - exact) < 5 * error)[exact > 0.01].all()
         # Jagged noise would double the curvature many times over.
         assert abs(np.diff(density, 2)).sum() < 2 * abs(np.diff(exact, 2)).sum()
+
+
+def test_a_learned_density_does_not_borrow_the_true_one_s_shape(tmp_path):
+    """The true density has a spike at its bound, and a linear model's is a bell."""
+    study = TINY | system("0.2 - x", "sqrt(x)", 0.05, bounds={"x": [0, None]}) | {"samples": [16_000]}
+    _, jobs = run_here(tmp_path, study)
+    (result,) = (artifacts.read(tmp_path / job.output).squeeze() for job in jobs if job.rule == "statistics")
+    bell = np.exp(-((result["position"] - result["mean"]) ** 2) / (2 * result["variance"]))
+    bell /= np.sqrt(2 * np.pi * result["variance"])
+    assert (abs(result["density"] - bell) < 5 * result["density_error"]).where(bell > 0.1, True).all()
+    assert result["density_error"].max() < 0.15 * bell.max()

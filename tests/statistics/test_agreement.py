@@ -99,3 +99,11 @@ def test_every_lag_is_a_whole_number_of_records():
         design = Design(0.5, lags / 2, delays / 2, np.zeros(1), np.array([[0.0, 1]]), interval / 2)
         meter = design.meter(1, cost=1)
         assert set(meter.spacing * meter.products[:, 2]) == {0, *lags, *delays}
+
+
+def test_a_kick_keeps_its_size_where_the_law_crowds_a_bound():
+    crowded = SDE(["x"], ["0.2 - x"], [["sqrt(x)"]], bounds={"x": (0, None)})
+    found = crowded.response(["1"], [0, 0.37, 1], "simulation").squeeze()
+    assert (
+        abs(found["response_function"] - np.exp(-found["lag"])) < 4 * found["response_function_error"]
+    ).all()

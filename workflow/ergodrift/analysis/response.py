@@ -218,7 +218,9 @@ def _kicked(gauge: RunGauge, forcing: Formulas, model: Dynamics, times: Array) -
 
     def kicked(size: float) -> Array:
         if not gauge.frame.step:
-            return np.clip(states + size * kicks, *model.limits)
+            # Near a bound the pair moves inward, and so keeps its distance.
+            (lower, upper), reach = model.limits, np.abs(size * kicks)
+            return np.clip(np.clip(states, lower + reach, upper - reach) + size * kicks, lower, upper)
         # A chain is kicked by forcing one step, so that its R(t) sums to the response of its mean.
         forced = _forced(model, forcing, size / gauge.step)
         return Ensemble([forced], gauge.step, paths, gauge.stream(5), start=states, **gauge.run).record(1)[

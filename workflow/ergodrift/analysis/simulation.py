@@ -12,11 +12,13 @@ from ergodrift.errors import DivergenceError, InputError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.design import in_steps
-from ergodrift.statistics.rates import rate_at_start, rates, round_down
+from ergodrift.statistics.rates import rate_at_start, rates_along, round_down
 
 MAX_RECORDED_BYTES = 2**34
 # A chosen step times the model's pace. Its bias is about half of this.
 _RESOLUTION = 0.021
+# Paths that turn out this many times quicker than the pilot's are simulated again, up to so many times.
+_TOLERATED, _ATTEMPTS = 2.5, 5
 _FEWEST_STEPS, _PILOT_PATHS, _PILOT_STEPS, _PILOT_RECORDS = 100, 32, 8192, 16
 
 
@@ -31,45 +33,59 @@ def simulate(
     every: int = 1,
     **run: Any,
 ) -> xr.DataArray:
-    if interval is None:
-        given = step or dynamics.step
-        step = given or fine_step(dynamics, starts, duration)
-        interval = step * every
-    elif every != 1:
+    if interval is not None and every != 1:
         raise InputError("every: `interval` already gives the time between states. Leave one of them out.")
-    elif interval > duration * (1 + 1e-9):
+    if interval is not None and interval > duration * (1 + 1e-9):
         raise InputError(f"interval: {interval:g} is longer than the duration, {duration:g}. Shorten it.")
+    if step and interval and in_steps(interval, step) % 1:
+        raise InputError(
+            f"step: {step:g} does not divide the interval, {interval:g}. Leave it out, and one is chosen."
+        )
+    chain_step = _chain_step(dynamics)
+    given = step or (chain_step if interval else dynamics.step)
+    if given:
+        longest, interval = given, interval or given * every
     else:
-        given = step or _chain_step(dynamics)
-        longest = given or min(fine_step(dynamics, starts, duration), dynamics.step or inf)
-        require_reach("duration", duration / longest, longest)
-        every = ceil(in_steps(interval, longest))
-        if step and not np.isclose(step * every, interval, rtol=1e-6, atol=0):
-            raise InputError(
-                f"step: {step:g} does not divide the interval, {interval:g}. Leave it out, and one is chosen."
-            )
-        step = interval / every
+        spacing, longest = _first_choice(dynamics, starts, duration)
+        longest, interval = min(longest, dynamics.step or inf), interval or spacing * every
     length = duration / interval * (1 + 1e-9)
     if (size := 8 * paths * (length + 1) * dynamics.dimension) > MAX_RECORDED_BYTES:
         raise InputError(
             f"these paths would take {size / 1e9:.3g} GB. Give a longer `interval`, or use `statistics`."
         )
     values = np.empty((paths, int(length) + 1, dynamics.dimension))
-    values[:, 0] = starts
-    ensemble = Ensemble([dynamics], step, paths, seed, start=starts, **run)
-    ensemble.record(int(length), (every, every), out=values[:, 1:])
-    warning = bias_warning(dynamics, values, step, every, _chain_step(dynamics)) if given else ""
+    values[:, 0], warning = starts, ""
+    for attempts_left in range(_ATTEMPTS, -1, -1):
+        require_reach("duration", duration / longest, longest)
+        every = ceil(in_steps(interval, longest))
+        step = longest if in_steps(interval, longest) == every else interval / every
+        ensemble = Ensemble([dynamics], step, paths, seed, start=starts, **run)
+        try:
+            ensemble.record(int(length), (every, every), out=values[:, 1:])
+        except DivergenceError:
+            if given or attempts_left < _ATTEMPTS - 1:
+                raise
+            longest = round_down(step / 10)
+            continue
+        if given or not attempts_left:
+            warning = bias_warning(dynamics, values, step, every, chain_step)
+            break
+        # The paths may have gone where the pilot did not.
+        local = rates_along(dynamics, values, step)
+        if step * (pace := max(local.stiffness, local.pumping(duration))) < _TOLERATED * _RESOLUTION:
+            break
+        longest = round_down(_RESOLUTION / pace)
     time = np.arange(values.shape[1]) * interval
     coordinates = {"path": np.arange(paths), "time": time, "variable": list(dynamics.variables)}
     attributes = {"step": step, "seed": seed, "warning": warning}
     return xr.DataArray(values, coordinates, list(coordinates), "state", attributes)
 
 
-def fine_step(dynamics: Dynamics, starts: Array, duration: float) -> float:
-    """A round step whose bias is about 1%, from short pilot runs. The model need not settle.
+def _first_choice(dynamics: Dynamics, starts: Array, duration: float) -> tuple[float, float]:
+    """A round spacing of states that shows the motion, and a round step whose bias is about 1%.
 
-    The pilots run on beyond `duration`, so that a longer simulation takes the same step, unless the model
-    blows up there.
+    They come from short pilot runs, so the model need not settle. The pilots run on beyond `duration`, so
+    that a longer simulation takes the same step, unless the model blows up there.
     """
     try:
         return _piloted(dynamics, starts, duration, horizon=inf)
@@ -77,7 +93,7 @@ def fine_step(dynamics: Dynamics, starts: Array, duration: float) -> float:
         return _piloted(dynamics, starts, duration, horizon=duration)
 
 
-def _piloted(dynamics: Dynamics, starts: Array, duration: float, horizon: float) -> float:
+def _piloted(dynamics: Dynamics, starts: Array, duration: float, horizon: float) -> tuple[float, float]:
     first = np.resize(starts[:: len(starts) // _PILOT_PATHS + 1], (_PILOT_PATHS, dynamics.dimension))
     rate, longest = rate_at_start(dynamics, first), round_down(duration / _FEWEST_STEPS)
     # A start may be far stiffer than all that follows. It is soon left, and so needs less accuracy.
@@ -87,18 +103,22 @@ def _piloted(dynamics: Dynamics, starts: Array, duration: float, horizon: float)
         gap = int(min(_PILOT_STEPS, horizon / step)) // _PILOT_RECORDS
         try:
             ensemble = Ensemble([dynamics], step, _PILOT_PATHS, start=first, threads=1)
-            pilot = ensemble.record(_PILOT_RECORDS, (gap, gap)).swapaxes(0, 1)
+            local = rates_along(dynamics, ensemble.record(_PILOT_RECORDS, (gap, gap)), step)
         except DivergenceError:
             if attempts_left < 9:
                 raise
             step = limit = round_down(step / 10)
             continue
-        pace = rates(dynamics, np.concatenate(pilot)).pace(duration)
-        wanted = round_down(min(_RESOLUTION / pace if pace else longest, limit))
-        if step / 5 <= wanted <= 2.5 * step or min(step, wanted) >= longest:
+        spacing, wanted = (
+            round_down(_RESOLUTION / pace if pace else longest)
+            for pace in (max(local.drift, local.spreading), local.pace(duration))
+        )
+        if spacing < step / 5:  # A shorter pilot may not get as far, and must not undo this.
+            limit = min(limit, step / 5)
+        elif min(spacing, limit) <= 2.5 * step or step >= longest:
             break
-        step = wanted
-    return min(wanted, longest)
+        step = round_down(min(spacing, limit))
+    return min(spacing, longest), min(wanted, round_down(min(limit, longest)))
 
 
 def _chain_step(dynamics: Dynamics) -> float | None:

@@ -1,6 +1,7 @@
 """Measures what a step does to a simulation, by running short stretches of it again with a better one."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -12,7 +13,7 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.circular import mean_difference
 from ergodrift.statistics.design import leave_one_out, value_and_error
-from ergodrift.statistics.rates import Rates, rates
+from ergodrift.statistics.rates import Rates, rates_along
 
 # In standard deviations for a mean, as a share for a variance, and as it is for a correlation.
 VISIBLE = 0.07
@@ -41,10 +42,12 @@ class _Trial(NamedTuple):
 
     @classmethod
     def of(cls, local: Rates, step: float, chain_step: float | None, duration: float, dimension: int) -> Self:
-        unit, affordable = max(step, chain_step or 0), _WORK // (_FEWEST_PATHS * _RECORDS * dimension)
-        # A step feeds an oscillation slowly, so that takes some damping times to show.
-        length = 10 / max(local.damping if local.frequency else local.drift, 10 / duration)
-        stride = int(np.clip(length / (_RECORDS * unit), 1, max(1, affordable // _FEWEST_SUBSTEPS)))
+        shorter, unit = sorted([step, chain_step or step])
+        unit *= Fraction(unit / shorter).limit_denominator(8).denominator  # Whole steps of both.
+        affordable = _WORK // (_FEWEST_PATHS * _RECORDS * dimension)
+        stride = int(
+            np.clip(_settling(local, duration) / (_RECORDS * unit), 1, max(1, affordable // _FEWEST_SUBSTEPS))
+        )
         substeps = min(ceil(step * local.pace(duration) / _REFERENCE), affordable // stride, _MOST_SUBSTEPS)
         better = chain_step or step / max(substeps, _FEWEST_SUBSTEPS)
         used, right = (stride * min(round(unit / own), 4 * _MOST_SUBSTEPS) for own in (step, better))
@@ -62,28 +65,44 @@ def bias_warning(dynamics: Dynamics, paths: Array, step: float, every: int, chai
 
     It is measured against the SDE or, for a model that was learned as a chain, against that chain.
     """
-    steps, count = (paths.shape[1] - 1) * every, paths.shape[0] * paths.shape[1]
-    if not steps or np.isclose(step, chain_step or 0, rtol=1e-6, atol=0):
+    duration = (paths.shape[1] - 1) * every * step
+    if not duration or np.isclose(step, chain_step or 0, rtol=1e-6, atol=0):
         return ""
-    rng = np.random.default_rng(0)
-    local = rates(dynamics, paths.reshape(count, -1)[rng.integers(count, size=256)])
-    if max(step, chain_step or 0) * local.pace(steps * step) < _HARMLESS:
+    local, rng, remedy = (
+        rates_along(dynamics, paths, step),
+        np.random.default_rng(0),
+        _remedy(step * every, chain_step),
+    )
+    if max(step, chain_step or 0) * local.pace(duration) < _HARMLESS:
         return ""
-    trial = _Trial.of(local, step, chain_step, steps * step, dynamics.dimension)
+    trial = _Trial.of(local, step, chain_step, duration, dynamics.dimension)
+    fed = step * local.pumping(duration) / 2
+    if not chain_step and fed > VISIBLE and trial.records * trial.spacing < 0.9 * _settling(local, duration):
+        # No trial of a bearable length would show it.
+        amount = f"about {fed / (1 - fed):.0%}" if fed < 0.75 else "several times"
+        finding = f"It feeds their oscillation, whose variance is {amount} too high"
+        return f"step: {step:g} biases these paths. {finding}. {remedy}"
     latest = max(0, int(paths.shape[1] - 1 - trial.records * trial.spacing / (step * every)))
     starts = paths[rng.integers(len(paths), size=trial.paths), rng.integers(latest + 1, size=trial.paths)]
     try:
         used, better = (trial.run(dynamics, starts, gap, seed) for seed, gap in enumerate(trial.gaps))
     except DivergenceError:
-        return f"step: at {step:g}, paths like these diverge. {_remedy(step * every)}"
+        return f"step: at {step:g}, paths like these diverge. {remedy}"
     findings = list(_biases(dynamics, used, better, trial.spacing))
     if not any(finding.score > _CERTAIN for finding in findings):
         return ""
     right = f"at the model's own step, {chain_step:g}" if chain_step else "with a short step"
-    return f"step: {step:g} biases these paths. {max(findings).text} {right}. {_remedy(step * every)}"
+    return f"step: {step:g} biases these paths. {max(findings).text} {right}. {remedy}"
 
 
-def _remedy(interval: float) -> str:
+def _settling(local: Rates, duration: float) -> float:
+    """The time in which a bias builds up. A step feeds an oscillation slowly, against its damping."""
+    return 10 / max(local.damping if local.frequency else local.drift, 10 / duration)
+
+
+def _remedy(interval: float, chain_step: float | None) -> str:
+    if chain_step:
+        return f"It was learned as a chain, so give an interval that is a multiple of {chain_step:g}."
     return f"For states {interval:g} apart, give interval={interval:g} and no step."
 
 

@@ -143,11 +143,11 @@ class Ensemble:
         self, buffers: "_Buffers", first: int, stop: int, gaps: tuple[int, int], sums: Any = None
     ) -> None:
         after = self._launch(buffers, first, stop, gaps, sums)
-        if not (np.abs(after[:, : self.paths]) < _DIVERGED).all():
-            raise self._divergence()
         odd = stop // 2 - first // 2
-        self._state = after
-        self.steps_taken += odd * gaps[1] + (stop - first - odd) * gaps[0]
+        end = self.steps_taken + odd * gaps[1] + (stop - first - odd) * gaps[0]
+        if not (np.abs(after[:, : self.paths]) < _DIVERGED).all():
+            raise self._divergence(end)
+        self._state, self.steps_taken = after, end
 
     def _launch(self, buffers: "_Buffers", first: int, stop: int, gaps: tuple[int, int], sums: Any) -> Array:
         state, every = self._device.per_path(self._state), buffers.meter.every
@@ -159,10 +159,11 @@ class Ensemble:
         self._device.launch(arrays, self.first_path, *shared)
         return self._device.fetch(state)
 
-    def _divergence(self) -> DivergenceError:
+    def _divergence(self, end: int) -> DivergenceError:
         """Find the first bad step, by running again from the last good state in ever shorter jumps."""
         buffers, jump = self._plain_buffers(1), 4096
         while True:
+            jump = min(jump, end - self.steps_taken)  # A path that is too large there may come back later.
             after = self._launch(buffers, 0, 1, (jump, 0), None)
             bad = np.argwhere(~(np.abs(after[:, : self.paths]) < _DIVERGED))
             if not len(bad):

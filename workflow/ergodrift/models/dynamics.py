@@ -109,14 +109,15 @@ class Dynamics(Part):
         return Formulas(tuple(map(str, texts)), self.variables, parameters)
 
     def jacobian(self, x: Array, scale: Array | float = 1.0) -> Array:
-        """∂bᵢ/∂xⱼ, of shape `(n, d, d)`, by central differences on the variables' `scale`."""
-        d, sizes = self.dimension, np.broadcast_to(1e-5 * np.asarray(scale), self.dimension)
-        shifts, slopes = np.stack([np.diag(sizes), -np.diag(sizes)]), []
+        """∂bᵢ/∂xⱼ, of shape `(n, d, d)`, by central differences over 10⁻⁵ of `scale`, `(d,)` or `(n, d)`."""
+        d, slopes = self.dimension, []
         # One call serves many states, since a written drift costs as much for one as for a thousand.
-        for block in np.array_split(x, max(1, min(len(x), len(x) * d * d // 2**18))):
-            values = self.drift.evaluate((block[:, None, None] + shifts).reshape(-1, d))
+        both = np.stack(np.broadcast_arrays(x, 1e-5 * np.asarray(scale)), axis=1)
+        for block in np.array_split(both, max(1, min(len(x), len(x) * d * d // 2**18))):
+            states, sizes = block[:, 0, None, None], block[:, 1, None, None]
+            values = self.drift.evaluate((states + sizes * np.stack([np.eye(d), -np.eye(d)])).reshape(-1, d))
             ahead, behind = values.reshape(-1, 2, d, d).swapaxes(0, 1)
-            slopes.append((ahead - behind).mT / (2 * sizes))
+            slopes.append((ahead - behind).mT / (2 * sizes[:, 0]))
         return np.concatenate(slopes)
 
 

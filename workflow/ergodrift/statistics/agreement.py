@@ -34,8 +34,8 @@ def require_agreement(exact: xr.Dataset, simulated: xr.Dataset, dimension: int) 
             f"the two references disagree, so no error could be trusted. The {name} of "
             f"{worst['variable'].item()}{lag} is {exact[name].values[at]:.6g} on the grid and "
             f"{simulated[name].values[at]:.6g} in a long run, {worst.item():.3g} standard errors apart. "
-            "Check that paths reach every well, and that the tails are light enough for a fourth moment. If "
-            "both hold, this is a fault in ergodrift."
+            "If paths seldom reach some well, raise the noise, or give bounds that keep the system to the "
+            "others. Tails too heavy for a fourth moment do this too. Otherwise it is a fault in ergodrift."
         )
     return float(worst)
 

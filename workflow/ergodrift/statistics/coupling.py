@@ -44,27 +44,36 @@ def second_model(design: Design, sums: Sums, reference: Statistics) -> tuple[Sta
     values = {name: reference[name] + difference[name] for name in difference}
     one_sample = 1 / (sums.count.sum() * np.diff(design.edges))
     first, second = (design.jackknife(sums, model)["density"] for model in range(2))
-    rough, smooth = _densities(reference["density"], first, second, one_sample)
-    density, error = (own["density"] for own in value_and_error({"density": smooth}))
-    # The second pass's correction stands for the blur that is left, but passes through zero on its own.
-    error = np.hypot(error, maximum_filter1d(np.abs(density - rough[0]), 7))
+    density, error = _density(reference["density"], first, second, one_sample)
     return non_negative(values | {"density": density}), errors | {"density": error}
 
 
-def _densities(reference: Array, first: Array, second: Array, one_sample: Array) -> tuple[Array, Array]:
-    """The reference times a smooth ratio of the two histograms, before and after a correction for the blur.
+def _density(reference: Array, first: Array, second: Array, one_sample: Array) -> tuple[Array, Array]:
+    """A smooth density from the jackknives of two coupled histograms, and its error.
 
-    Their difference would be jagged and could be negative. Both histograms owe most of their error to the
-    noise that they share, which `luck` measures.
+    Their difference would be jagged and could be negative. Both owe most of their error to the noise that
+    they share, which `luck` measures. The density is a smooth factor times a shape: the reference, which
+    keeps its sharp features, or a constant, if the second histogram does not have them.
     """
     smoothed = partial(gaussian_filter1d, sigma=_BANDWIDTH * reference.shape[-1], mode="constant")
     luck = (first + one_sample) / (reference + one_sample)
-    mass = (second + reference - first).sum(axis=-1, keepdims=True)
-    passes = [reference + one_sample * ((reference > 0) | (second > 0))]
-    for _ in range(2):
-        density = passes[-1] * smoothed(second) / (smoothed(luck * passes[-1]) + 1e-300)
-        passes.append(density * np.maximum(mass, 0) / (density.sum(axis=-1, keepdims=True) + 1e-300))
-    return passes[1], passes[2]
+    mass = np.maximum((second + reference - first).sum(axis=-1, keepdims=True), 0)
+
+    def refined(density: Array) -> Array:
+        density = density * smoothed(second) / (smoothed(luck * density) + 1e-300)
+        return density * mass / (density.sum(axis=-1, keepdims=True) + 1e-300)
+
+    candidates = []
+    for shape in reference + one_sample * ((reference > 0) | (second > 0)), np.ones_like(reference):
+        rough = refined(shape)
+        density, error = (own["density"] for own in value_and_error({"density": refined(rough)}))
+        # The second pass's correction stands for the blur that is left, but passes through zero on its own.
+        error = np.hypot(error, maximum_filter1d(np.abs(density - rough[0]), 7))
+        misfit = ((np.sqrt(luck[0] * density) - np.sqrt(second[0])) ** 2).sum(axis=-1, keepdims=True)
+        candidates.append((misfit, np.stack([density, error])))
+    (sharp_misfit, sharp), (plain_misfit, plain) = candidates
+    density, error = np.where(sharp_misfit <= plain_misfit, sharp, plain)
+    return density, error
 
 
 def is_resolved(design: Design, sums: Sums, data_share: float, pinned: Array) -> bool:

@@ -33,7 +33,7 @@ class Design:
         gap = _commensurate(max(1, round(span / delays)), int(np.gcd.reduce(_bracket(lags, step)[0].ravel())))
         count = int(np.clip(span / gap, 16, delays))
         low, high = np.quantile(survey.states, [0.0005, 0.9995], axis=0)
-        margin = np.where(high > low, 0.15 * (high - low), 0.5)
+        margin = np.where(high - low > 1e-9 * np.abs(high), 0.15 * (high - low), 0.5)
         # A bin that straddled a bound would show half the density there. One on it must hold its states.
         lower, upper = survey.limits + 1e-9 * np.outer([-1, 1], margin)
         edges = np.linspace(

@@ -25,23 +25,30 @@ class Rates(NamedTuple):
         return max(self.stiffness, self.driving / 2)
 
     def pace(self, time: float) -> float:
-        """A step δ biases a run of this length by about δ·pace/2.
+        """A step δ biases a run of this length by about δ·pace/2."""
+        return max(self.drift, self.spreading, self.pumping(time))
 
-        Each step feeds an oscillation with energy at the rate δω², which only the damping takes away.
-        """
-        return max(self.drift, self.spreading, self.frequency**2 / max(self.damping, 1 / time))
+    def pumping(self, time: float) -> float:
+        """Each step feeds an oscillation with energy at the rate δω², which only the damping takes away."""
+        return self.frequency**2 / max(self.damping, 1 / time)
 
 
-def rates(dynamics: Dynamics, states: Array) -> Rates:
+def rates(dynamics: Dynamics, states: Array, step: float = 0.0) -> Rates:
+    """With `step`, slopes are taken over one step's reach, which also shows a jump or a bend of the drift."""
     states = states[:, : dynamics.dimension]
     spread = np.where((spread := states.std(axis=0)) > 1e-9 * np.abs(states).max(axis=0), spread, 0)
     count = int(np.clip(_JACOBIAN_ENTRIES // dynamics.dimension**2, 4, _MOST_STATES))
     some = states[:: max(1, len(states) // count)]
     with np.errstate(all="ignore"):
         scale = np.where(spread > 0, spread, np.where(some.any(axis=0), np.abs(some).max(axis=0), 1))
-        jacobian, drift, diffusion = map(
-            _finite, (dynamics.jacobian(some, scale), dynamics.drift.evaluate(some), dynamics.diffusion(some))
-        )
+        drift, diffusion = _finite(dynamics.drift.evaluate(some)), _finite(dynamics.diffusion(some))
+        reach = np.abs(drift) * step + np.sqrt(np.einsum("nii->ni", diffusion) * step)
+        # Half the way to a bound, beyond which the drift may not be defined.
+        room = np.minimum(some - dynamics.limits[0], dynamics.limits[1] - some) / 2
+        jacobian = dynamics.jacobian(some, np.maximum(scale, 1e5 * np.minimum(reach, room)))
+        if step and not np.isfinite(jacobian).all():
+            jacobian = np.where(np.isfinite(jacobian), jacobian, dynamics.jacobian(some, scale))
+        jacobian = _finite(jacobian)
         values = np.linalg.eigvals(jacobian)
         # No eigenvalue shows how fast one variable drives another. By Itô's formula, db = J b dt + J σ dW.
         size = np.where(spread > 0, (drift**2).mean(axis=0), 0)
@@ -59,6 +66,14 @@ def rate_at_start(dynamics: Dynamics, starts: Array) -> float:
     """Taken just beside the starts, which are often round numbers at which a formula has a jump."""
     beside = starts + 1e-3 * np.where(starts == 0, 1, starts)
     return rates(dynamics, np.clip(beside, *dynamics.limits)).stiffness
+
+
+def rates_along(dynamics: Dynamics, paths: Array, step: float) -> Rates:
+    """At states from all over `(path, time, variable)`."""
+    states = paths.reshape(-1, paths.shape[-1])
+    return rates(
+        dynamics, states[np.random.default_rng(0).integers(len(states), size=2 * _MOST_STATES)], step
+    )
 
 
 def round_down(step: float) -> float:

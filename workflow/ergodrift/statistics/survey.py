@@ -6,7 +6,7 @@ import numpy as np
 
 from ergodrift.engine.ensemble import Ensemble, Seed
 from ergodrift.engine.tables import tabulated
-from ergodrift.errors import ComputationError, DivergenceError, NoInvariantLawError
+from ergodrift.errors import ComputationError, DivergenceError, InputError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics, limits_of
 from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.lockstep import (
@@ -25,7 +25,7 @@ _FIRST_SPACING = 256
 # From here on, an oscillation that has not faded is taken to last.
 _CYCLE_SPACING = 4096
 _MAX_WORK = 2**18
-_FADED = 0.1
+_FADED, _LOST = 0.1, 1e-15
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,11 @@ def survey(dynamics: Dynamics, step: float, seed: Seed = 0, observables: Field |
         window = window[:, _RECORDS // 2 :]
         if (fading := _fading_lags(window)).max() <= _LAGS / 4 and not lockstep:
             break
+        if 0 < (stiffness := rates(dynamics, window[:, -1]).stiffness) * step < _LOST:
+            raise InputError(
+                f"step: {step:g} is lost in rounding beside the model's time scale, {1 / stiffness:.3g}. "
+                "Leave it out for the SDE itself."
+            )
         if lockstep or (spacing >= _CYCLE_SPACING and averages_agree(window)):
             pilot = Ensemble([tabulated(dynamics)], step, _PATHS, seed, observables=observables, threads=1)
             pilot.restart(window[:, -1, : dynamics.dimension])
@@ -148,15 +153,15 @@ def choose_step(dynamics: Dynamics, seed: Seed = 0, observables: Field | None = 
                 raise
             step = round_down(step / 10)
             continue
-        safe = _safe_step(dynamics, found)
+        safe = _safe_step(dynamics, found, step)
         if safe / 5 <= step <= safe * 1.5 or not np.isfinite(safe) or not attempts_left:
             break
         step = round_down(safe)
     return step, found
 
 
-def _safe_step(dynamics: Dynamics, found: Survey) -> float:
-    local = rates(dynamics, found.states)
+def _safe_step(dynamics: Dynamics, found: Survey, step: float) -> float:
+    local = rates(dynamics, found.states, step)
     rate = max(local.drift, local.spreading)
     # An oscillation is damped no faster than its correlation fades.
     pumping = min(local.frequency**2 * found.correlation_time, 50 * rate)

@@ -6,6 +6,8 @@ Files hold only the kinds' and the fields' names, so classes and attributes can 
 from ergodrift.models.changes import Misfit
 from ergodrift.models.circles import GuardedArcs, OnCircles
 from ergodrift.models.dynamics import MAX_VARIABLES, Dynamics
+from ergodrift.models.equation import Equation
+from ergodrift.models.estimates import Estimates
 from ergodrift.models.expressions import MAX_LENGTH
 from ergodrift.models.features import KERNELS, KernelSections, ReLU
 from ergodrift.models.fields import Affine, Expansion, Formulas, Standardised, Sum
@@ -13,7 +15,7 @@ from ergodrift.models.noise import ConstantNoise, Noise, StateNoise
 from ergodrift.models.parts import Field
 from ergodrift.models.products import Products
 from ergodrift.models.tails import Guarded, Region
-from ergodrift.models.uncertainty import Uncertain, UncertainNoise
+from ergodrift.models.uncertainty import Uncertain, UncertainFormulas, UncertainNoise
 from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
 from ergodrift.storage.types import (
     Choice,
@@ -41,7 +43,7 @@ VARIABLE, SOURCE = Dimension("variable", MAX_VARIABLES), Dimension("source", MAX
 # An angle is two inputs, and the features of an affine field are its outputs.
 INPUT, OUTPUT, OTHER = (Dimension(name, 2 * MAX_VARIABLES) for name in ("input", "output", "other"))
 FEATURE, FACTOR, ITEM = (Dimension(name, _MANY) for name in ("feature", "factor", "item"))
-KERNEL = Dimension("kernel", 64)
+KERNEL, PARAMETER = Dimension("kernel", 64), Dimension("parameter", _MANY)
 
 MODEL, FUNCTION, NOISE = Nested("model", Dynamics), Nested("function", Field), Nested("noise", Noise)
 REGION = Nested("region", Region)
@@ -51,6 +53,12 @@ NAMES = List(Text(1000), VARIABLE)
 ANGLES = List(Row(INDEX, NUMBER, NUMBER), VARIABLE)
 
 _FIRST_FACTOR = "first", Integer(0, _MANY)
+_FORMULAS: dict[str, tuple[str, Type]] = {
+    "expressions": ("texts", List(Text(MAX_LENGTH), ITEM)),
+    "variables": ("variables", NAMES),
+    "parameters": ("parameters", Maybe(Named(NUMBER), {})),
+    "clip_roots": ("clip_roots", Flag()),
+}
 _TAILS: dict[str, tuple[str, Type]] = {
     "function": ("inner", FUNCTION),
     "region": ("region", REGION),
@@ -75,15 +83,38 @@ KINDS = (
         bounds=Maybe(Named(Row(Maybe(NUMBER), Maybe(NUMBER))), {}),
         periods=Maybe(Named(Row(NUMBER, NUMBER)), {}),
         notes=Maybe(Named(Json()), {}),
+        equation=Maybe(Nested("equation", Equation)),
+        estimates=Maybe(Nested("estimates", Estimates)),
+    ),
+    Kind(
+        "equation",
+        Equation,
+        drift=List(Text(MAX_LENGTH), VARIABLE),
+        noise=List(List(Text(MAX_LENGTH), SOURCE), VARIABLE),
+        parameters=Named(NUMBER),
+    ),
+    Kind(
+        "parameter_estimates",
+        Estimates,
+        names=List(Text(2000), PARAMETER),
+        estimate=Numbers(PARAMETER),
+        standard_error=Numbers(PARAMETER),
+        low=Numbers(PARAMETER),
+        high=Numbers(PARAMETER),
+        log_likelihood=NUMBER,
+        rank=Integer(0, _MANY),
+        samples=Integer(1, 2**53),
+        record_hash=("record", Text(64)),
     ),
     # Functions of the state
+    Kind("formulas", Formulas, **_FORMULAS),
     Kind(
-        "formulas",
-        Formulas,
-        expressions=("texts", List(Text(MAX_LENGTH), ITEM)),
-        variables=NAMES,
-        parameters=Maybe(Named(NUMBER), {}),
-        clip_roots=Flag(),
+        "estimated_formulas",
+        UncertainFormulas,
+        **_FORMULAS,
+        free=List(Text(1000), PARAMETER),
+        covariance_factors=("modes", Numbers(FACTOR, PARAMETER)),
+        first_factor=_FIRST_FACTOR,
     ),
     Kind("affine", Affine, matrix=Numbers(OUTPUT, INPUT), offset=Numbers(OUTPUT)),
     Kind("sum", Sum, terms=("parts", List(FUNCTION, ITEM))),

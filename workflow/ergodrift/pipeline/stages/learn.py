@@ -10,7 +10,7 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import subsample, survey
-from ergodrift.storage import datasets as storage
+from ergodrift.storage import datasets
 
 
 def run(job: Job) -> None:
@@ -27,11 +27,11 @@ def run(job: Job) -> None:
         return model
 
     with subsample.samples(job, settings["samples"]) as samples_of:
-        outputs.write_replicates(job, learn, lambda models: _labelled(list(models)), storage.from_dataset)
+        outputs.write_replicates(job, learn, lambda models: _labelled(list(models)), datasets.from_dataset)
 
 
 def _labelled(models: list[Dynamics]) -> xr.Dataset:
     errors = {
         name: ("replicate", [model.notes[name] for model in models]) for name in ("epsilon", "drift_error")
     }
-    return storage.to_dataset(models).assign(errors)
+    return datasets.to_dataset(models).assign(errors)

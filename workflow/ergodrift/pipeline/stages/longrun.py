@@ -1,6 +1,7 @@
 """Runs each learned model beside the true chain, on the same noise, and keeps their running sums."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -94,4 +95,5 @@ def unpack(dataset: xr.Dataset) -> list[Sums]:
 def design(job: Job, found: Survey) -> Design:
     step = job.parameters["system"]["step"]
     lags = job.parameters["lags"] or [round(max(1, float(f"{found.correlation_time / step:.1g}")) * step, 12)]
-    return Design.from_survey(found, step, lags, delays=48, bins=64)
+    unbounded = replace(found, dynamics=replace(found.dynamics, bounds={}))  # As a learned model may be.
+    return Design.from_survey(unbounded, step, lags, delays=48, bins=64)
