@@ -112,7 +112,7 @@ def fits(folder: Path) -> Iterator[list[str]]:
     """One record through all three interfaces. The command and the workflow also check it and draw it."""
     sizes = 10**4, 10**6
     files = {count: write_record(folder / f"{count}.csv", count) for count in sizes}
-    fitting = "import sys, ergodrift; ergodrift.fit(sys.argv[1]).statistics([1])"
+    fitting = "import sys, ergodrift; ergodrift.fit(sys.argv[1], check=False).statistics([1])"
     yield row("`fit` and `statistics` in Python", "rows", sizes, lambda n: ("-c", fitting, files[n]))
     command = *ERGODRIFT, "fit", "--out"
     yield row("`ergodrift fit`, with figures", "rows", sizes, lambda n: (*command, folder / str(n), files[n]))

@@ -87,7 +87,7 @@ def fit(kind, seed):
     starts = {name: value * rng.choice([0.5, 2]) for name, value in truth.items()}
     options = {"measurement_noise": "auto" if kind.error else 0, "exposure": int(kind.averaged)}
     sde = ergodrift.SDE(**equation, parameters=starts)
-    table = ergodrift.fit(data, model=sde, seed=seed, **options).parameters
+    table = ergodrift.fit(data, model=sde, seed=seed, check=False, **options).parameters
     return table, [*truth.values(), *[kind.error] * bool(kind.error)]
 
 

@@ -6,10 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import ergodrift
 from ergodrift.learn import learner_class
 from ergodrift.learn.samples import Samples
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import from_expressions
+
+
+def unchecked_fit(*arguments, **options):
+    """For tests of what is learned. The checks have their own, and take longer than most fits."""
+    return ergodrift.fit(*arguments, check=False, **options)
 
 
 def system(name, dimension=None):

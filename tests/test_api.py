@@ -7,6 +7,7 @@ import xarray as xr
 
 import ergodrift
 from ergodrift import SDE, InputError
+from examples import unchecked_fit
 
 LINE = SDE(["x"], ["-x"], [[1]])
 PLANE = SDE(["x", "y"], ["-x", "-3*y"], np.eye(2))
@@ -76,7 +77,7 @@ def test_a_wrong_argument_is_refused_by_name(call, place):
 )
 def test_an_absurd_setting_of_a_fit_is_refused_by_name(path, options, place):
     with pytest.raises(InputError, match=place):
-        ergodrift.fit(path, **options)
+        unchecked_fit(path, **options)
 
 
 def test_numpy_numbers_are_saved_and_the_home_folder_is_understood(tmp_path, monkeypatch):
@@ -109,7 +110,7 @@ def test_an_angle_starts_within_its_range():
 def test_a_fit_of_simulated_paths_keeps_their_variable(path, tmp_path):
     path.to_netcdf(tmp_path / "paths.nc")
     for data in path, path.sel(variable="x"), tmp_path / "paths.nc":
-        assert ergodrift.fit(data, learner="linear").variables == ["x"]
+        assert unchecked_fit(data, learner="linear").variables == ["x"]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_a_fit_of_simulated_paths_keeps_their_variable(path, tmp_path):
 def test_questions_and_terms_can_name_any_column(path, column, typed):
     def passage(column, typed):
         data = pd.DataFrame({column: path.values.ravel()})
-        model = ergodrift.fit(data, dt=0.1, learner="terms", terms=[1, typed])
+        model = unchecked_fit(data, dt=0.1, learner="terms", terms=[1, typed])
         return model.passage_time([0], f"{typed} > 1", intervals=False).time.item()
 
     assert passage(column, typed) == passage("x", "x")

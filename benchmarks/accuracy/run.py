@@ -33,7 +33,7 @@ def saved_records(case: Case, stem: Path, count: int) -> list[Path]:
 def ours(case: Case, path: Path) -> list[float]:
     """The two errors, the CPU time, and the size of the measurement noise that was found."""
     saved, began = np.load(path), time.process_time()
-    model = ergodrift.fit(saved["record"], dt=case.step)
+    model = ergodrift.fit(saved["record"], dt=case.step, check=False)
     seconds, states = time.process_time() - began, saved["states"]
     observed = case.truth.variables
     if len(model.variables) > len(observed):

@@ -23,6 +23,7 @@ from ergodrift.learn.samples import Samples
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.statistics.results import LAYOUT
 from ergodrift.storage import artifacts
+from examples import unchecked_fit
 from fit_cases import command, ou, summary_in, write_csv
 from studies import run_here, write_series
 
@@ -37,7 +38,7 @@ def well_record():
 
 @cache
 def learned_well():
-    return ergodrift.fit(well_record(), dt=0.05)
+    return unchecked_fit(well_record(), dt=0.05)
 
 
 def spread(result, name):
@@ -54,7 +55,7 @@ def autoregression(keep, variance, count):
 @pytest.mark.parametrize("step", [0.1, 0.7])
 def test_widths_are_those_of_an_autoregression_and_survive_saving(learner, step, tmp_path):
     data = ou(20_000, step)
-    model = ergodrift.fit(data, dt=step, learner=learner, **LEARNERS[learner])
+    model = unchecked_fit(data, dt=step, learner=learner, **LEARNERS[learner])
     model.save(tmp_path / "model.nc")
     found, loaded = (
         own.statistics([step], step=model.dynamics.chain_step)
@@ -68,14 +69,14 @@ def test_widths_are_those_of_an_autoregression_and_survive_saving(learner, step,
 
 def test_three_linear_variables_in_closed_form():
     data = np.column_stack([ou(10_000, 0.2, rate, seed=k) for k, rate in enumerate((0.5, 1, 2))])
-    found = ergodrift.fit(data * [1, 1e4, 1e-4], dt=0.2, learner="linear").statistics([0.2], step=0.2)
+    found = unchecked_fit(data * [1, 1e4, 1e-4], dt=0.2, learner="linear").statistics([0.2], step=0.2)
     expected = autoregression(found.autocorrelation.values[:, 0], found.variance.values, len(data))
     widths = np.array([spread(found, name) for name in ("mean", "variance", "autocorrelation")])
     assert widths == pytest.approx(expected, rel=0.1)
 
 
 def test_coupled_runs_give_the_widths_that_the_grid_does():
-    model = ergodrift.fit(well_record(), dt=0.05, learner="terms", terms=[1, "x", "x^2", "x^3"]).dynamics
+    model = unchecked_fit(well_record(), dt=0.05, learner="terms", terms=[1, "x", "x^2", "x^3"]).dynamics
     frame = Frame.of(model, SDE.from_dynamics(model).statistics([1], step=0.05, intervals=False), 0.05, None)
     gauges = next(budget.gauges(model, frame))[0], RunGauge(model, frame, 32, 100 * frame.time, 0, threads=1)
     grid, run = (reaches(gauge, gauge.law, {}, 32)["drift"] for gauge in gauges)
@@ -86,7 +87,7 @@ def test_coupled_runs_give_the_widths_that_the_grid_does():
 @pytest.mark.parametrize("method", [{}, {"method": "simulation", "paths": 32, "duration": 200, "threads": 1}])
 def test_every_statistic_has_an_interval_within_its_natural_range(method):
     truth = SDE(["x"], ["1 - x"], [["sqrt(x)"]], bounds={"x": (0, None)})
-    model = ergodrift.fit(truth.simulate(60, 0.005, every=10, threads=1).values[0], dt=0.05)
+    model = unchecked_fit(truth.simulate(60, 0.005, every=10, threads=1).values[0], dt=0.05)
     found = model.statistics([0, 0.05, 3], observables={"rare": "x > 3"}, **method)
     for name in LAYOUT:
         assert ((found[f"{name}_low"] <= found[name]) & (found[name] <= found[f"{name}_high"])).all(), name
@@ -97,14 +98,14 @@ def test_every_statistic_has_an_interval_within_its_natural_range(method):
 
 def test_the_interval_of_a_wrong_form_reaches_the_truth():
     truth = WELL.statistics([1]).autocorrelation.item()
-    found = ergodrift.fit(well_record(), dt=0.05, learner="linear").error_budget([1], step=0.05).squeeze()
+    found = unchecked_fit(well_record(), dt=0.05, learner="linear").error_budget([1], step=0.05).squeeze()
     assert abs(found.autocorrelation - truth) > 2 * found.autocorrelation_budget.sel(source="drift")
     assert found.autocorrelation_low < truth < found.autocorrelation_high
 
 
 def test_the_budget_shows_the_step_s_error_and_the_record_needed():
     data = ou(20_000, 0.5)
-    model = ergodrift.fit(data, dt=0.5, learner="linear")
+    model = unchecked_fit(data, dt=0.5, learner="linear")
     found = model.error_budget(accuracy=0.01).squeeze()
     gap = abs(found.variance.item() - model.statistics(step=0.5).variance.item())
     assert found.variance_budget.sel(source="time step").item() == pytest.approx(gap, rel=0.2)
@@ -137,7 +138,7 @@ def test_an_answer_beyond_the_data_says_so(start, target, reason):
 
 def test_hidden_variables_need_not_be_named():
     record = SDE.catalogue("langevin", depth=0).simulate(1000, 0.005, every=20, threads=1).values[0, :, 0]
-    model = ergodrift.fit(record, dt=0.1)
+    model = unchecked_fit(record, dt=0.1)
     assert len(model.variables) == 2
     found = model.response(["1"]).isel(variable=0)
     assert 0.5 < found.mean_low < 1 < found.mean_high < 1.5
@@ -196,7 +197,7 @@ def test_a_new_question_in_the_workflow_learns_nothing_again(tmp_path):
 
 
 def test_all_the_models_behind_an_interval_share_one_kernel():
-    model = ergodrift.fit(np.column_stack([ou(2000, 0.1, seed=k) for k in range(5)]), dt=0.1).dynamics
+    model = unchecked_fit(np.column_stack([ou(2000, 0.1, seed=k) for k in range(5)]), dt=0.1).dynamics
     sources = []
 
     def read(nearby):

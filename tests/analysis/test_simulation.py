@@ -9,6 +9,7 @@ import pytest
 
 import ergodrift
 from ergodrift import SDE
+from examples import unchecked_fit
 
 OU, WELL = SDE(["x"], ["-x"], [[1]]), SDE(["x"], ["x - x**3"], [[0.7]])
 PATHS = 20_000
@@ -124,7 +125,7 @@ def test_a_short_step_that_feeds_an_oscillation_is_noticed():
 
 
 def test_a_monthly_model_at_monthly_intervals_has_its_own_variance():
-    model = ergodrift.fit(Path(__file__).parents[2] / "resources/elnino.csv")
+    model = unchecked_fit(Path(__file__).parents[2] / "resources/elnino.csv")
     expected = model.statistics(intervals=False)["variance"][0].item()
     each = model.simulate(12000, paths=64, interval=1)[..., 0].var("time").values
     assert abs(each.mean() - expected) < 4 * each.std() / 8 + BIAS * expected
@@ -133,7 +134,7 @@ def test_a_monthly_model_at_monthly_intervals_has_its_own_variance():
 
 
 def test_a_model_that_was_learned_as_a_chain_keeps_to_its_step():
-    model = ergodrift.fit(OU.simulate(20_000, interval=0.5), learner="linear")
+    model = unchecked_fit(OU.simulate(20_000, interval=0.5), learner="linear")
     assert model.simulate(100, interval=2).attrs["step"] == model.simulate(100).attrs["step"] == 0.5
     with warnings.catch_warnings(action="ignore"):
         assert "too low" in model.simulate(1000, 0.01).attrs["warning"]

@@ -30,7 +30,7 @@ def test_bad_keywords_are_named(options, message):
 def test_keywords_are_shared_between_reader_and_learner():
     data = np.column_stack([ou(2000, 0.1), ou(2000, 0.1, seed=1)])
     data[100, 1] = -999
-    model = fit_model(data, 0.1, columns=2, missing=-999, time_unit="day", learner="spectral", modes=3)
+    model = fit_model(data, 0.1, columns=2, missing=-999, time_unit="day", learner="spectral", modes=3).model
     assert model.dimension == 1
     assert model.notes["learner"]["modes"] == 3
     assert (model.notes["increments"], model.notes["time_unit"]) == (1997, "day")

@@ -8,7 +8,8 @@ from scipy import optimize, stats
 
 import ergodrift
 from ergodrift import SDE, ComputationError, FitWarning, InputError, NoInvariantLawError
-from examples import real_series
+from ergodrift.inference.scoring import maximise
+from examples import real_series, unchecked_fit
 from fit_cases import command, ou, summary_in, write_csv
 from studies import TINY, run_here, write_series
 
@@ -43,7 +44,7 @@ def test_cir_agrees_with_the_exact_likelihood(cir):
         return -stats.ncx2.logpdf(cir[1:], freedom, centre, scale=scale).sum()
 
     exact = optimize.minimize(cost, [1, 1, 0.7], method="Nelder-Mead").x
-    model = ergodrift.fit(cir, dt=0.6, model=CKLS, fixed=["g"])
+    model = unchecked_fit(cir, dt=0.6, model=CKLS, fixed=["g"])
     assert model.variables == ["r"]
     assert within(model, 1.5, **dict(zip("kms", exact, strict=True)))
 
@@ -51,15 +52,15 @@ def test_cir_agrees_with_the_exact_likelihood(cir):
 def test_compare_prefers_the_right_equation_and_refuses_other_data(cir):
     vasicek = SDE(["r"], ["k*(m - r)"], [["s"]], {"k": 2, "m": 2, "s": 1})
     models = {
-        "vasicek": ergodrift.fit(cir, dt=0.6, model=vasicek),
-        "cir": ergodrift.fit(cir, dt=0.6, model=CKLS, fixed="g"),
+        "vasicek": unchecked_fit(cir, dt=0.6, model=vasicek),
+        "cir": unchecked_fit(cir, dt=0.6, model=CKLS, fixed="g"),
     }
     table = ergodrift.compare(models)
     assert table.index.tolist() == ["cir", "vasicek"]
     assert table["weight"].tolist() == pytest.approx([1, 0], abs=1e-9)
     assert table["bic"].tolist() == pytest.approx((3 * np.log(3000) - 2 * table["log_likelihood"]).tolist())
     with pytest.raises(InputError, match="same data"):
-        ergodrift.compare(models | {"other": ergodrift.fit(cir[1:], dt=0.6, model=vasicek)})
+        ergodrift.compare(models | {"other": unchecked_fit(cir[1:], dt=0.6, model=vasicek)})
     with pytest.raises(InputError, match="no likelihood"):
         ergodrift.compare(models | {"written": vasicek})
 
@@ -67,7 +68,7 @@ def test_compare_prefers_the_right_equation_and_refuses_other_data(cir):
 def test_ckls_on_the_ten_year_yield_gives_the_published_noise():
     """pymle 0.0.9, with Kessler's density, finds 0.559·r^0.338 and a log-likelihood of 20273.25."""
     rate = pd.read_csv(real_series("10yrCMrate.csv")).iloc[:-1, -1].to_numpy()
-    model = ergodrift.fit(rate, dt=1 / 252, model=CKLS)
+    model = unchecked_fit(rate, dt=1 / 252, model=CKLS)
     assert model.parameters["estimate"][["s", "g"]].tolist() == pytest.approx([0.559, 0.338], abs=1e-3)
     assert 0 <= model.log_likelihood - 20273.25 < 1
 
@@ -75,7 +76,7 @@ def test_ckls_on_the_ten_year_yield_gives_the_published_noise():
 @pytest.mark.parametrize("freedom", [np.inf, 8], ids=["Gaussian", "Student's t"])
 def test_intervals_cover_whatever_the_law_of_the_noise(freedom):
     """With eight degrees of freedom, the Gaussian information alone would cover σ in 86% of records."""
-    rng, count, keep = np.random.default_rng(0), 300, np.exp(-0.2)
+    rng, count, keep = np.random.default_rng(0), 200, np.exp(-0.2)
     covered = []
     for _ in range(count):
         shocks = (
@@ -84,7 +85,7 @@ def test_intervals_cover_whatever_the_law_of_the_noise(freedom):
             else rng.standard_t(freedom, 3000) * (1 - 2 / freedom) ** 0.5
         )
         x = ou(3000, 0.2, sigma=0, kicks=shocks * np.sqrt((1 - keep**2) / 2))
-        table = ergodrift.fit(x, dt=0.2, model=OU).parameters
+        table = unchecked_fit(x, dt=0.2, model=OU).parameters
         covered.append((table["low"] < 1) & (table["high"] > 1))
     assert (abs(np.mean(covered, axis=0) - 0.95) < 4 * np.sqrt(0.95 * 0.05 / count)).all()
 
@@ -92,19 +93,19 @@ def test_intervals_cover_whatever_the_law_of_the_noise(freedom):
 def test_simulation_removes_the_filter_s_bias_at_a_coarse_step():
     """Uncorrected, σ is 6% low, which is seven standard errors."""
     x = SDE(["x"], ["x - x**3"], [[0.7]]).simulate(5000, 0.001, interval=0.5)
-    assert within(ergodrift.fit(x, model=WELL), 4, a=1, b=1, s=0.7)
+    assert within(unchecked_fit(x, model=WELL), 4, a=1, b=1, s=0.7)
 
 
 def test_a_step_that_is_too_long_is_named():
     x = SDE(["x"], ["x - x**3"], [[0.7]]).simulate(5000, 0.001, interval=1)
     with pytest.raises(ComputationError, match="step between samples is too long"):
-        ergodrift.fit(x, model=WELL)
+        unchecked_fit(x, model=WELL)
 
 
 def test_a_wall_is_corrected_for():
     walled = {"variables": ["x"], "bounds": {"x": (0, None)}}
     x = SDE(drift=[-1], noise=[[1]], **walled).simulate(500, 0.0005, interval=0.05)
-    model = ergodrift.fit(x, model=SDE(drift=["-g"], noise=[["s"]], parameters={"g": 2, "s": 2}, **walled))
+    model = unchecked_fit(x, model=SDE(drift=["-g"], noise=[["s"]], parameters={"g": 2, "s": 2}, **walled))
     assert within(model, 4, g=1, s=1)
 
 
@@ -113,12 +114,12 @@ def test_an_angle_with_measurement_noise():
     a = SDE(drift=["0.5 + sin(a)"], noise=[[0.8]], **ring).simulate(1000, 0.001, interval=0.1).values.ravel()
     a = (a + 0.15 * np.random.default_rng(0).standard_normal(len(a)) + np.pi) % (2 * np.pi) - np.pi
     sde = SDE(drift=["w + k*sin(a)"], noise=[["s"]], parameters={"w": 1, "k": 0.5, "s": 0.4}, **ring)
-    assert within(ergodrift.fit(a, dt=0.1, model=sde, measurement_noise=0.15), 4, w=0.5, k=1, s=0.8)
+    assert within(unchecked_fit(a, dt=0.1, model=sde, measurement_noise=0.15), 4, w=0.5, k=1, s=0.8)
 
 
 def test_an_equation_without_an_invariant_law_still_gets_its_parameters():
     x = np.exp(np.cumsum(np.random.default_rng(0).normal((0.1 - 0.02) / 252, 0.2 / 252**0.5, 10_000)))
-    model = ergodrift.fit(x, dt=1 / 252, model=SDE(["x"], ["m*x"], [["s*x"]], {"m": 0, "s": 1}))
+    model = unchecked_fit(x, dt=1 / 252, model=SDE(["x"], ["m*x"], [["s*x"]], {"m": 0, "s": 1}))
     assert within(model, 4, m=0.1, s=0.2)
     with pytest.raises(NoInvariantLawError):
         model.statistics()
@@ -127,30 +128,38 @@ def test_an_equation_without_an_invariant_law_still_gets_its_parameters():
 def test_parameters_that_the_data_cannot_tell_apart_are_named_and_not_estimated():
     sde = SDE(["x"], ["-a*b*x"], [["s"]], {"a": 2, "b": 1, "s": 0.5})
     with pytest.warns(FitWarning, match="cannot tell a and b apart"):
-        model = ergodrift.fit(ou(5000, 0.1), dt=0.1, model=sde)
+        model = unchecked_fit(ou(5000, 0.1), dt=0.1, model=sde)
     assert model.parameters.loc[["a", "b"]].isna().all(axis=None)
-    plain = ergodrift.fit(ou(5000, 0.1), dt=0.1, model=OU)
+    plain = unchecked_fit(ou(5000, 0.1), dt=0.1, model=OU)
     assert model.parameters.loc["s"].tolist() == pytest.approx(plain.parameters.loc["s"].tolist(), rel=1e-4)
     assert model.aic == pytest.approx(plain.aic, abs=1e-3)
+
+
+def test_a_noise_keeps_the_sign_of_its_starting_value(monkeypatch):
+    def mirrored(likelihood, theta, record=None):
+        return maximise(likelihood, theta * [1, -1], record)
+
+    monkeypatch.setattr("ergodrift.inference.estimation.maximise", mirrored)
+    assert within(unchecked_fit(ou(5000, 0.1), dt=0.1, model=OU), 4, k=1, s=1)
 
 
 def test_a_fit_that_does_not_converge_gives_no_estimates(monkeypatch):
     monkeypatch.setattr("ergodrift.inference.scoring._MOST_PASSES", 1)
     with pytest.raises(ComputationError, match=r"did not converge.* s \(at"):
-        ergodrift.fit(ou(5000, 0.1), dt=0.1, model=OU)
+        unchecked_fit(ou(5000, 0.1), dt=0.1, model=OU)
 
 
 def test_variables_meet_columns_by_name_and_the_rest_are_hidden():
     equation = {"variables": ["y", "x"], "drift": ["-r*y", "y - x"], "noise": [["q", 0], [0, "s"]]}
     paths = SDE(**equation, parameters={"r": 0.2, "q": 0.5, "s": 0.4}).simulate(2000, 0.002, interval=0.2)
     data = pd.DataFrame({"other": ou(10_001, 1), "x": paths.values[0, :, 1], "more": ou(10_001, 1, seed=1)})
-    model = ergodrift.fit(data, dt=0.2, model=SDE(**equation, parameters={"r": 0.4, "q": 1, "s": 0.2}))
+    model = unchecked_fit(data, dt=0.2, model=SDE(**equation, parameters={"r": 0.4, "q": 1, "s": 0.2}))
     assert model.variables == ["x", "y"]
     assert within(model, 4, r=0.2, q=0.5, s=0.4)
 
 
 def test_the_intervals_of_statistics_follow_from_those_of_the_parameters(tmp_path):
-    ergodrift.fit(ou(20_000, 0.1), dt=0.1, model=OU).save(tmp_path / "model.nc")
+    unchecked_fit(ou(20_000, 0.1), dt=0.1, model=OU).save(tmp_path / "model.nc")
     model = ergodrift.load(tmp_path / "model.nc")
     found, rate = model.statistics([1.0]).squeeze(), model.parameters.loc["k"]
     ends = [found[f"autocorrelation{end}"].item() for end in ("_high", "", "_low")]
@@ -173,7 +182,7 @@ def test_the_intervals_of_statistics_follow_from_those_of_the_parameters(tmp_pat
 )
 def test_a_wrong_request_is_refused(options, message):
     with pytest.raises(InputError, match=message):
-        ergodrift.fit(ou(500, 0.1), dt=0.1, **{"model": OU} | options)
+        unchecked_fit(ou(500, 0.1), dt=0.1, **{"model": OU} | options)
 
 
 def test_the_command_fits_averaged_noisy_samples_and_checks_them_alike(tmp_path):

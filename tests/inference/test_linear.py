@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import ergodrift
+from examples import unchecked_fit
 from kalman import Linear
 
 ROWS = 400
@@ -48,7 +49,7 @@ def test_the_log_likelihood_is_that_of_an_independent_kalman_filter(system, time
     names = equation["variables"][:observed]
     data = [pd.DataFrame(values, columns=names).assign(t=clock) for clock, _, values in tracks]
     sde = ergodrift.SDE(**equation, parameters={name: 1.3 * value for name, value in truth.items()})
-    model = ergodrift.fit(data, model=sde, measurement_noise="auto" if error else 0, exposure=exposure)
+    model = unchecked_fit(data, model=sde, measurement_noise="auto" if error else 0, exposure=exposure)
 
     def expected(estimates):
         errors = estimates.iloc[len(truth) :].to_numpy() if error else 0.0

@@ -6,6 +6,7 @@ from scipy import special
 
 import ergodrift
 from ergodrift.cli.main import app
+from examples import unchecked_fit
 
 STEP, COUNT, NOISE = 0.02, 50_000, 0.6
 LEARNERS = {
@@ -46,7 +47,7 @@ def colvar(request, tmp_path_factory):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_declared_angle_gives_the_right_noise_drift_and_law(colvar, learner, tmp_path):
     path, pull = colvar
-    ergodrift.fit(path, columns=["psi"], learner=learner, **LEARNERS[learner]).save(tmp_path / "model.nc")
+    unchecked_fit(path, columns=["psi"], learner=learner, **LEARNERS[learner]).save(tmp_path / "model.nc")
     model, x = ergodrift.load(tmp_path / "model.nc"), np.linspace(2.7, 3.6, 7)
     concentration = 2 * pull / NOISE**2
     resultant = special.i1(concentration) / special.i0(concentration)
@@ -77,10 +78,10 @@ def test_an_angle_beside_an_ordinary_variable_goes_through_the_command(colvar, t
 @pytest.mark.parametrize("options", [{}, {"periodic": {"x": (0, 360)}}], ids=["recognised", "stated"])
 def test_an_angle_in_degrees_need_not_be_declared_in_the_file(options):
     degrees = np.degrees(record(0.2)[:, 0]) % 360
-    model = ergodrift.fit(degrees, dt=STEP, learner="linear", **options)
+    model = unchecked_fit(degrees, dt=STEP, learner="linear", **options)
     assert model.diffusion([10.0]).item() == pytest.approx(np.degrees(NOISE) ** 2, rel=4 * np.sqrt(2 / COUNT))
 
 
 def test_a_term_that_is_not_periodic_is_refused_with_one_that_is():
     with pytest.raises(ergodrift.InputError, match=r"'x' changes with each turn.*sin\(2\*pi\*x/360\)"):
-        ergodrift.fit(np.degrees(record(0.2)[:, 0]), dt=STEP, learner="terms", terms=[1, "x"])
+        unchecked_fit(np.degrees(record(0.2)[:, 0]), dt=STEP, learner="terms", terms=[1, "x"])

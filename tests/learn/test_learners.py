@@ -15,7 +15,7 @@ from ergodrift.learn.spectral import Spectral
 from ergodrift.learn.terms import Terms
 from ergodrift.models.fields import Affine
 from ergodrift.statistics.exact import exact_statistics
-from examples import independent_samples, learned, real_series, system
+from examples import independent_samples, learned, real_series, system, unchecked_fit
 
 KERNELS = {
     "linear + gaussian": lambda inner, r: 1 + inner + np.exp(-(r**2) / 2),
@@ -147,7 +147,7 @@ def test_bad_terms_are_named(terms, message):
 
 
 def test_el_nino_drift_matrix():
-    model = ergodrift.fit(
+    model = unchecked_fit(
         real_series("XRO_indices_oras5.nc"), 1 / 12, columns=["Nino34", "WWV"], learner="linear"
     )
     matrix = (model.drift(np.eye(2)) - model.drift(np.zeros(2))).T
@@ -161,6 +161,6 @@ def test_el_nino_coefficients_as_published():
     indices = xr.load_dataset(real_series("XRO_indices_oras5.nc")).sel(time=slice("1979", "2022"))
     names = list(indices.data_vars)
     terms = dict.fromkeys(names, names) | {"Nino34": [*names, "Nino34**2", "Nino34*WWV"]}
-    found = ergodrift.fit(indices, 1 / 12, learner="terms", terms=terms).notes["coefficients"]["Nino34"]
+    found = unchecked_fit(indices, 1 / 12, learner="terms", terms=terms).notes["coefficients"]["Nino34"]
     published = {"Nino34": -1.025, "WWV": 0.1867, "Nino34**2": 0.08506, "Nino34*WWV": 0.081}
     assert {term: found[term] for term in published} == pytest.approx(published, rel=1e-3)

@@ -2,8 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,9 +25,18 @@ from ergodrift.models.estimates import Estimates
 from ergodrift.models.parts import Array
 from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
+from ergodrift.models.verdict import Verdict
 from ergodrift.statistics.methods import statistics
 from ergodrift.storage.artifacts import load_models, save_model
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from ergodrift.fitting import Fit
+    from ergodrift.models.symbolic import Symbolic
+
+# Noise that is not Gaussian leaves the law and the correlations to their own checks.
+_ONLY_EXTREMES = {"normality"}
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
 
@@ -49,6 +60,9 @@ class SDE:
     >>> well.drift([[2.0]])
     array([[-6.]])
     """
+
+    # The data behind a model that was fitted in this process. They are never saved with it.
+    _fit: "Fit | None" = None
 
     def __init__(
         self,
@@ -77,6 +91,11 @@ class SDE:
     def __repr__(self) -> str:
         return f"<ergodrift.SDE in {', '.join(self.variables)}>"
 
+    def _repr_html_(self) -> str:
+        from ergodrift.report.fit.display import as_html
+
+        return as_html(self.dynamics)
+
     @property
     def variables(self) -> list[str]:
         return list(self.dynamics.variables)
@@ -85,6 +104,12 @@ class SDE:
     def notes(self) -> dict[str, Any]:
         """What a fit found: its description, equations, corrections, warnings and audit."""
         return self.dynamics.notes
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The `grade`, `headline` and `findings` of the checks, or None for a model that was not checked."""
+        verdict = self.dynamics.verdict
+        return verdict and replace(verdict, findings=list(verdict.findings))
 
     @property
     def parameters(self) -> pd.DataFrame:
@@ -227,6 +252,7 @@ class SDE:
         """
         forcing = arguments.listed("forcing", [forcing] if np.isscalar(forcing) else forcing)
         lags, step = arguments.times("lags", lags), arguments.step(step)
+        self._warn_of_failed_checks("response", _ONLY_EXTREMES)
         return response(
             self.dynamics, forcing, lags, method, step, observables, intervals, **arguments.run_options(**run)
         )
@@ -241,6 +267,7 @@ class SDE:
         """
         if "duration" in (options := arguments.run_options(**run)):
             raise InputError("duration: each path runs until it reaches the target. Leave it out.")
+        self._warn_of_failed_checks("passage_time")
         return _warned(passage_time(self.dynamics, start, target, method, intervals, **options))
 
     def metastability(self, method: str = "auto", *, intervals: bool = True, **run: Any) -> xr.Dataset:
@@ -248,11 +275,75 @@ class SDE:
 
         `rate` is that of transitions from `state` to `to`. `run` holds the options of a simulation.
         """
+        self._warn_of_failed_checks("metastability")
         return _warned(metastability(self.dynamics, method, intervals, **arguments.run_options(**run)))
+
+    def surrogates(self, count: int = 1, length: int | None = None, seed: int = 0) -> xr.DataArray:
+        """Records over `(path, time, variable)`, measured as the data were.
+
+        They have the data's cycle, averaging and measurement noise, and no hidden variables. By default they
+        have the times or dates and the blanks of the data's longest track. With `length`, and for a model
+        that was loaded, they are at even steps.
+        """
+        from ergodrift.validation.surrogates import surrogates
+
+        if "dt" not in self.notes:
+            raise InputError("surrogates: this model was not fitted to a series. Use `simulate`.")
+        length = None if length is None else arguments.whole("length", length, most=np.inf)
+        count, seed = arguments.whole("count", count), arguments.seed("seed", seed)
+        return surrogates(self.dynamics, self._fit.series if self._fit else None, count, length, seed)
+
+    def summary(self) -> str:
+        """What `ergodrift fit` prints. A loaded model gives its verdict, equations and parameters."""
+        from ergodrift.report.fit.display import Text, as_text
+        from ergodrift.report.fit.summary import summarise
+        from ergodrift.report.fit.terminal import brief
+
+        return Text(
+            brief(summarise(self.dynamics, self._fit.assessment)) if self._fit else as_text(self.dynamics)
+        )
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """One of the report's figures, by its name there. By default the first, which shows the model."""
+        from ergodrift.report.fit.figures import figure_named
+
+        return figure_named(self.dynamics, self._assessment("plot"), name)
+
+    def report(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the folder that `ergodrift fit` writes, and return the path of its page."""
+        from ergodrift.report.fit.folder import write_fit
+
+        write_fit(self.dynamics, self._assessment("report"), place := arguments.path("folder", folder))
+        return place / "report.html"
+
+    def to_sympy(self) -> "Symbolic":
+        """`variables`, `drift` and `noise` (σ) as SymPy objects, and the values of any `parameters`.
+
+        For a learned model they hold within the range of its data, and leave out its tail guard.
+        """
+        from ergodrift.models.symbolic import symbolic
+
+        return symbolic(self.dynamics)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as NetCDF, for `ergodrift.load`."""
         save_model(self.dynamics, arguments.file("path", path))
+
+    def _assessment(self, name: str) -> xr.Dataset:
+        if self._fit is None:
+            raise InputError(
+                f"{name}: it compares a model with its data, which only the result of `fit` holds."
+            )
+        return self._fit.assessment
+
+    def _warn_of_failed_checks(self, name: str, harmless: Set[str] = frozenset(), depth: int = 3) -> None:
+        verdict = self.dynamics.verdict
+        if failed := [check for check in (verdict.failed if verdict else ()) if check not in harmless]:
+            listed = ", ".join(failed).replace("_", " ")
+            message = (
+                f"{name}: this answer is in doubt, as the model fails these checks: {listed}. See `verdict`."
+            )
+            warnings.warn(message, FitWarning, stacklevel=depth)
 
     def _estimates(self, name: str) -> Estimates:
         if self.dynamics.estimates is None:
@@ -272,24 +363,32 @@ class SDE:
         accuracy: float | None = None,
     ) -> xr.Dataset:
         result = statistics(self.dynamics, arguments.times("lags", lags), method, step, observables, **run)
+        self._warn_of_failed_checks("statistics", _ONLY_EXTREMES, depth=4)
         if not intervals:
             return result
         shared = {name: run[name] for name in run.keys() & {"seed", "threads"}}
         return learned_statistics(self.dynamics, result, step, observables, accuracy, **shared)
 
 
-def fit(data: Any, dt: float | None = None, **options: Any) -> SDE:
+def fit(data: Any, dt: float | None = None, *, check: bool = True, **options: Any) -> SDE:
     """Learn an SDE from an array `(n,)` or `(n, d)`, a pandas or xarray object, a path, or a list of them.
 
     `dt` is the time between samples, and overrides any time column. `options` are `learner` (by default
     "auto"), `seed`, the reading options such as `columns` and `time`, and the learner's settings.
     With `model`, an `SDE` whose parameters are starting values, that equation is fitted by its likelihood.
     What was chosen and why is in the model's `notes`.
+
+    The model is then checked against the data, unless `check` is false. A `verdict` of flawed or not
+    stationary raises a `FitWarning`.
     """
     from ergodrift.fitting import fit_model  # The readers and learners are slow to import.
 
-    model = SDE.from_dynamics(fit_model(data, dt, **options))
-    if model.dynamics.estimates and model.parameters["estimate"].isna().any():
+    found = fit_model(data, dt, **options)
+    model = SDE.from_dynamics(found.checked() if check else found.model)
+    model._fit = found
+    if model.verdict and model.verdict.grade in ("flawed", "not stationary"):
+        warnings.warn(str(model.verdict), FitWarning, stacklevel=2)
+    elif model.dynamics.estimates and model.parameters["estimate"].isna().any():
         warnings.warn(model.notes["warnings"][0], FitWarning, stacklevel=2)
     return model
 

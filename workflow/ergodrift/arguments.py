@@ -90,9 +90,13 @@ def named(name: str, value: Any, example: str) -> dict[str, Any]:
     return dict(value or {})
 
 
-def file(name: str, value: Any) -> Path:
+def path(name: str, value: Any) -> Path:
     if not isinstance(value, str | os.PathLike):
-        raise InputError(f"{name} must be the name of a file, not {value!r:.80}.")
-    if (path := Path(value).expanduser()).is_dir():
-        raise InputError(f"{path} is a folder. Name a file, such as {path / 'model.nc'}.")
-    return path
+        raise InputError(f"{name} must be the name of a file or folder, not {value!r:.80}.")
+    return Path(value).expanduser()
+
+
+def file(name: str, value: Any) -> Path:
+    if (found := path(name, value)).is_dir():
+        raise InputError(f"{found} is a folder. Name a file, such as {found / 'model.nc'}.")
+    return found

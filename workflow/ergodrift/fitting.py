@@ -1,14 +1,16 @@
-"""From a user's data to a model. `validation.assess` checks it, and `pipeline.fit_files` writes it out."""
+"""From a user's data to a checked model: read, fit, check."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import xarray as xr
 from pydantic import BaseModel, ValidationError
 
 from ergodrift import arguments
-from ergodrift.errors import InputError, suggest
+from ergodrift.errors import ComputationError, InputError, suggest
 from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.learn.audit import audit
 from ergodrift.learn.grounds import grounded
@@ -17,12 +19,37 @@ from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.mistakes import mistakes
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.verdict import Verdict
+from ergodrift.report.fit.verdict import judged
 from ergodrift.series.options import Column, ReadOptions
 from ergodrift.series.read import read
 from ergodrift.series.series import Series
+from ergodrift.validation.assess import assess
 from ergodrift.validation.states import visited_states
 
 Settings = TypeVar("Settings", bound=BaseModel)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model with the series that it was learned from."""
+
+    model: Dynamics
+    series: Series
+    seed: int
+
+    @cached_property
+    def assessment(self) -> xr.Dataset:
+        return assess(self.model, self.series, (), self.seed)
+
+    def checked(self) -> Dynamics:
+        """The model with its verdict."""
+        try:
+            return judged(self.model, self.assessment)
+        except ComputationError as error:
+            return replace(
+                self.model, verdict=Verdict("flawed", "The model could not be checked.", [str(error)])
+            )
 
 
 def fit_model(
@@ -34,10 +61,11 @@ def fit_model(
     learner: str | None = None,
     seed: int = 0,
     **options: Any,
-) -> Dynamics:
+) -> Fit:
     """Read `data` and learn from it. `options` are the fields of `ReadOptions` and of the learner."""
     reading, chosen = configure(learner, {"dt": dt, "columns": columns, "time": time} | options)
-    return learn_series(Samples.from_series(read_for(chosen, data, reading)), chosen, seed)
+    series = read_for(chosen, data, reading)
+    return Fit(learn_series(Samples.from_series(series), chosen, seed), series, seed)
 
 
 def read_for(learner: Learner, data: Any, reading: ReadOptions) -> Series:

@@ -88,7 +88,7 @@ def fit(
     from ergodrift.files.settings import read_settings
     from ergodrift.fitting import configure, learn_series, read_for
     from ergodrift.learn.samples import Samples
-    from ergodrift.pipeline.fit_files import check_folder, write_fit
+    from ergodrift.report.fit.folder import check_folder, write_fit
     from ergodrift.report.fit.summary import summarise
     from ergodrift.report.fit.terminal import brief
     from ergodrift.validation.assess import assess

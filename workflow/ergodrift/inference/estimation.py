@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from ergodrift.errors import ComputationError
 from ergodrift.inference.correction import corrected, is_needed
-from ergodrift.inference.likelihood import Likelihood
+from ergodrift.inference.likelihood import Evaluation, Likelihood
 from ergodrift.inference.scoring import Information, maximise
 from ergodrift.models.estimates import Estimates
 from ergodrift.models.noise import ConstantNoise
@@ -16,6 +16,7 @@ from ergodrift.models.parts import Array
 
 # A longer record is first fitted on this many rows, where the early passes cost little.
 _PILOT_ROWS = 2**14
+_EQUAL = 1e-4  # in log-likelihood
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
             f"model: the fit did not converge. The likelihood still rises with {moving}. Give other starting "
             "values, or fix a parameter that the data cannot determine."
         )
+    theta, found = _with_signs_of(start, theta, found, likelihood)
     information = Information.of(found.information)
     inverse = (root := information.root()) @ root.T
     # White's sandwich, which needs only the innovations' means and variances to be right.
@@ -80,3 +82,16 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
         record.digest,
     )
     return Result(theta, ConstantNoise.from_diffusion(covariance).matrix.T, estimates, correction)
+
+
+def _with_signs_of(
+    start: Array, theta: Array, found: Evaluation, likelihood: Likelihood
+) -> tuple[Array, Evaluation]:
+    """σ and −σ are one model, and a long step can cross from one to the other. The user's sign stands."""
+    crossed = np.flatnonzero(start * theta < 0)
+    for chosen in [crossed] * (len(crossed) > 1) + list(crossed):
+        mirrored = theta.copy()
+        mirrored[chosen] = np.copysign(theta, start)[chosen]
+        if (there := likelihood(mirrored)).log_likelihood > found.log_likelihood - _EQUAL:
+            theta, found = mirrored, there
+    return theta, found

@@ -17,6 +17,7 @@ def grounded(model: Dynamics, series: Series, states: Array) -> Dynamics:
     """`model` with the record's length and reach in its notes. `states` are spread over the record."""
     notes = {
         "dt": series.step,
+        "first_time": float(series.times[0][0]),
         "increments": series.increments,
         "observed": len(series.variables),
         "visited": _outline(model, series, states),

@@ -15,6 +15,7 @@ from ergodrift.models.fields import Formulas
 from ergodrift.models.noise import ConstantNoise, Noise, StateNoise
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array, Field, Part, axes
+from ergodrift.models.verdict import Verdict
 
 MAX_VARIABLES = 256
 Bounds = Mapping[str, Sequence[float | None]]
@@ -39,6 +40,8 @@ class Dynamics(Part):
     equation: Equation | None = None
     # Of a model that was fitted by its likelihood.
     estimates: Estimates | None = None
+    # Of a model that was checked against its data.
+    verdict: Verdict | None = None
 
     @property
     def dimension(self) -> int:

@@ -1,10 +1,21 @@
 """Products of Chebyshev polynomials and of harmonics: features that cost two operations each."""
 
-from functools import cached_property, reduce
+from functools import cached_property, reduce, singledispatch
 
 import numpy as np
 
 from ergodrift.models.parts import Array, Field, axes
+
+
+@singledispatch
+def basis(u: Array, periodic: bool, top: int) -> list[Array]:
+    """The factors of orders 0 to `top`, by the recurrence that cos nθ and sin nθ share."""
+    found = [np.zeros_like(u) + 1.0, *([np.sin(u), np.cos(u)] if periodic else [np.clip(u, -1.0, 1.0)])]
+    back, twice = len(found) - 1, found[-1] + found[-1]
+    for n in range(len(found), top + 1):
+        product = twice * found[n - back]
+        found.append(product - found[n - 2 * back] if n >= 2 * back else product)
+    return found[: top + 1]
 
 
 class Products(Field):
@@ -28,19 +39,8 @@ class Products(Field):
         return [reduce(np.multiply, [factors[k][n] for k, n in used]) for used in self._used]
 
     def factors(self, axis: int, x: Array, top: int) -> list[Array]:
-        """The factors of orders 0 to `top`, by the recurrence that cos nθ and sin nθ share."""
         middle, half = (self.upper[axis] + self.lower[axis]) / 2, (self.upper[axis] - self.lower[axis]) / 2
-        found = [np.zeros_like(x) + 1.0]
-        if self.periodic[axis]:
-            angle = (x - middle) * (np.pi / half)
-            found += [np.sin(angle), np.cos(angle)]
-        else:
-            found += [np.clip((x - middle) * (1 / half), -1.0, 1.0)]
-        back, twice = len(found) - 1, found[-1] + found[-1]
-        for n in range(len(found), top + 1):
-            product = twice * found[n - back]
-            found.append(product - found[n - 2 * back] if n >= 2 * back else product)
-        return found[: top + 1]
+        return basis((x - middle) * ((np.pi if self.periodic[axis] else 1) / half), self.periodic[axis], top)
 
     @cached_property
     def _tops(self) -> list[int]:

@@ -1,1 +1,1 @@
-"""The study: config, cache keys, artifacts, and one thin module per stage."""
+"""The study: config, cache keys, and one thin module per stage."""

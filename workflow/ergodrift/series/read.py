@@ -99,10 +99,10 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
     step = (
         first.step if regular else sum(t[-1] - t[0] for t in times) / sum(part.increments for part in parts)
     )
-    record = Record(
-        *(np.concatenate(own) for own in zip(*(vars(one).values() for one in records), strict=True))
+    return Series.of(
+        Record.joined(records),
+        **first.facts | {"step": float(step), "warnings": warnings, "regular": regular},
     )
-    return Series.of(record, **first.facts | {"step": float(step), "warnings": warnings, "regular": regular})
 
 
 def _some(labels: list[str]) -> str:

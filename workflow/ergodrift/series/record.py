@@ -1,7 +1,8 @@
 """Every value that was measured, with the gaps and half-filled rows that regression has to leave out."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -23,6 +24,21 @@ class Record:
     # (n,): whether a row is one step after the row before it, and whether it is later on the same track.
     stepped: NDArray[np.bool_]
     continued: NDArray[np.bool_]
+    # Seconds since 1970, if the rows have dates in the ordinary calendar.
+    dates: Array | None = None
+
+    @classmethod
+    def even(cls, rows: int, columns: int, step: float, first: float) -> "Record":
+        """One whole track of zeros."""
+        later = np.arange(rows) > 0
+        return cls(np.zeros((rows, columns)), first + step * np.arange(rows), later, later)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Record"]) -> "Record":
+        columns = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
+        return cls(
+            **{name: np.concatenate(own) for name, own in columns.items() if all(x is not None for x in own)}
+        )
 
     def runs(self) -> list[slice]:
         """The stretches of whole rows that are one step apart."""
@@ -30,7 +46,13 @@ class Record:
         edges = np.flatnonzero(~(self.stepped[1:] & whole[1:] & whole[:-1])) + 1
         return [slice(a, b) for a, b in pairwise([0, *edges.tolist(), len(whole)]) if whole[a]]
 
-    def samples(self, step: float, regular: bool) -> "Sampled":
+    def longest_track(self) -> "Record":
+        edges = np.append(np.flatnonzero(~self.continued), len(self.times))
+        rows = slice(*edges[np.diff(edges).argmax() :][:2])
+        return replace(self, **{name: own[rows] for name, own in vars(self).items() if own is not None})
+
+    def waits(self, step: float, regular: bool) -> tuple[Array, Array]:
+        """Each row's time since the row before, which is infinite for a track's first, and its own step."""
         gaps = np.diff(self.times, prepend=np.nan)
         if regular:
             breaks = np.flatnonzero(~self.stepped)
@@ -38,7 +60,10 @@ class Record:
             near = (np.abs(steps - np.rint(steps)) < _WHOLE) & (steps > 0.5)
             gaps[breaks] = step * np.where(near, np.rint(steps), steps)
         gaps[~self.continued] = np.inf
-        spans = np.minimum(gaps, step) if regular else np.where(self.continued, gaps, step)
+        return gaps, np.minimum(gaps, step) if regular else np.where(self.continued, gaps, step)
+
+    def samples(self, step: float, regular: bool) -> "Sampled":
+        gaps, spans = self.waits(step, regular)
         if (measured := np.asarray(np.isfinite(self.values).any(axis=1))).all():
             return Sampled(self.values, gaps, spans)
         rows = np.flatnonzero(measured)

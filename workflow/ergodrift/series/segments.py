@@ -16,7 +16,7 @@ from ergodrift.series.options import ReadOptions, option
 from ergodrift.series.record import Record
 from ergodrift.series.roles import TIME_NAME, Roles, assign, stack_months
 from ergodrift.series.series import Series
-from ergodrift.series.stamps import UNNAMED_UNIT, in_natural_unit, read_stamps, seconds_in, unit_name
+from ergodrift.series.stamps import UNNAMED_UNIT, YEAR, in_natural_unit, read_stamps, seconds_in, unit_name
 from ergodrift.series.table import Table, stem
 
 _TOTAL = r"(?:grand |sub)?(?:totals?|sum|mean|average)\W*"
@@ -54,6 +54,7 @@ def to_series(table: Table, options: ReadOptions, burn_in: float) -> Series:
     pa.default_memory_pool().release_unused()  # Arrow keeps freed columns for reuse, which NumPy cannot do.
 
     _arrange(table, rows, timed=bool(roles.time))
+    dates = rows.times if year == YEAR else None
     if year:
         rows.times, unit = in_natural_unit(rows.times, year)
     step, joined, regular = (
@@ -72,7 +73,7 @@ def to_series(table: Table, options: ReadOptions, burn_in: float) -> Series:
         if not (joined & valid[1:] & valid[:-1]).any():
             raise table.error(f"burn_in: {burn_in:g} leaves nothing of the series. Shorten it.")
     continued = joined | (rows.same_track & (rows.times[1:] > rows.times[:-1]))
-    record = Record(rows.values, rows.times, np.append(False, joined), np.append(False, continued))
+    record = Record(rows.values, rows.times, np.append(False, joined), np.append(False, continued), dates)
     names = _names(table, roles)
     return Series.of(
         record,

@@ -17,6 +17,7 @@ from ergodrift.models.products import Products
 from ergodrift.models.tails import Guarded, Region
 from ergodrift.models.uncertainty import Uncertain, UncertainFormulas, UncertainNoise
 from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
+from ergodrift.models.verdict import GRADES, Verdict
 from ergodrift.storage.types import (
     Choice,
     Dimension,
@@ -44,6 +45,7 @@ VARIABLE, SOURCE = Dimension("variable", MAX_VARIABLES), Dimension("source", MAX
 INPUT, OUTPUT, OTHER = (Dimension(name, 2 * MAX_VARIABLES) for name in ("input", "output", "other"))
 FEATURE, FACTOR, ITEM = (Dimension(name, _MANY) for name in ("feature", "factor", "item"))
 KERNEL, PARAMETER = Dimension("kernel", 64), Dimension("parameter", _MANY)
+CHECK = Dimension("check", 256)
 
 MODEL, FUNCTION, NOISE = Nested("model", Dynamics), Nested("function", Field), Nested("noise", Noise)
 REGION = Nested("region", Region)
@@ -85,6 +87,15 @@ KINDS = (
         notes=Maybe(Named(Json()), {}),
         equation=Maybe(Nested("equation", Equation)),
         estimates=Maybe(Nested("estimates", Estimates)),
+        verdict=Maybe(Nested("verdict", Verdict)),
+    ),
+    Kind(
+        "verdict",
+        Verdict,
+        grade=Choice(*GRADES),
+        headline=Text(MAX_LENGTH),
+        findings=List(Text(MAX_LENGTH), ITEM),
+        failed_checks=("failed", List(Text(100), CHECK)),
     ),
     Kind(
         "equation",

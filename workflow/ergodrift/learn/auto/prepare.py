@@ -1,5 +1,6 @@
 """Separates cycles and a trend from a series, and gives the series as a fitted model sees it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,19 +27,25 @@ def as_modelled(series: Series, model: Dynamics) -> Series:
 
 
 def subtract(series: Series, notes: Notes) -> Series:
-    parts = [notes[name] for name in ("season", "trend") if notes.get(name)]
-    if not parts:
+    if not (notes.get("season") or notes.get("trend")):
         return series
-    times, values = joined(series.times), np.concatenate(series.segments)
-    for part in parts:
-        columns = [series.variables.index(name) for name in part["coefficients"]]
+    values = deterministic(notes, series.variables, joined(series.times))
+    np.subtract(joined(series.segments), values, out=values)
+    return replace(series, segments=np.split(values, np.cumsum([len(own) for own in series.segments[:-1]])))
+
+
+def deterministic(notes: Notes, variables: Sequence[str], times: Array) -> Array:
+    """The cycles and the trend that `notes` describe, `(time, variable)`."""
+    values = np.zeros((len(times), len(variables)))
+    for part in filter(None, map(notes.get, ("season", "trend"))):
+        columns = [variables.index(name) for name in part["coefficients"]]
         weights = np.array(list(part["coefficients"].values())).T
         for first in range(0, len(times), _BLOCK):
             rows = slice(first, first + _BLOCK)
-            values[rows, columns] -= (
+            values[rows, columns] += (
                 _features(times[rows] - part["origin"], part.get("frequencies")) @ weights
             )
-    return replace(series, segments=np.split(values, np.cumsum([len(own) for own in series.segments[:-1]])))
+    return values
 
 
 def deterministic_parts(series: Series, options: Options) -> Notes:

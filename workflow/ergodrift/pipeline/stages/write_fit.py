@@ -1,8 +1,8 @@
 """Writes the folder of one fit, exactly as `ergodrift fit` does."""
 
 from ergodrift.pipeline import outputs
-from ergodrift.pipeline.fit_files import write_fit
 from ergodrift.pipeline.job import Job
+from ergodrift.report.fit.folder import write_fit
 from ergodrift.storage import artifacts
 
 

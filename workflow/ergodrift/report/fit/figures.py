@@ -10,11 +10,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ergodrift.errors import InputError, suggest
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.report.fit.lettering import label, tidy
 from ergodrift.report.fit.panels import ENDS, MODEL, Panels, curve
-from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels, panels_of
+from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels, panels_of, styled
 
 # Beyond this many variables only the worst is drawn in full, and an overview shows the first few.
 _IN_FULL, _IN_OVERVIEW = 2, 12
@@ -29,6 +30,16 @@ def plates(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
         for axes in panels_of(plate.figure):
             tidy(axes)
         yield plate
+
+
+def figure_named(model: Dynamics, assessment: xr.Dataset, name: str | None) -> Figure:
+    names = []
+    with styled():
+        for plate in plates(model, assessment):
+            if name in (None, plate.name):
+                return plate.figure
+            names.append(plate.name)
+    raise InputError(f"name: there is no figure {name!r}. {suggest(name, names)}")
 
 
 def _drawn(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:

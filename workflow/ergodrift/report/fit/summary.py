@@ -9,7 +9,7 @@ import xarray as xr
 from ergodrift import __version__
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
-from ergodrift.report.fit.verdict import MOMENTS, verdict
+from ergodrift.report.fit.verdict import MOMENTS, judged
 from ergodrift.validation.portrait import DIFFUSION
 
 Row = dict[str, Any]
@@ -29,9 +29,9 @@ _NOTES = (
 
 
 def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
-    notes, facts, outcome = model.notes, assessment.attrs, verdict(assessment)
+    notes, facts, outcome = model.notes, assessment.attrs, judged(model, assessment).verdict
+    assert outcome
     observed = assessment.sizes["variable"]
-    doubts = [warning for warning in notes["warnings"] if warning not in notes["reading"]]
     summary = {
         "ergodrift": __version__,
         "variables": model.variables[:observed],
@@ -40,9 +40,9 @@ def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
         "verdict": {
             "grade": outcome.grade,
             "headline": outcome.headline,
-            "findings": doubts + outcome.findings,
+            "findings": outcome.findings,
         },
-        "warnings": doubts + outcome.findings + notes["reading"],
+        "warnings": [*outcome.findings, *notes["reading"]],
         "record": {
             **{name: facts[name] for name in ("rows", "segments", "correlation_time")},
             **{
@@ -69,7 +69,7 @@ def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
     eigenvalues = sorted(np.linalg.eigvals(matrix), key=lambda value: -value.real)
     described = {name: model.notes.get(name) for name in _NOTES} | {
         "corrections": model.notes.get("corrections", []),
-        **_likelihood(model),
+        **likelihood_summary(model),
         "bounds": model.bounds,
         "periods": model.periods,
         "rates": f"per {model.notes['time_unit']}",
@@ -92,7 +92,7 @@ def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
     return described
 
 
-def _likelihood(model: Dynamics) -> dict[str, Any]:
+def likelihood_summary(model: Dynamics) -> dict[str, Any]:
     if (found := model.estimates) is None:
         return dict.fromkeys(("parameters", "log_likelihood", "aic", "bic"))
     rows = [

@@ -1,10 +1,13 @@
 """The outcome of the checks in plain words."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.verdict import Verdict
 from ergodrift.report.page import number
 from ergodrift.validation.checks import CHECKS
 
@@ -104,10 +107,11 @@ WORDING = {
 }
 
 
-class Verdict(NamedTuple):
-    grade: str  # good, uncertain, flawed or not stationary
-    headline: str
-    findings: list[str]
+def judged(model: Dynamics, assessment: xr.Dataset) -> Dynamics:
+    """With its verdict, whose findings begin with the learner's own doubts."""
+    notes, outcome = model.notes, verdict(assessment)
+    doubts = [warning for warning in notes["warnings"] if warning not in notes["reading"]]
+    return replace(model, verdict=replace(outcome, findings=(*doubts, *outcome.findings)))
 
 
 def verdict(assessment: xr.Dataset) -> Verdict:
@@ -139,7 +143,7 @@ def verdict(assessment: xr.Dataset) -> Verdict:
         grade, headline = "uncertain", "The model passes every check, but with reservations."
     else:
         grade, headline = "good", f"The model reproduces the data: it passes all {count} checks."
-    return Verdict(grade, headline, findings + cautions)
+    return Verdict(grade, headline, findings + cautions, tuple(failed))
 
 
 def _failure(assessment: xr.Dataset, check: str) -> str:

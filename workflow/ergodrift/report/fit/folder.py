@@ -14,6 +14,7 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.report.fit.figures import plates
 from ergodrift.report.fit.page import fit_page
 from ergodrift.report.fit.summary import summarise
+from ergodrift.report.fit.verdict import judged
 from ergodrift.report.page import embedded_figures
 from ergodrift.report.style import save
 from ergodrift.storage.artifacts import save_model
@@ -29,7 +30,7 @@ def write_fit(model: Dynamics, assessment: xr.Dataset, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=folder) as name:
         draft, summary = Path(name), summarise(model, assessment)
-        save_model(model, draft / "model.nc")
+        save_model(judged(model, assessment), draft / "model.nc")
         text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
         (draft / "summary.json").write_text(text + "\n", encoding="utf-8")
         with warnings.catch_warnings():

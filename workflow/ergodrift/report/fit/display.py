@@ -1,0 +1,45 @@
+"""What a model can say of itself without its data, as text and for a notebook."""
+
+from typing import Any
+
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.report.answers import parameter_table
+from ergodrift.report.fit.summary import likelihood_summary, strict
+from ergodrift.report.fit.tables import printable
+from ergodrift.report.fit.terminal import tabulated
+from ergodrift.report.page import render
+
+
+class Text(str):
+    """Shows as it prints, and not as one quoted line."""
+
+    __repr__ = str.__str__
+
+
+def as_html(model: Dynamics) -> str:
+    return render("model.html", **_content(model))
+
+
+def as_text(model: Dynamics) -> str:
+    content = _content(model)
+    lines = [str(content["verdict"] or ""), content["description"], *content["equations"]]
+    table = content["table"] and content["table"].rows and tabulated(content["table"])
+    return "\n".join(filter(None, [*map(printable, lines), table]))
+
+
+def _content(model: Dynamics) -> dict[str, Any]:
+    notes, equations = model.notes, model.notes.get("equations", {}).get("text", [])
+    if model.equation:
+        equations = model.equation.lines(model.variables)
+        if model.estimates is None and model.equation.parameters:
+            equations.append(
+                ", ".join(f"{name} = {value:g}" for name, value in model.equation.parameters.items())
+            )
+    learned = f"Learned by the {notes['learner']['method']} learner." if "learner" in notes else ""
+    return {
+        "variables": model.variables,
+        "verdict": model.verdict,
+        "description": " ".join([notes.get("description") or learned, *notes.get("corrections", [])]),
+        "equations": equations,
+        "table": parameter_table(strict(likelihood_summary(model))),
+    }
