@@ -14,7 +14,7 @@ systems:
 # data:
 #   mine: {files: [series.csv], columns: [temperature], dt: 0.5}
 
-learners:                     # methods: linear, terms, spectral, relu, ball, auto
+learners:                     # methods: linear, terms, spectral, relu, ball, auto, equation
   spectral: {method: spectral}
   relu: {method: relu}
 

@@ -4,6 +4,7 @@ Each lane has its own parameters, so one pass over a record gives the likelihood
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from textwrap import indent
 from typing import Any, NamedTuple
 
@@ -96,9 +97,18 @@ class Filter:
             self._periods[k] = high - low
 
     def innovations(
-        self, theta: Array, prior: Array, samples: Array, waits: Array, windows: Array, scheme: Scheme
+        self,
+        theta: Array,
+        prior: Array,
+        samples: Array,
+        waits: Array,
+        windows: Array,
+        scheme: Scheme,
+        mixing: Array,
     ) -> Iterator[tuple[slice, Array, Array]]:
-        """Some rows, their innovations, and the variances of those, each `(lane, row × variable)`.
+        """Some rows, their innovations, and the variances of those, each `(mixture, row × variable)`.
+
+        Each row of `mixing` gives a mixture its weights on the lanes, as for a derivative.
 
         `theta` is `(lane, parameters and then error variances)`, and `prior` is `(lane, d, d + 1)`. A track
         begins at an infinite wait. A missing sample is NaN, and gets the innovation 0 and the variance 1.
@@ -110,6 +120,7 @@ class Filter:
         work, theta = (
             device.per_path(np.pad(own.reshape(self.lanes, -1), spare, "edge").T) for own in (work, theta)
         )
+        weights = np.split(np.pad(mixing, spare[::-1]), device.blocks, axis=1)
         size = min(len(waits), max(256, _VALUES_PER_CALL // (self.observed * device.blocks * device.width)))
         out = device.zeros(2 * size * self.observed)
         settings = float(scheme.rate), scheme.order, 1 + scheme.midpoint, self.model.is_linear
@@ -127,8 +138,8 @@ class Filter:
             )
             device.launch((work, out, device.scratch, theta), 0, *shared)
             count = len(waits[rows]) * self.observed
-            lanes = out.transpose(0, 2, 1).reshape(-1, out.shape[1])[: self.lanes]
-            yield rows, lanes[:, :count], lanes[:, count : 2 * count]
+            mixed = reduce(np.add, map(np.matmul, weights, out[:, : 2 * count].mT))
+            yield rows, mixed[:, :count], mixed[:, count:]
 
 
 def _write(model: Parametric, observed: int, size: int) -> Program:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from math import factorial
 
 import numpy as np
-from scipy.linalg import solve_continuous_lyapunov
 
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.engine.filter import Filter, Scheme
@@ -133,26 +132,24 @@ class Likelihood:
 
     def __call__(self, theta: Array, record: Sampled | None = None) -> Evaluation:
         record, size = record or self.record, self.size
-        lanes = theta + np.vstack([np.zeros(size), np.diag(self.shifts), -np.diag(self.shifts)])
+        sides = np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+        lanes = theta + sides * self.shifts
         parameters = lanes[:, : len(self.family.names)]
         arguments = np.hstack([parameters, self._errors(lanes)]), self._priors(parameters)
         windows = self._stated.exposure * record.spans
         total, (information, variability), score = 0.0, np.zeros((2, size, size)), np.zeros(size)
         # Scores are summed in blocks first, because a wrong noise or a rough closure correlates them.
         block = self.observed * max(1, round(len(record) ** (1 / 3) / 3))
-        passes = self._filter.innovations(*arguments, record.values, record.waits, windows, self.scheme)
-        for rows, v, variance in passes:
+        mixing = np.vstack([np.eye(1, len(lanes)), (sides / (2 * self.shifts)).T])
+        data = record.values, record.waits, windows
+        for rows, v, variance in self._filter.innovations(*arguments, *data, self.scheme, mixing):
             first = np.flatnonzero(np.repeat(np.isinf(record.waits[rows]), self.observed))
-            v[:, first], variance[:, first] = 0, 1
+            v[:, first], variance[:, first] = 0, np.eye(size + 1, 1)
             with np.errstate(all="ignore"):
                 precision = 1 / variance[0]
                 squares = v[0] ** 2 * precision
                 total += (np.log(precision).sum() - squares.sum()) / 2
-                dv, dlog = (
-                    (own[1 : size + 1] - own[size + 1 :]) / (2 * self.shifts[:, None])
-                    for own in (v, variance)
-                )
-                dlog *= precision
+                dv, dlog = v[1:], variance[1:] * precision
                 scores = dlog * ((squares - 1) / 2) - dv * (v[0] * precision)
                 information += (dv * precision) @ dv.T + dlog @ dlog.T / 2
                 blocks = np.add.reduceat(scores, np.arange(0, scores.shape[1], block), axis=1)
@@ -182,8 +179,10 @@ class Likelihood:
             if np.isfinite(matrices).all() and np.isfinite(diffusions).all():
                 decay = -np.linalg.eigvals(matrices).real
                 if decay.min() > 1e-9 * max(decay.max(), 1 / self.record.duration):
-                    laws = map(solve_continuous_lyapunov, matrices, -diffusions / units)
-                    covariances = np.array(list(laws)) * units
+                    # Lyapunov's equation as one linear system for each lane: SciPy's solver takes far longer.
+                    operators = np.kron(matrices, np.eye(d)) + np.kron(np.eye(d)[None], matrices)
+                    sources = -(diffusions / units).reshape(len(matrices), -1, 1)
+                    covariances = np.linalg.solve(operators, sources).reshape(-1, d, d) * units
                     means = self.centre[:, None] - scales[:, None] * np.linalg.solve(
                         matrices, (drifts / scales)[..., None]
                     )
