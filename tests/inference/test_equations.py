@@ -135,6 +135,20 @@ def test_parameters_that_the_data_cannot_tell_apart_are_named_and_not_estimated(
     assert model.aic == pytest.approx(plain.aic, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("size", "time", "start"), [(0.02, 1, (100, 0, 10)), (0.02, 1, (1e-4, 49, 1e-6)), (1e6, 1e-8, (1, 1, 1))]
+)
+def test_starting_values_may_be_far_off(size, time, start):
+    sde = SDE(["x"], ["k*(m - x)"], [["s"]], dict(zip("kms", start, strict=True)))
+    model = unchecked_fit(50 + size * ou(3000, 0.1), dt=0.1 * time, model=sde)
+    assert within(model, 4, k=1 / time, m=50, s=size / time**0.5)
+
+
+def test_a_parameter_without_effect_is_named():
+    with pytest.warns(FitWarning, match="say nothing of z"):
+        unchecked_fit(ou(3000, 0.1), dt=0.1, model=OU | {"parameters": {"k": 1, "s": 1, "z": 3}})
+
+
 def test_a_noise_keeps_the_sign_of_its_starting_value(monkeypatch):
     def mirrored(likelihood, theta, record=None):
         return maximise(likelihood, theta * [1, -1], record)

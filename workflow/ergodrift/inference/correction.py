@@ -42,12 +42,13 @@ def is_needed(likelihood: Likelihood, theta: Array) -> bool:
     family, record, observation = likelihood.family, likelihood.record, likelihood.observation(theta)
     if likelihood.chain or (family.is_linear and not family.angles):
         return False
-    wait = record.duration / np.isfinite(record.waits).sum()
     whole = likelihood.observed == family.dimension and np.isfinite(record.values).all()
     exact = whole and not (observation.noise.any() or observation.exposure)
     local = likelihood.rates(theta)
     return (
-        not exact or _has_walls(likelihood, theta) or bool(wait * max(local.drift, local.spreading) > _FINE)
+        not exact
+        or _has_walls(likelihood, theta)
+        or bool(record.mean_wait * max(local.drift, local.spreading) > _FINE)
     )
 
 

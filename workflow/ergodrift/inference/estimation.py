@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from ergodrift.errors import ComputationError
+from ergodrift.errors import ComputationError, InputError
 from ergodrift.inference.correction import corrected, is_needed
 from ergodrift.inference.likelihood import Evaluation, Likelihood
 from ergodrift.inference.scoring import Information, maximise
@@ -16,6 +16,8 @@ from ergodrift.models.parts import Array
 
 # A longer record is first fitted on this many rows, where the early passes cost little.
 _PILOT_ROWS = 2**14
+# A start is far off if its rate times the step is over the first, or a sample misses it by the second.
+_PLATEAU, _FAR, _FIRST_ROWS = 3.0, 100.0, 2**11
 _EQUAL = 1e-4  # in log-likelihood
 
 
@@ -32,6 +34,8 @@ class Result:
 def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: int) -> Result:
     record, theta = likelihood.record, start
     likelihood.adapt(theta)
+    if (nearer := _nearer_start(likelihood, start)) is not None:
+        likelihood.adapt(theta := nearer)
     if len(record) > 4 * _PILOT_ROWS or likelihood.observed < likelihood.family.dimension:
         pilot = maximise(likelihood, theta, record[:_PILOT_ROWS])
         # Part of a record may leave a parameter open, and the prior of hidden variables depends on θ.
@@ -82,6 +86,26 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
         record.digest,
     )
     return Result(theta, ConstantNoise.from_diffusion(covariance).matrix.T, estimates, correction)
+
+
+def _nearer_start(likelihood: Likelihood, start: Array) -> Array | None:
+    """Far from its maximum the likelihood has plateaus, as where samples would be independent.
+
+    That of single Euler steps has none, so its maximum replaces starting values that are far off.
+    """
+    record = likelihood.record[:_FIRST_ROWS]
+    if likelihood.rates(start).stiffness * likelihood.record.mean_wait < _PLATEAU:
+        found = likelihood(start, record)
+        if (
+            not found.is_finite
+            or Information.of(found.information).distance(found.score) < _FAR * record.count
+        ):
+            return None
+    try:
+        euler = maximise(likelihood.as_chain(), start, record)
+    except InputError:  # One Euler step gives some measured variable no noise.
+        return None
+    return None if euler.unsettled.any() else euler.theta
 
 
 def _with_signs_of(

@@ -1,6 +1,7 @@
 """The Gaussian likelihood of a record's innovations, with its score and information."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from math import factorial
 
@@ -20,6 +21,7 @@ from ergodrift.statistics.rates import Rates, rates
 _RESOLUTION = 0.5
 # A derivative's step, as a share of the change that one sample could notice.
 _SHIFT = 1e-3
+_EULER = Scheme(0.0, 1, False)
 _UNNOTICED = 0.2
 _STATES, _PILOT_STEPS = 128, 4096
 
@@ -61,9 +63,15 @@ class Likelihood:
         self.lower = np.append(np.full(len(family.names), -np.inf), np.zeros(free.sum()))
         some = record.values[:: len(record) // 2**14 + 1]
         self._some = np.where(np.isnan(some), np.nanmean(record.values, axis=0), some)
-        self.scheme = Scheme(0.0, 1, False)
+        self.scheme = _EULER
         self._rates: tuple[Array, Rates] | None = None
         self._longest = float(record.waits.max(where=np.isfinite(record.waits), initial=0))
+
+    def as_chain(self) -> "Likelihood":
+        """The same record, taken for steps of the Euler-Maruyama chain."""
+        other = copy(self)
+        other.chain, other.scheme = True, _EULER
+        return other
 
     def model(self, theta: Array) -> Dynamics:
         return self._member(theta[: len(self.family.names)])
@@ -127,8 +135,9 @@ class Likelihood:
         """Size the derivatives' steps by the information, since a parameter's own size says little."""
         with np.errstate(all="ignore"):
             noticed = _SHIFT * np.sqrt(count / np.diag(found.information))
-        most = np.where(np.isinf(self.lower), np.maximum(_SHIFT * np.abs(theta), self.shifts), np.inf)
-        self.shifts = np.where(np.isfinite(noticed), np.minimum(noticed, most), self.shifts)
+        # A step beyond the parameter's size may leave its domain, but a far smaller one is lost in rounding.
+        own = np.where(np.isinf(self.lower), _SHIFT * np.abs(theta), np.inf)
+        self.shifts = np.where(np.isfinite(noticed), np.clip(own, 1e-5 * noticed, noticed), self.shifts)
 
     def __call__(self, theta: Array, record: Sampled | None = None) -> Evaluation:
         record, size = record or self.record, self.size
@@ -140,7 +149,9 @@ class Likelihood:
         total, (information, variability), score = 0.0, np.zeros((2, size, size)), np.zeros(size)
         # Scores are summed in blocks first, because a wrong noise or a rough closure correlates them.
         block = self.observed * max(1, round(len(record) ** (1 / 3) / 3))
-        mixing = np.vstack([np.eye(1, len(lanes)), (sides / (2 * self.shifts)).T])
+        mixing = np.vstack([np.eye(1, len(lanes)), sides.T])
+        # Scaled afterwards, so that a parameter without effect has a derivative of exactly zero.
+        per_shift = 1 / (2 * self.shifts[:, None])
         data = record.values, record.waits, windows
         for rows, v, variance in self._filter.innovations(*arguments, *data, self.scheme, mixing):
             first = np.flatnonzero(np.repeat(np.isinf(record.waits[rows]), self.observed))
@@ -149,7 +160,7 @@ class Likelihood:
                 precision = 1 / variance[0]
                 squares = v[0] ** 2 * precision
                 total += (np.log(precision).sum() - squares.sum()) / 2
-                dv, dlog = v[1:], variance[1:] * precision
+                dv, dlog = v[1:] * per_shift, variance[1:] * per_shift * precision
                 scores = dlog * ((squares - 1) / 2) - dv * (v[0] * precision)
                 information += (dv * precision) @ dv.T + dlog @ dlog.T / 2
                 blocks = np.add.reduceat(scores, np.arange(0, scores.shape[1], block), axis=1)

@@ -12,9 +12,13 @@ from ergodrift.series.record import Sampled
 
 # Squared distances to the maximum, in standard errors: enough, and the most that passes if no step gains.
 _CONVERGED, _STALLED = 1e-5, 1e-2
-_MOST_PASSES, _MOST_SUBSTEPS = 400, 4000
+# The most passes, and the most substeps of a sample in one pass and in all of them.
+_MOST_PASSES, _MOST_SUBSTEPS, _WORK = 400, 500, 10_000
 # An eigenvalue of the information's correlation matrix below this is the error of the derivatives.
 _SINGULAR = 1e-9
+_FIRST_ROWS = 2**11
+# A step's squared length, in the errors of a single sample.
+_LONGEST = 8.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Information:
     def undetermined(self) -> Array:
         return (self.vectors**2).sum(axis=1) < 1 - 1e-5
 
+    def distance(self, score: Array) -> float:
+        """The squared length of the scoring step, in standard errors."""
+        return float(((self.root().T @ score) ** 2).sum())
+
     def root(self, damping: float = 0.0) -> Array:
         """Columns of one standard deviation, whose outer products sum to the inverse."""
         return self.units[:, None] * self.vectors / np.sqrt(self.values + damping)
@@ -49,21 +57,26 @@ class Maximum(NamedTuple):
 
 
 def maximise(likelihood: Likelihood, theta: Array, record: Sampled | None = None) -> Maximum:
-    likelihood.rescale(theta, likelihood(theta, (record or likelihood.record)[: 2**11]), 2**11)
+    record = record or likelihood.record
+    some = record[:_FIRST_ROWS]
+    likelihood.rescale(theta, likelihood(theta, some), some.count)
     if not (found := likelihood(theta, record)).is_finite:
         raise InputError(
             "model: the likelihood is not finite at the starting values. Check that each formula is defined "
             "on the data, and that noise reaches every measured variable, or allow measurement_noise."
         )
-    damping = 0.0
+    damping = work = 0.0
     for _ in range(_MOST_PASSES):
         # A variance at zero that would go lower is held there.
         free = (theta > likelihood.lower) | (found.score > 0)
         information = Information.of(found.information * np.outer(free, free))
-        distance = ((information.root().T @ found.score) ** 2).sum()
-        if distance < _CONVERGED or damping > 1e8:
+        distance = information.distance(found.score)
+        work += likelihood.scheme.rate * likelihood.record.mean_wait
+        if distance < _CONVERGED or damping > 1e8 or work > _WORK:
             break
         move = (root := information.root(damping)) @ (root.T @ found.score)
+        # From a noise that is far too small, a full step would square the error.
+        move *= min(1, np.sqrt(_LONGEST * record.count / (move @ found.information @ move)))
         trial = np.maximum(theta + move, likelihood.lower)
         if _is_affordable(likelihood, trial) and (there := likelihood(trial, record)).is_finite:
             gain = there.log_likelihood - found.log_likelihood
@@ -74,7 +87,7 @@ def maximise(likelihood: Likelihood, theta: Array, record: Sampled | None = None
                     damping / 8 if gain > expected / 3 else max(2 * damping, information.values.min() / 2)
                 )
                 theta, found = trial, there
-                likelihood.rescale(theta, found, (record or likelihood.record).count)
+                likelihood.rescale(theta, found, record.count)
                 if likelihood.resolve(theta) and not (found := likelihood(theta, record)).is_finite:
                     found = there
                 continue
@@ -87,5 +100,5 @@ def maximise(likelihood: Likelihood, theta: Array, record: Sampled | None = None
 def _is_affordable(likelihood: Likelihood, theta: Array) -> bool:
     """Whether the filter's substeps can follow the model at θ."""
     rate = likelihood.rates(theta).stiffness
-    wait = likelihood.record.duration / len(likelihood.record)
+    wait = likelihood.record.mean_wait
     return likelihood.chain or rate * wait < min(_MOST_SUBSTEPS, 2 * (likelihood.scheme.rate * wait + 1))

@@ -1,6 +1,7 @@
 """Products of Chebyshev polynomials and of harmonics: features that cost two operations each."""
 
 from functools import cached_property, reduce, singledispatch
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ergodrift.models.parts import Array, Field, axes
 
 
 @singledispatch
-def basis(u: Array, periodic: bool, top: int) -> list[Array]:
+def basis(u: Any, periodic: bool, top: int) -> list[Array]:
     """The factors of orders 0 to `top`, by the recurrence that cos nθ and sin nθ share."""
     found = [np.zeros_like(u) + 1.0, *([np.sin(u), np.cos(u)] if periodic else [np.clip(u, -1.0, 1.0)])]
     back, twice = len(found) - 1, found[-1] + found[-1]

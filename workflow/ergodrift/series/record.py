@@ -94,6 +94,10 @@ class Sampled:
     def duration(self) -> float:
         return float(self.waits.sum(where=np.isfinite(self.waits)))
 
+    @cached_property
+    def mean_wait(self) -> float:
+        return self.duration / int(np.isfinite(self.waits).sum())
+
     @property
     def digest(self) -> str:
         """Of the values, in any order of the columns, and of where the tracks begin."""
