@@ -63,7 +63,7 @@ def simulate(
         try:
             ensemble.record(int(length), (every, every), out=values[:, 1:])
         except DivergenceError:
-            if given or attempts_left < _ATTEMPTS - 1:
+            if given or attempts_left < _ATTEMPTS:
                 raise
             longest = round_down(step / 10)
             continue

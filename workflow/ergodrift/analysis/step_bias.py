@@ -68,11 +68,7 @@ def bias_warning(dynamics: Dynamics, paths: Array, step: float, every: int, chai
     duration = (paths.shape[1] - 1) * every * step
     if not duration or np.isclose(step, chain_step or 0, rtol=1e-6, atol=0):
         return ""
-    local, rng, remedy = (
-        rates_along(dynamics, paths, step),
-        np.random.default_rng(0),
-        _remedy(step * every, chain_step),
-    )
+    local, remedy = rates_along(dynamics, paths, step), _remedy(step * every, chain_step)
     if max(step, chain_step or 0) * local.pace(duration) < _HARMLESS:
         return ""
     trial = _Trial.of(local, step, chain_step, duration, dynamics.dimension)
@@ -82,6 +78,7 @@ def bias_warning(dynamics: Dynamics, paths: Array, step: float, every: int, chai
         amount = f"about {fed / (1 - fed):.0%}" if fed < 0.75 else "several times"
         finding = f"It feeds their oscillation, whose variance is {amount} too high"
         return f"step: {step:g} biases these paths. {finding}. {remedy}"
+    rng = np.random.default_rng(0)
     latest = max(0, int(paths.shape[1] - 1 - trial.records * trial.spacing / (step * every)))
     starts = paths[rng.integers(len(paths), size=trial.paths), rng.integers(latest + 1, size=trial.paths)]
     try:
@@ -126,10 +123,8 @@ def _biases(dynamics: Dynamics, used: Array, better: Array, interval: float) -> 
             elif name == "variance":
                 amount = f"{abs(gap[k]) / spread[k] ** 2:.0%}"
             else:
-                what, amount = (
-                    f"autocorrelation of {variable} at {int(name) * interval:g}",
-                    f"{abs(gap[k]):.2f}",
-                )
+                what = f"autocorrelation of {variable} at {int(name) * interval:g}"
+                amount = f"{abs(gap[k]):.2f}"
             yield _Finding(
                 float(np.abs(gap / unit)[k]),
                 float(score[k]),

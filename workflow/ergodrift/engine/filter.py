@@ -77,19 +77,12 @@ class Filter:
     """For a model whose first `observed` variables are measured, as snapshots or else as averages."""
 
     def __init__(
-        self,
-        model: Parametric,
-        observed: int,
-        averaged: bool,
-        lanes: int,
-        scales: Array,
-        walls: Array,
-        threads: int | None,
+        self, model: Parametric, observed: int, averaged: bool, lanes: int, scales: Array, walls: Array
     ) -> None:
         self.model, self.observed, self.lanes = model, observed, lanes
         self.size = model.dimension + observed * averaged
         self._program = _write(model, observed, self.size)
-        self._device: Any = open_device("cpu", self._program, lanes, threads)
+        self._device: Any = open_device("cpu", self._program, lanes, threads=None)
         self._floors = (scales * (1 if model.is_linear else 1e-6)) ** 2
         self._walls = walls.ravel() if np.isfinite(walls).any() else np.zeros(0)
         self._periods = np.zeros(observed)

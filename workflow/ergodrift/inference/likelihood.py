@@ -10,6 +10,7 @@ import numpy as np
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.engine.filter import Filter, Scheme
 from ergodrift.errors import DivergenceError
+from ergodrift.inference.priors import priors
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.equation import Parametric
 from ergodrift.models.observation import Observation
@@ -55,10 +56,9 @@ class Likelihood:
         stated: Observation,
         free: Array,
         chain: bool = False,
-        threads: int | None = None,
     ) -> None:
         self.family, self._member, self.record, self.chain = family, member, record, chain
-        self._stated, self._free, self._threads = stated, free, threads
+        self._stated, self._free = stated, free
         self.observed, self.size = len(free), len(family.names) + int(free.sum())
         self.lower = np.append(np.full(len(family.names), -np.inf), np.zeros(free.sum()))
         some = record.values[:: len(record) // 2**14 + 1]
@@ -89,15 +89,11 @@ class Likelihood:
         if self.observed < model.dimension:
             self.states[:, self.observed :] = self._hidden_states(model)
         self.centre, self.scales = self.states.mean(axis=0), self.states.std(axis=0)
-        self.centre[: self.observed], self.scales[: self.observed] = (
-            self._some.mean(axis=0),
-            self._some.std(axis=0),
-        )
+        self.centre[: self.observed] = self._some.mean(axis=0)
+        self.scales[: self.observed] = self._some.std(axis=0)
         self.scales = np.maximum(self.scales, 1e-9 * np.abs(self.centre) + 1e-30)
         lanes, averaged = 2 * self.size + 1, bool(self._stated.exposure)
-        self._filter = Filter(
-            self.family, self.observed, averaged, lanes, self.scales, model.mirrors, self._threads
-        )
+        self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, model.mirrors)
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
         self.resolve(theta)
 
@@ -181,26 +177,7 @@ class Likelihood:
         return errors
 
     def _priors(self, parameters: Array) -> Array:
-        """A stable linear model's invariant law. Otherwise the spread of the states, without correlations."""
-        scales, d = self.scales, len(self.scales)
-        if self.family.is_linear:
-            with np.errstate(all="ignore"):
-                matrices, drifts, diffusions = self.family.linear_forms(parameters, self.centre, scales)
-            matrices, units = matrices * scales / scales[:, None], np.outer(scales, scales)
-            if np.isfinite(matrices).all() and np.isfinite(diffusions).all():
-                decay = -np.linalg.eigvals(matrices).real
-                if decay.min() > 1e-9 * max(decay.max(), 1 / self.record.duration):
-                    # Lyapunov's equation as one linear system for each lane: SciPy's solver takes far longer.
-                    operators = np.kron(matrices, np.eye(d)) + np.kron(np.eye(d)[None], matrices)
-                    sources = -(diffusions / units).reshape(len(matrices), -1, 1)
-                    covariances = np.linalg.solve(operators, sources).reshape(-1, d, d) * units
-                    means = self.centre[:, None] - scales[:, None] * np.linalg.solve(
-                        matrices, (drifts / scales)[..., None]
-                    )
-                    return np.concatenate([(covariances + covariances.mT) / 2, means], axis=-1)
-        return np.broadcast_to(
-            np.column_stack([np.diag(scales**2), self.centre]), (len(parameters), d, d + 1)
-        )
+        return priors(self.family, parameters, self.centre, self.scales, self.record.duration)
 
     def _hidden_states(self, model: Dynamics) -> Array:
         """Where they go in a pilot run from the data's states."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from ergodrift.errors import InputError
 from ergodrift.inference.estimation import Result, estimate
 from ergodrift.inference.likelihood import Likelihood
-from ergodrift.learn.angles import periods_of, unwrapped
+from ergodrift.learn.angles import Periods, periods_of, unwrapped
+from ergodrift.learn.equation.summary import summary
 from ergodrift.learn.measurement import error_room, stated_errors
 from ergodrift.learn.samples import Samples
 from ergodrift.models.circles import wrapped
@@ -33,68 +35,59 @@ _RESOLUTION, _MOST_STEPS = 0.02, 1000
 
 
 def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynamics:
-    measured, free, columns = settings.measured(samples.variables), settings.free, samples.variables
-    written = _measured_first(settings.model.equation, measured)
-    angles = {
-        own: period
-        for own, name in zip(measured, columns, strict=True)
-        if (period := periods_of(samples, settings.periodic).get(name))
-    }
-    written["periods"] = {
-        name: own for name, own in angles.items() if name not in written["bounds"]
-    } | written.get("periods", {})
-    samples = replace(samples, variables=tuple(measured))
-    periods = {name: own for name, own in written["periods"].items() if name in measured}
-    typical = unwrapped(samples[:: len(samples) // 2**14 + 1], periods)[0].typical_state
-    given = from_expressions(**written)
-    start = np.clip(np.append(typical, given.start[len(measured) :]), *given.limits)
-    with np.errstate(all="ignore"):
-        if not np.isfinite([*given.drift(start[None])[0], *given.diffusion(start[None]).ravel()]).all():
-            raise InputError(f"model: its formulas are not defined on the data, as at {typical.tolist()}.")
-    written["start"] = start.tolist()
+    names = dict(zip(samples.variables, settings.measured(samples.variables), strict=True))
+    angles = {names[column]: own for column, own in periods_of(samples, settings.periodic).items()}
+    samples, free = replace(samples, variables=tuple(names.values())), settings.free
+    written = _suited(settings.model.equation, samples, angles)
+    periods, record = _among(written["periods"], samples), _record(samples)
 
     def member(values: Array) -> Dynamics:
-        return from_expressions(
-            **written | {"parameters": written["parameters"] | dict(zip(free, values, strict=True))}
-        )
+        parameters = written["parameters"] | dict(zip(free, values, strict=True))
+        return from_expressions(**written | {"parameters": parameters})
 
-    stated = settings.measurement_noise
-    if isinstance(stated, dict):
-        stated = {
-            dict(zip(columns, measured, strict=True)).get(name, name): size for name, size in stated.items()
-        }
-    errors = stated_errors(stated, samples, periods)
-    unknown, values = np.isnan(errors), np.array([written["parameters"][name] for name in free], dtype=float)
-    record, observation = _record(samples), Observation(np.nan_to_num(errors), settings.exposure)
-    if samples.series is None and (errors.any() or settings.exposure or len(measured) < len(start)):
+    if isinstance(stated := settings.measurement_noise, dict):
+        stated = {names.get(name, name): size for name, size in stated.items()}
+    errors, chain = stated_errors(stated, samples, periods), samples.series is None
+    if chain and (errors.any() or settings.exposure or len(names) < len(written["variables"])):
         raise InputError(
-            "model: a study's samples are exact and whole. Leave out "
-            " hidden variables, measurement_noise and exposure."
+            "model: a study's samples are exact and whole. Leave out hidden variables, measurement_noise "
+            "and exposure."
         )
+    unknown, values = np.isnan(errors), np.array([written["parameters"][name] for name in free], dtype=float)
     _require_within_bounds(member(values), record, errors)
-    likelihood = Likelihood(
-        _family(member, values, free), member, record, observation, unknown, chain=samples.series is None
-    )
-    guesses = (error_room(samples, periods)[unknown] / 2) ** 2
-    names = [*free, *(f"measurement_noise[{name}]" for name in np.array(measured)[unknown])]
-    result = estimate(likelihood, np.append(values, guesses), names, seed)
+    observation = Observation(np.nan_to_num(errors), settings.exposure)
+    likelihood = Likelihood(_family(member, values, free), member, record, observation, unknown, chain)
+    start = np.append(values, (error_room(samples, periods)[unknown] / 2) ** 2)
+    labels = [*free, *(f"measurement_noise[{name}]" for name in compress(samples.variables, unknown))]
+    result = estimate(likelihood, start, labels, seed)
 
     model = _with_uncertainty(member, result, free)
     pace = likelihood.rates(result.theta).pace(record.duration)
-    steps = 1 if likelihood.chain else min(max(ceil(samples.step * pace / _RESOLUTION), 1), _MOST_STEPS)
-    notes = {"learner": settings.model_dump(mode="json"), "samples": len(samples), "observed": len(measured)}
-    notes |= _summary(
-        model, result, likelihood.observation(result.theta), dict(zip(columns, measured, strict=True))
-    )
-    start = wrapped(model.start[None], model.angles)[0]
-    return replace(model, start=start, step=samples.step / steps, notes=notes, estimates=result.estimates)
+    steps = 1 if chain else min(max(ceil(samples.step * pace / _RESOLUTION), 1), _MOST_STEPS)
+    notes = {"learner": settings.model_dump(mode="json"), "samples": len(samples), "observed": len(names)}
+    notes |= summary(model, result, likelihood.observation(result.theta), names)
+    return replace(model, step=samples.step / steps, notes=notes, estimates=result.estimates)
 
 
-def _measured_first(equation: dict[str, Any], measured: list[str]) -> dict[str, Any]:
+def _suited(equation: dict[str, Any], samples: Samples, angles: Periods) -> dict[str, Any]:
+    """The equation with its measured variables first, the data's angles, and a start among the data."""
     variables = equation["variables"]
-    order = [variables.index(name) for name in dict.fromkeys([*measured, *variables])]
+    order = [variables.index(name) for name in dict.fromkeys([*samples.variables, *variables])]
     listed = equation.keys() & {"variables", "drift", "noise", "start"}
-    return equation | {key: [equation[key][k] for k in order] for key in listed}
+    written = equation | {key: [equation[key][k] for k in order] for key in listed}
+    unbounded = {name: own for name, own in angles.items() if name not in written["bounds"]}
+    written["periods"] = unbounded | written.get("periods", {})
+    given, some = from_expressions(**written), samples[:: len(samples) // 2**14 + 1]
+    typical = unwrapped(some, _among(given.periods, samples))[0].typical_state
+    start = np.clip(np.append(typical, given.start[len(typical) :]), *given.limits)[None]
+    with np.errstate(all="ignore"):
+        if not (np.isfinite(given.drift(start)).all() and np.isfinite(given.diffusion(start)).all()):
+            raise InputError(f"model: its formulas are not defined on the data, as at {typical.tolist()}.")
+    return written | {"start": wrapped(start, given.angles)[0].tolist()}
+
+
+def _among(periods: Periods, samples: Samples) -> Periods:
+    return {name: own for name, own in periods.items() if name in samples.variables}
 
 
 def _record(samples: Samples) -> Sampled:
@@ -135,14 +128,8 @@ def _with_uncertainty(member: Member, result: Result, free: list[str]) -> Dynami
         return model
 
     def uncertain(formulas: Formulas) -> UncertainFormulas:
-        return UncertainFormulas(
-            formulas.texts,
-            formulas.variables,
-            formulas.parameters,
-            formulas.clip_roots,
-            free=tuple(free),
-            modes=factors,
-        )
+        own = formulas.texts, formulas.variables, formulas.parameters, formulas.clip_roots
+        return UncertainFormulas(*own, free=tuple(free), modes=factors)
 
     if isinstance(noise := model.noise, StateNoise):
         noise = replace(noise, entries=uncertain(noise.entries))  # type: ignore[arg-type]
@@ -153,47 +140,3 @@ def _with_uncertainty(member: Member, result: Result, free: list[str]) -> Dynami
         )
         noise = UncertainNoise(noise.matrix, (ahead - behind) / 2e-3)
     return replace(model, drift=uncertain(model.drift), noise=noise)
-
-
-def _summary(
-    model: Dynamics, result: Result, observation: Observation, names: dict[str, str]
-) -> dict[str, Any]:
-    assert model.equation
-    estimates, corrections, warnings = result.estimates, [], []
-    if renamed := [
-        f"{variable} is the column {column}" for column, variable in names.items() if column != variable
-    ]:
-        corrections.append(f"{', and '.join(renamed)}.")
-    if fixed := [
-        f"{name} = {value:g}"
-        for name, value in model.equation.parameters.items()
-        if name not in estimates.names
-    ]:
-        corrections.append(f"Held fixed: {', '.join(fixed)}.")
-    if observation.exposure:
-        corrections.append(f"Each sample is a mean over {observation.exposure:.0%} of its step.")
-    if result.correction is not None:
-        corrections.append(
-            f"Simulation corrected the filter's bias, by up to {result.correction:.1f} standard errors."
-        )
-    if open_ones := [
-        name for name, value in zip(estimates.names, estimates.estimate, strict=True) if np.isnan(value)
-    ]:
-        cause = (
-            f"cannot tell {' and '.join(open_ones)} apart"
-            if len(open_ones) > 1
-            else f"say nothing of {open_ones[0]}"
-        )
-        warnings.append(
-            f"The data {cause}, so no estimate is given. The model holds one of the choices that fit equally "
-            "well, and its intervals leave the others out. Fix or remove a parameter."
-        )
-    return {
-        "family": "equation",
-        "description": "The given equation, fitted by its likelihood.",
-        "equations": {"text": model.equation.lines(model.variables), "latex": None},
-        "measurement_noise": observation.noise.tolist() if observation.noise.any() else None,
-        "exposure": observation.exposure,
-        "corrections": corrections,
-        "warnings": warnings,
-    }
