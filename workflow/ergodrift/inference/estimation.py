@@ -74,9 +74,9 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
     variances[:] = np.sqrt(np.maximum(variances, 0))
     variances[1] = (variances[3] - variances[2]) / (2 * ndtri(0.975))
     table[:, information.undetermined] = np.nan
-    (value, error, low, high), rank = table, len(information.values)
+    (value, spread, low, high), rank = table, len(information.values)
     about = found.log_likelihood, rank, record.count, record.digest
-    estimates = Estimates(tuple(names), value, error, low, high, *about)
+    estimates = Estimates(tuple(names), value, spread, low, high, *about)
     return Result(theta, ConstantNoise.from_diffusion(covariance).matrix.T, estimates, correction)
 
 

@@ -74,7 +74,7 @@ def _suited(equation: dict[str, Any], samples: Samples, angles: Periods) -> dict
     variables = equation["variables"]
     order = [variables.index(name) for name in dict.fromkeys([*samples.variables, *variables])]
     listed = equation.keys() & {"variables", "drift", "noise", "start"}
-    written = equation | {key: [equation[key][k] for k in order] for key in listed}
+    written: dict[str, Any] = equation | {key: [equation[key][k] for k in order] for key in listed}
     unbounded = {name: own for name, own in angles.items() if name not in written["bounds"]}
     written["periods"] = unbounded | written.get("periods", {})
     given, some = from_expressions(**written), samples[:: len(samples) // 2**14 + 1]
