@@ -19,6 +19,7 @@ dependencies:
       - pydantic==2.14.4
       - pyyaml==6.0.5
       - scipy==1.17.1
+      - sympy==1.14.0
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
       - xarray==2026.9.0

@@ -34,7 +34,20 @@ class Rates(NamedTuple):
 
 
 def rates(dynamics: Dynamics, states: Array, step: float = 0.0) -> Rates:
-    """With `step`, slopes are taken over one step's reach, which also shows a jump or a bend of the drift."""
+    """With `step`, slopes are also taken over one step's reach.
+
+    Those show a jump or a bend of the drift, but can step over a ripple that the local slopes show.
+    """
+    local = _rates(dynamics, states, 0.0)
+    if not step:
+        return local
+    wide = _rates(dynamics, states, step)
+    return wide._replace(
+        stiffness=max(local.stiffness, wide.stiffness), driving=max(local.driving, wide.driving)
+    )
+
+
+def _rates(dynamics: Dynamics, states: Array, step: float) -> Rates:
     states = states[:, : dynamics.dimension]
     spread = np.where((spread := states.std(axis=0)) > 1e-9 * np.abs(states).max(axis=0), spread, 0)
     count = int(np.clip(_JACOBIAN_ENTRIES // dynamics.dimension**2, 4, _MOST_STATES))
