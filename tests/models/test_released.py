@@ -48,7 +48,12 @@ def assert_same_statistics(model, released):
     for name, values in expected.items():
         statistic, _, suffix = name.partition("_")
         if released["method"] == "grid":
-            np.testing.assert_allclose(found[name], values, rtol=1e-6, atol=1e-8, err_msg=name)
+            # Rounding picks among equivalent directions, so another BLAS moves 0.1.0's own intervals by 2%.
+            slack = 0.05 * np.abs(np.subtract(values, expected[statistic])) * (suffix in ("low", "high"))
+            close = np.isclose(
+                found[name], values, rtol=1e-6, atol=1e-8 + np.nan_to_num(slack, posinf=0), equal_nan=True
+            )
+            assert close.all(), (name, found[name].values, values)
         elif suffix != "error":
             error = np.hypot(found[f"{statistic}_error"].values, expected[f"{statistic}_error"])
             # An interval's reach comes from short runs, and has no stated error of its own.
