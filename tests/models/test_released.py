@@ -17,6 +17,8 @@ from ergodrift.storage.schema import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format_*/*.nc"))
+# With another BLAS kernel, 0.1.0 itself gives these models other interval ends, by about 2% of their reach.
+ROUNDING_MOVES_INTERVALS = {"auto_coloured", "linear_plane"}
 
 
 def plain(value):
@@ -38,7 +40,7 @@ def assert_same_coefficients(model, released):
         np.testing.assert_allclose(found[name], values, rtol=1e-8, atol=1e-9, err_msg=name)
 
 
-def assert_same_statistics(model, released):
+def assert_same_statistics(model, released, intervals_move):
     if (expected := released["statistics"]) is None:
         with pytest.raises(ergodrift.NoInvariantLawError):
             model.statistics()
@@ -47,13 +49,11 @@ def assert_same_statistics(model, released):
     assert found.attrs["method"] == released["method"]
     for name, values in expected.items():
         statistic, _, suffix = name.partition("_")
-        if released["method"] == "grid":
-            # Rounding picks among equivalent directions, so another BLAS moves 0.1.0's own intervals by 2%.
-            slack = 0.05 * np.abs(np.subtract(values, expected[statistic])) * (suffix in ("low", "high"))
-            close = np.isclose(
-                found[name], values, rtol=1e-6, atol=1e-8 + np.nan_to_num(slack, posinf=0), equal_nan=True
-            )
-            assert close.all(), (name, found[name].values, values)
+        if intervals_move and suffix in ("low", "high"):
+            reach = np.abs(np.subtract(values, expected[statistic]))
+            np.testing.assert_array_less(np.abs(found[name].values - values), 1e-8 + 0.05 * reach, name)
+        elif released["method"] == "grid":
+            np.testing.assert_allclose(found[name], values, rtol=1e-6, atol=1e-8, err_msg=name)
         elif suffix != "error":
             error = np.hypot(found[f"{statistic}_error"].values, expected[f"{statistic}_error"])
             # An interval's reach comes from short runs, and has no stated error of its own.
@@ -77,7 +77,7 @@ def test_a_released_model_gives_the_same_answers_as_it_is_and_saved_again(path, 
         assert plain(again.dynamics) == plain(dynamics)  # To the last bit, so one set of statistics serves.
         assert_same_coefficients(model, released)
         assert_same_coefficients(again, released)
-        assert_same_statistics(again, released)
+        assert_same_statistics(again, released, path.stem in ROUNDING_MOVES_INTERVALS)
 
 
 def test_the_files_of_format_1_hold_every_class_that_it_could_name():
