@@ -12,6 +12,8 @@ from ergodrift.cli.fit import fit
 from ergodrift.fitting import configure, learn_series
 from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import from_expressions
+from ergodrift.models.fit import DataSummary, Fit
+from ergodrift.models.observation import Observation
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read
 from ergodrift.validation.assess import assess
@@ -37,12 +39,14 @@ def fitted(data, dt, learner="linear", lags=(), **options):
     return model, assess(model, series, lags, 0)
 
 
-def written(variables, drift, noise, step, periods=None, **notes):
+def written(variables, drift, noise, step, periods=None, observed=None, measurement_noise=None, **facts):
     """A model given by hand, as if `auto` had learned it."""
     model = from_expressions(variables, drift, noise, step=step, periods=periods)
-    usual = {"learner": {"method": "auto"}, "dt": step, "time_unit": "second", "units": {}, "increments": 1}
-    empty = {"stationary": True, "warnings": [], "reading": [], "audit": {}}
-    return replace(model, notes=usual | empty | notes)
+    errors = np.array(measurement_noise or [0] * (observed or len(variables)), float)
+    data = DataSummary(step, 1, "second", {}, (), model.start[None])
+    return replace(
+        model, fit=Fit({"method": "auto"}, 1, observation=Observation(errors), audit={}, data=data, **facts)
+    )
 
 
 def failures(assessment):

@@ -1,5 +1,7 @@
 """The Python interface, called as people call it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ import xarray as xr
 
 import ergodrift
 from ergodrift import SDE, InputError
+from ergodrift.models.fit import Fit
+from ergodrift.models.observation import Observation
 from examples import unchecked_fit
 
 LINE = SDE(["x"], ["-x"], [[1]])
@@ -97,7 +101,7 @@ def test_labelled_states_count_by_their_labels():
 
 def test_a_start_may_leave_out_hidden_variables():
     model = SDE(["x", "v"], ["v", "-x - v"], [[0], [1]], start=[0, 0.25])
-    model.notes["observed"] = 1
+    model.dynamics = replace(model.dynamics, fit=Fit({}, 1, observation=Observation(np.zeros(1))))
     first = model.simulate(1, 0.01, paths=2, start=[[1], [2]]).values[:, 0]
     assert first.tolist() == [[1, 0.25], [2, 0.25]]
 

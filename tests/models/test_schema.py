@@ -148,13 +148,13 @@ def test_absurd_nesting_is_refused():
 
 
 def paths(stored, path=()):
-    """To every value outside the notes, and to the first two items of each list."""
+    """To every value outside free JSON, and to the first two items of each list."""
     items = (
         stored.items() if isinstance(stored, dict) else enumerate(stored[:2] if type(stored) is list else ())
     )
     for key, value in items:
         yield (*path, key)
-        yield from paths(value, (*path, key)) if key != "notes" else ()
+        yield from paths(value, (*path, key)) if key not in ("notes", "learner", "audit") else ()
 
 
 @pytest.mark.parametrize("version", [1, FORMAT_VERSION])

@@ -21,7 +21,7 @@ from ergodrift.analysis.simulation import simulate
 from ergodrift.errors import FitWarning, InputError
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
-from ergodrift.models.estimates import Estimates
+from ergodrift.models.estimates import Score
 from ergodrift.models.parts import Array
 from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
@@ -32,7 +32,7 @@ from ergodrift.storage.artifacts import load_models, save_model
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from ergodrift.fitting import Fit
+    from ergodrift.fitting import Fitted
     from ergodrift.models.symbolic import Symbolic
 
 # Noise that is not Gaussian leaves the law and the correlations to their own checks.
@@ -62,7 +62,7 @@ class SDE:
     """
 
     # The data behind a model that was fitted in this process. They are never saved with it.
-    _fit: "Fit | None" = None
+    _fit: "Fitted | None" = None
 
     def __init__(
         self,
@@ -108,7 +108,7 @@ class SDE:
     @property
     def verdict(self) -> Verdict | None:
         """The `grade`, `headline` and `findings` of the checks, or None for a model that was not checked."""
-        verdict = self.dynamics.verdict
+        verdict = self.dynamics.fit.verdict if self.dynamics.fit else None
         return verdict and replace(verdict, findings=list(verdict.findings))
 
     @property
@@ -117,21 +117,22 @@ class SDE:
 
         Parameters that the data cannot tell apart have NaN.
         """
-        estimates = self._estimates("parameters")
+        if not (estimates := self.dynamics.fit and self.dynamics.fit.estimates):
+            raise AttributeError("parameters: this model was not fitted.")
         return pd.DataFrame(estimates.table, pd.Index(estimates.names, name="parameter"))
 
     @property
     def log_likelihood(self) -> float:
         """The maximum of the filter's, in the data's units, given the first sample of each track."""
-        return self._estimates("log_likelihood").log_likelihood
+        return self._score("log_likelihood").log_likelihood
 
     @property
     def aic(self) -> float:
-        return self._estimates("aic").aic
+        return self._score("aic").aic
 
     @property
     def bic(self) -> float:
-        return self._estimates("bic").bic
+        return self._score("bic").bic
 
     def drift(self, x: ArrayLike) -> Array:
         """b(x), of shape `(n, d)`, for `x` of shape `(n, d)`."""
@@ -287,8 +288,6 @@ class SDE:
         """
         from ergodrift.validation.surrogates import surrogates
 
-        if "dt" not in self.notes:
-            raise InputError("surrogates: this model was not fitted to a series. Use `simulate`.")
         length = None if length is None else arguments.whole("length", length, most=np.inf)
         count, seed = arguments.whole("count", count), arguments.seed("seed", seed)
         return surrogates(self.dynamics, self._fit.series if self._fit else None, count, length, seed)
@@ -337,7 +336,7 @@ class SDE:
         return self._fit.assessment
 
     def _warn_of_failed_checks(self, name: str, harmless: Set[str] = frozenset(), depth: int = 3) -> None:
-        verdict = self.dynamics.verdict
+        verdict = self.verdict
         if failed := [check for check in (verdict.failed if verdict else ()) if check not in harmless]:
             listed = ", ".join(failed).replace("_", " ")
             message = (
@@ -345,12 +344,12 @@ class SDE:
             )
             warnings.warn(message, FitWarning, stacklevel=depth)
 
-    def _estimates(self, name: str) -> Estimates:
-        if self.dynamics.estimates is None:
+    def _score(self, name: str) -> Score:
+        if not (score := self.dynamics.fit and self.dynamics.fit.score):
             raise AttributeError(
                 f"{name}: this model was not fitted by its likelihood. Use fit(data, model=sde)."
             )
-        return self.dynamics.estimates
+        return score
 
     def _statistics(
         self,
@@ -388,7 +387,7 @@ def fit(data: Any, dt: float | None = None, *, check: bool = True, **options: An
     model._fit = found
     if model.verdict and model.verdict.grade in ("flawed", "not stationary"):
         warnings.warn(str(model.verdict), FitWarning, stacklevel=2)
-    elif model.dynamics.estimates and model.parameters["estimate"].isna().any():
+    elif found.model.fit and found.model.fit.estimates and model.parameters["estimate"].isna().any():
         warnings.warn(model.notes["warnings"][0], FitWarning, stacklevel=2)
     return model
 
@@ -400,14 +399,14 @@ def compare(models: Mapping[str, SDE]) -> pd.DataFrame:
     """
     fits = {}
     for name, model in arguments.named("models", models, '{"cir": one, "ckls": other}').items():
-        if not isinstance(model, SDE) or model.dynamics.estimates is None:
+        if not isinstance(model, SDE) or not (score := model.dynamics.fit and model.dynamics.fit.score):
             raise InputError(f"compare: {name!r} has no likelihood. Fit each with fit(data, model=sde).")
-        fits[name] = model.dynamics.estimates
+        fits[name] = score
     if len({fit.record for fit in fits.values()}) != 1:
         raise InputError(
             "compare: give models of the same data. Likelihoods of different records cannot be compared."
         )
-    rows = {name: [fit.log_likelihood, fit.rank, fit.aic, fit.bic] for name, fit in fits.items()}
+    rows = {name: [fit.log_likelihood, fit.parameters, fit.aic, fit.bic] for name, fit in fits.items()}
     table = pd.DataFrame.from_dict(rows, "index", columns=["log_likelihood", "parameters", "aic", "bic"])
     odds = np.exp((table["bic"].min() - table["bic"]) / 2)
     return table.assign(weight=odds / odds.sum()).sort_values("bic", kind="stable").rename_axis("model")

@@ -13,10 +13,9 @@ from ergodrift import arguments
 from ergodrift.errors import ComputationError, InputError, suggest
 from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.learn.audit import audit
-from ergodrift.learn.grounds import grounded
+from ergodrift.learn.data_summary import with_data_summary
 from ergodrift.learn.learner import Learner
 from ergodrift.learn.samples import Samples
-from ergodrift.learn.stationarity import doubt
 from ergodrift.mistakes import mistakes
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.verdict import Verdict
@@ -31,7 +30,7 @@ Settings = TypeVar("Settings", bound=BaseModel)
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fitted:
     """A model with the series that it was learned from."""
 
     model: Dynamics
@@ -47,8 +46,8 @@ class Fit:
         try:
             return judged(self.model, self.assessment)
         except ComputationError as error:
-            return replace(
-                self.model, verdict=Verdict("flawed", "The model could not be checked.", [str(error)])
+            return self.model.with_fit(
+                verdict=Verdict("flawed", "The model could not be checked.", [str(error)])
             )
 
 
@@ -61,11 +60,11 @@ def fit_model(
     learner: str | None = None,
     seed: int = 0,
     **options: Any,
-) -> Fit:
+) -> Fitted:
     """Read `data` and learn from it. `options` are the fields of `ReadOptions` and of the learner."""
     reading, chosen = configure(learner, {"dt": dt, "columns": columns, "time": time} | options)
     series = read_for(chosen, data, reading)
-    return Fit(learn_series(Samples.from_series(series), chosen, seed), series, seed)
+    return Fitted(learn_series(Samples.from_series(series), chosen, seed), series, seed)
 
 
 def read_for(learner: Learner, data: Any, reading: ReadOptions) -> Series:
@@ -103,28 +102,8 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
     series, seed = samples.series, arguments.seed("seed", seed)
     assert series is not None, "the samples of a measured series carry it"
     model = learner.fit(samples, np.random.default_rng(seed))
-    units = {
-        own: series.units[name]
-        for own, name in zip(model.variables, series.variables, strict=False)
-        if name in series.units
-    }
-    series = replace(series, variables=model.variables[: len(series.variables)])
-    states = visited_states(model, series, 4096)
-    model = grounded(model, series, states)
-    notes = dict(model.notes)
-    warnings = list(notes.get("warnings", []))
-    if "stationary" not in notes:
-        reason = doubt(replace(series, periods=model.periods))
-        notes["stationary"] = reason is None
-        warnings += [reason] if reason else []
-    notes |= {
-        "time_unit": series.time_unit,
-        "units": units,
-        "reading": series.warnings,
-        "warnings": list(dict.fromkeys([*warnings, *series.warnings])),
-        "audit": audit(model, states),
-    }
-    return replace(model, notes=notes)
+    states = visited_states(model, replace(series, variables=model.variables[: model.observed]), 4096)
+    return with_data_summary(model, series, states).with_fit(audit=audit(model, states))
 
 
 def validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:

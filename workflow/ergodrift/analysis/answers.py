@@ -34,7 +34,7 @@ def check(model: Dynamics, questions: Questions) -> None:
 
 def answer(model: Dynamics, questions: Questions, lags: list[float], budgeted: xr.Dataset | None) -> Answer:
     """`budgeted` holds the statistics with their budget. A question with no answer gets a `failure`."""
-    wanted, settles = questions.metastability, model.notes.get("stationary", True)
+    wanted, settles = questions.metastability, model.stationary
     if wanted is None:
         wanted = settles and (is_linear(model) or (model.dimension == 1 and not model.periods))
     return {

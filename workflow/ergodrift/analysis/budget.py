@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.analysis import intervals
-from ergodrift.analysis.directions import QUANTILE, student_factor
+from ergodrift.analysis.directions import student_factor
 from ergodrift.analysis.frame import Frame
 from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, RunGauge, resized, scatter
 from ergodrift.analysis.intervals import Reaches
@@ -17,6 +17,7 @@ from ergodrift.analysis.scales import PLAIN, Scale, of_statistics
 from ergodrift.errors import ComputationError
 from ergodrift.models.changes import changes, repaired
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.estimates import QUANTILE
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.statistics.exact import has_closed_form

@@ -9,10 +9,10 @@ from scipy.special import stdtrit
 from ergodrift.analysis.law import Law
 from ergodrift.models.changes import changes
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.estimates import QUANTILE
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count, perturbed
 
-QUANTILE = 1.959964
 _FEW_VARIABLES, _SOME_STATES = 4, 32
 
 

@@ -6,13 +6,14 @@ import numpy as np
 import xarray as xr
 from scipy.interpolate import CubicSpline
 
-from ergodrift.analysis.directions import QUANTILE, Direction, directions
+from ergodrift.analysis.directions import Direction, directions
 from ergodrift.analysis.gauges import Reading, scatter
 from ergodrift.analysis.law import Law
 from ergodrift.analysis.scales import PLAIN, Scale
 from ergodrift.errors import ComputationError
 from ergodrift.models.changes import repaired
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.estimates import QUANTILE
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import perturbed
 

@@ -173,9 +173,9 @@ def _read(model: Dynamics, sets: Array, states: Array, law: Law, times: int, fou
 
 
 def _doubt(model: Dynamics, reading: Reading) -> str:
-    if "visited" not in model.notes or len(centres := reading["centre"][0]) == 1:
+    if model.data is None or len(centres := reading["centre"][0]) == 1:
         return ""
-    visited, duration = np.array(model.notes["visited"]), model.record_length
+    visited, duration = model.data.visited, model.record_length
     beyond = ((centres < visited.min(axis=0)) | (centres > visited.max(axis=0))).any(axis=1)
     if beyond.any() and not model.periods:
         return f"State {beyond.argmax() + 1} lies where the data never went, so it is the model's guess."

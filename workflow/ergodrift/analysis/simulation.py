@@ -123,4 +123,4 @@ def _piloted(dynamics: Dynamics, starts: Array, duration: float, horizon: float)
 
 def _chain_step(dynamics: Dynamics) -> float | None:
     """Where the model was learned as a chain, that chain is right, and a shorter step is no better."""
-    return dynamics.chain_step if "learner" in dynamics.notes else None
+    return dynamics.chain_step if dynamics.fit else None

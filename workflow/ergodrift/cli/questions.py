@@ -68,9 +68,12 @@ def ask(
     asked, chosen = questions(forcings, passages, observables, accuracy, metastability), times(lags)
     saved, budgeted = load(model), None
     check(dynamics := saved.dynamics, asked)
-    if mode_count(dynamics) and saved.notes.get("stationary", True):
+    if mode_count(dynamics) and dynamics.stationary:
         budgeted = saved.error_budget(chosen, asked.accuracy, step=dynamics.chain_step)
-    answers, unit = answer(dynamics, asked, chosen, budgeted), saved.notes.get("time_unit", "time unit")
+    answers, unit = (
+        answer(dynamics, asked, chosen, budgeted),
+        dynamics.data.time_unit if dynamics.data else "time unit",
+    )
     tables = [statistics_of(budget), budget_table(budget, unit)] if (budget := answers["budget"]) else []
     if not (tables := [*tables, *answer_tables(answers, unit)]):
         raise InputError(f"{model}: this model has no error budget. Ask for a --passage or a --forcing.")

@@ -131,7 +131,8 @@ class Filter:
             )
             device.launch((work, out, device.scratch, theta), 0, *shared)
             count = len(waits[rows]) * self.observed
-            mixed = reduce(np.add, map(np.matmul, weights, out[:, : 2 * count].mT))
+            with np.errstate(all="ignore"):  # A trial step may leave the likelihood undefined.
+                mixed = reduce(np.add, map(np.matmul, weights, out[:, : 2 * count].mT))
             yield rows, mixed[:, :count], mixed[:, count:]
 
 

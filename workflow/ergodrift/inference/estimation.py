@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from ergodrift.errors import ComputationError, InputError
 from ergodrift.inference.correction import corrected, is_needed
 from ergodrift.inference.likelihood import Evaluation, Likelihood
 from ergodrift.inference.scoring import Information, maximise
-from ergodrift.models.estimates import Estimates
+from ergodrift.models.estimates import QUANTILE, Estimates, Score
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array
 
@@ -27,6 +26,7 @@ class Result:
     # Rows of one standard deviation each, whose outer products sum to the covariance of θ.
     factors: Array
     estimates: Estimates
+    score: Score
     # The largest change that the correction made, in standard errors, or None if none was needed.
     correction: float | None
 
@@ -68,16 +68,15 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
         correction = float((np.abs(better.theta - theta) / np.sqrt(np.diag(covariance) + 1e-300)).max())
         theta = better.theta
     errors = np.sqrt(np.maximum(np.diag(covariance), 0))
-    table = np.array([theta, errors, *(theta + side * ndtri(0.975) * errors for side in (-1, 1))])
+    table = np.array([theta, errors, *(theta + side * QUANTILE * errors for side in (-1, 1))])
     # The last are variances of measurement errors, and are given as standard deviations.
     variances = table[:, len(likelihood.family.names) :]
     variances[:] = np.sqrt(np.maximum(variances, 0))
-    variances[1] = (variances[3] - variances[2]) / (2 * ndtri(0.975))
+    variances[1] = (variances[3] - variances[2]) / (2 * QUANTILE)
     table[:, information.undetermined] = np.nan
-    (value, spread, low, high), rank = table, len(information.values)
-    about = found.log_likelihood, rank, record.count, record.digest
-    estimates = Estimates(tuple(names), value, spread, low, high, *about)
-    return Result(theta, ConstantNoise.from_diffusion(covariance).matrix.T, estimates, correction)
+    score = Score(found.log_likelihood, len(information.values), record.count, record.digest)
+    factors = ConstantNoise.from_diffusion(covariance).matrix.T
+    return Result(theta, factors, Estimates(tuple(names), *table), score, correction)
 
 
 def _nearer_start(likelihood: Likelihood, start: Array) -> Array | None:

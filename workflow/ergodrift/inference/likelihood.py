@@ -77,7 +77,7 @@ class Likelihood:
         return self._member(theta[: len(self.family.names)])
 
     def observation(self, theta: Array) -> Observation:
-        return Observation(np.sqrt(np.maximum(self._errors(theta[None])[0], 0)), self._stated.exposure)
+        return replace(self._stated, noise=np.sqrt(np.maximum(self._errors(theta[None])[0], 0)))
 
     def adapt(self, theta: Array) -> None:
         """Fix what the filter needs beside θ: the states at which the model lives, and the first prior."""

@@ -13,9 +13,11 @@ from ergodrift.learn.angles import periods_of, unwrapped
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision, uncertain
+from ergodrift.learn.stationarity import with_stationarity
 from ergodrift.learn.tails import guard
 from ergodrift.models.circles import OnCircles, Ranges, embedded, wrapped
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fit import Fit
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field
 
@@ -97,7 +99,7 @@ class Learner(BaseModel):
             noise,
             samples.typical_state,
             samples.step,
-            notes={"learner": self.model_dump(mode="json"), "samples": len(samples)},
             periods=periods,
+            fit=Fit(self.model_dump(mode="json"), len(samples), chain=True),
         )
-        return replace(model, start=wrapped(model.start[None], model.angles)[0])
+        return with_stationarity(replace(model, start=wrapped(model.start[None], model.angles)[0]), samples)

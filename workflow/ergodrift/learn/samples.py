@@ -29,6 +29,11 @@ class Samples:
         labels /= series.step
         return cls(series.variables, states, labels, series.step, series)
 
+    def renamed(self, variables: tuple[str, ...]) -> "Samples":
+        return replace(
+            self, variables=variables, series=self.series and replace(self.series, variables=variables)
+        )
+
     def __len__(self) -> int:
         return len(self.states)
 

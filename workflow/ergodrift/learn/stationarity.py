@@ -1,7 +1,11 @@
 """Whether a record is long and steady enough to establish an invariant law."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ergodrift.learn.samples import Samples
+from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.series import Series
 
@@ -15,6 +19,15 @@ _TREND_SCORE, _TREND_SHARE = 4.0, 0.1
 _ROWS = 2000
 # The regression has up to this many earlier steps, which measurement noise needs.
 _MOST_PAST = 24
+
+
+def with_stationarity(model: Dynamics, samples: Samples) -> Dynamics:
+    """`model`, whose fit says whether the measured series behind `samples` establishes an invariant law."""
+    assert model.fit
+    if samples.series is None or not (reason := doubt(replace(samples.series, periods=model.periods))):
+        return model
+    summary = replace(model.fit.summary, warnings=(*model.fit.summary.warnings, reason))
+    return model.with_fit(stationary=False, summary=summary)
 
 
 def doubt(series: Series) -> str | None:

@@ -16,6 +16,7 @@ from ergodrift.models.changes import core
 from ergodrift.models.circles import Ranges
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Expansion, Formulas
+from ergodrift.models.fit import Summary
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import Uncertain
 
@@ -84,11 +85,11 @@ class Terms(Learner):
         fitted = fitted.value if isinstance(fitted, Uncertain) else fitted
         assert isinstance(fitted, Expansion)
         features, chosen = self._features(samples.variables)
-        model.notes["coefficients"] = {
+        coefficients = {
             name: {features.texts[term]: float(fitted.weights[term, k]) for term in chosen[k]}
             for k, name in enumerate(samples.variables)
         }
-        return model
+        return model.with_fit(summary=Summary(coefficients=coefficients))
 
     def _features(self, variables: Sequence[str]) -> tuple[Formulas, list[list[int]]]:
         """All the terms, and the positions of each equation's own."""

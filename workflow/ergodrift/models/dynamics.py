@@ -1,7 +1,7 @@
 """The one description of an SDE, whether it is known, perturbed or learned."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,12 @@ import numpy as np
 from ergodrift import arguments
 from ergodrift.errors import InputError, suggest
 from ergodrift.models.equation import Equation
-from ergodrift.models.estimates import Estimates
 from ergodrift.models.expressions import NAME
 from ergodrift.models.fields import Formulas
+from ergodrift.models.fit import DataSummary, Fit
 from ergodrift.models.noise import ConstantNoise, Noise, StateNoise
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array, Field, Part, axes
-from ergodrift.models.verdict import Verdict
 
 MAX_VARIABLES = 256
 Bounds = Mapping[str, Sequence[float | None]]
@@ -32,41 +31,56 @@ class Dynamics(Part):
     step: float | None = None
     # (lower, upper) by variable, with None for an open side. Paths never leave them.
     bounds: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
-    # What is known about the model beyond its coefficients. Any JSON; it is saved with the model.
-    notes: dict[str, Any] = field(default_factory=dict)
     # (low, high) for each angle. Paths wrap around, and the coefficients must be periodic.
     periods: dict[str, tuple[float, float]] = field(default_factory=dict)
     # Of a model that was written, or fitted as it was written.
     equation: Equation | None = None
-    # Of a model that was fitted by its likelihood.
-    estimates: Estimates | None = None
-    # Of a model that was checked against its data.
-    verdict: Verdict | None = None
+    # Of a model that was learned.
+    fit: Fit | None = None
+    # Any JSON that a file holds beside the model. No computation reads it.
+    annotations: dict[str, Any] = field(default_factory=dict)
 
     @property
     def dimension(self) -> int:
         return len(self.variables)
 
     @property
-    def observed(self) -> int:
-        """How many of the variables were measured. The rest are hidden."""
-        return int(self.notes.get("observed", self.dimension))
+    def notes(self) -> dict[str, Any]:
+        return self.annotations | (self.fit.notes if self.fit else {})
+
+    def with_fit(self, **changes: Any) -> "Dynamics":
+        assert self.fit, "only a learned model has a fit"
+        return replace(self, fit=replace(self.fit, **changes))
 
     @property
     def observation(self) -> Observation:
         """How the data behind a learned model were measured."""
-        noise = np.array(self.notes.get("measurement_noise") or [0] * self.observed, dtype=float)
-        return Observation(noise, self.notes.get("exposure", 0.0))
+        return (self.fit.observation if self.fit else None) or Observation(np.zeros(self.dimension))
+
+    @property
+    def observed(self) -> int:
+        """How many of the variables were measured. The rest are hidden."""
+        return len(self.observation.noise)
+
+    @property
+    def data(self) -> DataSummary | None:
+        """Of a model that was fitted to a measured series."""
+        return self.fit.data if self.fit else None
 
     @property
     def record_length(self) -> float:
-        """The time that the data behind a learned model cover. It is infinite for any other."""
-        return self.notes.get("increments", np.inf) * self.notes.get("dt", 1.0)
+        """The time that those data cover. It is infinite for any other model."""
+        return self.data.increments * self.data.step if self.data else np.inf
+
+    @property
+    def stationary(self) -> bool:
+        """False if the record behind the model does not establish an invariant law."""
+        return self.fit is None or self.fit.stationary
 
     @property
     def chain_step(self) -> float | None:
         """The step of a model that stands for an Euler-Maruyama chain, and not for the SDE itself."""
-        return None if self.notes.get("learner", {}).get("method") in ("auto", "equation") else self.step
+        return self.step if self.fit is None or self.fit.chain else None
 
     @property
     def limits(self) -> tuple[Array, Array]:

@@ -1,14 +1,63 @@
-"""How a record comes from an SDE."""
+"""How a record comes from an SDE: y = (the first variables, averaged) + a cycle + a trend + an error."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from ergodrift.models.parts import Array
+import numpy as np
+
+from ergodrift.models.parts import Array, Part, axes
+
+_BLOCK = 2**16
 
 
-@dataclass(frozen=True)
-class Observation:
-    """The model's first variables are measured, each with a white Gaussian error of this size."""
+class Trend(Part):
+    """Each variable's `coefficients` multiply the time since `origin`."""
 
-    noise: Array
+    origin: float
+    coefficients: dict[str, tuple[float, ...]]
+    variance_explained: dict[str, float]
+
+    def features(self, times: Array) -> Array:
+        return times[:, None] - self.origin
+
+
+class Season(Trend):
+    """The coefficients multiply cos 2πft and sin 2πft for each of the `frequencies` in turn."""
+
+    frequencies: tuple[float, ...]
+    # That of each cycle, and the number of frequencies in the first.
+    periods: tuple[float, ...]
+    harmonics: int
+
+    def features(self, times: Array) -> Array:
+        return waves(times - self.origin, self.frequencies)
+
+
+class Observation(Part):
+    """The model's first variables are measured, each with a white Gaussian error of the size `noise`."""
+
+    noise: Array = axes("measured")
     # The share of the step, before each sample's time, over which the sample is a mean.
     exposure: float = 0.0
+    season: Season | None = None
+    trend: Trend | None = None
+    # Whole rows that are no measurements, counted through all segments.
+    spikes: tuple[int, ...] = ()
+
+    @property
+    def has_deterministic_part(self) -> bool:
+        return bool(self.season or self.trend)
+
+    def deterministic(self, variables: Sequence[str], times: Array) -> Array:
+        """The cycles and the trend, `(time, variable)`."""
+        values = np.zeros((len(times), len(variables)))
+        for part in filter(None, (self.season, self.trend)):
+            columns = [variables.index(name) for name in part.coefficients]
+            weights = np.array(list(part.coefficients.values())).T
+            for first in range(0, len(times), _BLOCK):
+                rows = slice(first, first + _BLOCK)
+                values[rows, columns] += part.features(times[rows]) @ weights
+        return values
+
+
+def waves(times: Array, frequencies: Sequence[float]) -> Array:
+    return np.exp(2j * np.pi * np.outer(times, frequencies)).view(float)

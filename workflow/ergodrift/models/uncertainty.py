@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ergodrift.models.fields import Affine, Expansion, Formulas, Sum
-from ergodrift.models.noise import ConstantNoise
+from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array, Field, Part, axes
 
 Whole = TypeVar("Whole", bound=Part)
@@ -87,4 +87,4 @@ def perturbed(part: Whole, z: Array) -> Whole:
 
 
 def _members(part: Any) -> dict[str, Part]:
-    return {f.name: value for f in fields(part) if isinstance(value := getattr(part, f.name), Part)}
+    return {f.name: value for f in fields(part) if isinstance(value := getattr(part, f.name), Field | Noise)}

@@ -45,7 +45,7 @@ def choose_exact(method: str, possible: bool, run: Mapping[str, Any]) -> bool:
 
 
 def require_law(dynamics: Dynamics) -> None:
-    if dynamics.notes.get("stationary") is False:
+    if not dynamics.stationary:
         raise NoInvariantLawError(
             "the record behind this model does not establish an invariant law, so its long-run statistics "
             "would be a guess beyond the data. Its drift and diffusion can still be used."

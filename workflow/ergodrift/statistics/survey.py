@@ -9,6 +9,7 @@ from ergodrift.engine.tables import tabulated
 from ergodrift.errors import ComputationError, DivergenceError, InputError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics, limits_of
 from ergodrift.models.parts import Array, Field
+from ergodrift.statistics.correlation import fading_lags
 from ergodrift.statistics.lockstep import (
     RECORDS,
     averages_agree,
@@ -108,18 +109,13 @@ def sampling_stride(correlation_time: float, step: float) -> int:
     return int(np.clip(correlation_time / step / 2, 1, 64))
 
 
-def correlation_time(segment: Array, step: float) -> float:
-    """The slowest time constant of the autocorrelation's envelope, for a record `(time, variable)`."""
-    lags = min(len(segment) // 10 + 2, 1024)
-    return float(_fading_lags(segment[None, : 2**20], lags).max() / -np.log(_FADED) * step)
-
-
 def _first_fading(ensemble: Ensemble, longest: int) -> Array:
     """The steps after which each channel's autocorrelation first falls low. Coarse records would alias."""
     steps, spacing = np.zeros(ensemble.channels), 1
     while not steps.all() and spacing <= 4 * longest:
-        low = _autocorrelation(ensemble.record(_RECORDS, (spacing, spacing)), _LAGS) < _FADED
-        steps = np.where(steps > 0, steps, low.any(axis=0) * np.maximum(low.argmax(axis=0), 1) * spacing)
+        curves = _autocorrelation(ensemble.record(_RECORDS, (spacing, spacing)), _LAGS)
+        lags = np.maximum(np.ceil(fading_lags(np.arange(_LAGS), curves, _FADED)), 1)
+        steps = np.where(steps > 0, steps, (curves < _FADED).any(axis=0) * lags * spacing)
         spacing *= 4
     return np.where(steps > 0, steps, _LAGS * longest)
 
@@ -134,12 +130,9 @@ def _autocorrelation(window: Array, lags: int) -> Array:
     return covariance / np.where(varies(window), covariance[0], np.inf)
 
 
-def _fading_lags(window: Array, lags: int = _LAGS) -> Array:
+def _fading_lags(window: Array) -> Array:
     """The lag after which each channel's autocorrelation stays faded."""
-    size = np.abs(_autocorrelation(window, lags))
-    last = ((size > _FADED) * np.arange(lags)[:, None]).max(axis=0)
-    above, below = (size[np.minimum(last + k, lags - 1), np.arange(len(last))] for k in (0, 1))
-    return last + np.clip((above - _FADED) / np.maximum(above - below, 1e-12), 0, 1)
+    return fading_lags(np.arange(_LAGS), _autocorrelation(window, _LAGS), _FADED, for_good=True)
 
 
 def choose_step(dynamics: Dynamics, seed: Seed = 0, observables: Field | None = None) -> tuple[float, Survey]:

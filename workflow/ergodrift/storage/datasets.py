@@ -63,13 +63,17 @@ def _description(text: str, version: int) -> object:
         return migrated(json.loads(text), version)
     except RecursionError:
         raise InputError("structure: it is nested too deeply.") from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, LookupError, AttributeError) as error:
         raise InputError(f"structure: {error}") from None
 
 
 def _check_names(model: Dynamics) -> None:
     if len(set(model.variables)) < max(1, model.dimension):
         raise InputError("variables: there are none, or two have one name.")
+    if not 0 < model.observed <= model.dimension or (
+        model.data and model.data.visited.shape[1:] != (model.dimension,)
+    ):
+        raise InputError("fit: it is of another number of variables.")
     if model.bounds or model.periods:
         checked_bounds(model.bounds, model.variables)
         checked_periods(model.periods, model.variables)

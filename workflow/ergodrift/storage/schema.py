@@ -7,11 +7,13 @@ from ergodrift.models.changes import Misfit
 from ergodrift.models.circles import GuardedArcs, OnCircles
 from ergodrift.models.dynamics import MAX_VARIABLES, Dynamics
 from ergodrift.models.equation import Equation
-from ergodrift.models.estimates import Estimates
+from ergodrift.models.estimates import Estimates, Score
 from ergodrift.models.expressions import MAX_LENGTH
 from ergodrift.models.features import KERNELS, KernelSections, ReLU
 from ergodrift.models.fields import Affine, Expansion, Formulas, Standardised, Sum
+from ergodrift.models.fit import DataSummary, Fit, Summary
 from ergodrift.models.noise import ConstantNoise, Noise, StateNoise
+from ergodrift.models.observation import Observation, Season, Trend
 from ergodrift.models.parts import Field
 from ergodrift.models.products import Products
 from ergodrift.models.tails import Guarded, Region
@@ -22,6 +24,7 @@ from ergodrift.storage.types import (
     Choice,
     Dimension,
     Flag,
+    Inline,
     Integer,
     Json,
     Kind,
@@ -45,12 +48,14 @@ VARIABLE, SOURCE = Dimension("variable", MAX_VARIABLES), Dimension("source", MAX
 INPUT, OUTPUT, OTHER = (Dimension(name, 2 * MAX_VARIABLES) for name in ("input", "output", "other"))
 FEATURE, FACTOR, ITEM = (Dimension(name, _MANY) for name in ("feature", "factor", "item"))
 KERNEL, PARAMETER = Dimension("kernel", 64), Dimension("parameter", _MANY)
-CHECK = Dimension("check", 256)
+CHECK, CYCLE, CORRECTION, WARNING = (Dimension(n, 256) for n in ("check", "cycle", "correction", "warning"))
+ROW = Dimension("row", 2**31)
 
 MODEL, FUNCTION, NOISE = Nested("model", Dynamics), Nested("function", Field), Nested("noise", Noise)
 REGION = Nested("region", Region)
 NUMBER, POSITIVE = Number(), Number(positive=True)
 INDEX, COUNT = Integer(0, MAX_VARIABLES - 1), Integer(1, MAX_VARIABLES)
+SIZE, SENTENCE = Integer(1, 2**53), Text(2**20)
 NAMES = List(Text(1000), VARIABLE)
 ANGLES = List(Row(INDEX, NUMBER, NUMBER), VARIABLE)
 
@@ -60,6 +65,11 @@ _FORMULAS: dict[str, tuple[str, Type]] = {
     "variables": ("variables", NAMES),
     "parameters": ("parameters", Maybe(Named(NUMBER), {})),
     "clip_roots": ("clip_roots", Flag()),
+}
+_TREND: dict[str, Type] = {
+    "origin": NUMBER,
+    "coefficients": Named(List(NUMBER, ITEM)),
+    "variance_explained": Named(NUMBER),
 }
 _TAILS: dict[str, tuple[str, Type]] = {
     "function": ("inner", FUNCTION),
@@ -84,10 +94,71 @@ KINDS = (
         step=Maybe(POSITIVE),
         bounds=Maybe(Named(Row(Maybe(NUMBER), Maybe(NUMBER))), {}),
         periods=Maybe(Named(Row(NUMBER, NUMBER)), {}),
-        notes=Maybe(Named(Json()), {}),
         equation=Maybe(Nested("equation", Equation)),
+        fit=Maybe(Nested("fit", Fit)),
+        annotations=Maybe(Named(Json()), {}),
+    ),
+    Kind(
+        "fit",
+        Fit,
+        learner=Named(Json()),
+        samples=SIZE,
+        chain=Flag(),
+        summary=Nested("summary", Summary),
+        observation=Maybe(Nested("observation", Observation)),
+        stationary=Flag(),
+        markov_time=Maybe(POSITIVE),
+        effective_parameters=("complexity", Maybe(NUMBER)),
         estimates=Maybe(Nested("estimates", Estimates)),
+        audit=Maybe(Named(Named(Json()))),
+        data=Maybe(Nested("data", DataSummary)),
+        score=Maybe(Nested("score", Score)),
         verdict=Maybe(Nested("verdict", Verdict)),
+        epsilon=Maybe(NUMBER),
+        drift_error=Maybe(NUMBER),
+    ),
+    Kind(
+        "summary",
+        Summary,
+        family=Maybe(SENTENCE),
+        description=Maybe(SENTENCE),
+        equations=Maybe(List(SENTENCE, ITEM), ()),
+        latex=Maybe(List(SENTENCE, ITEM), ()),
+        coefficients=Maybe(Named(Named(NUMBER))),
+        memory=Maybe(Choice("second-order", "coloured")),
+        coarse=Maybe(Flag()),
+        too_coarse=Maybe(Flag()),
+        corrections=Maybe(List(SENTENCE, CORRECTION), ()),
+        warnings=Maybe(List(SENTENCE, WARNING), ()),
+    ),
+    Kind(
+        "observation",
+        Observation,
+        noise=Inline(VARIABLE),
+        exposure=Maybe(POSITIVE, 0.0),
+        season=Maybe(Nested("season", Season)),
+        trend=Maybe(Nested("trend", Trend)),
+        spikes=Maybe(List(Integer(0, 2**53), ROW), ()),
+    ),
+    Kind("trend", Trend, **_TREND),
+    Kind(
+        "season",
+        Season,
+        **_TREND,
+        frequencies=List(POSITIVE, FEATURE),
+        periods=List(POSITIVE, CYCLE),
+        harmonics=Integer(1, _MANY),
+    ),
+    Kind(
+        "data_summary",
+        DataSummary,
+        step=POSITIVE,
+        increments=SIZE,
+        time_unit=SENTENCE,
+        units=Named(SENTENCE),
+        reading=List(SENTENCE, ITEM),
+        visited=Inline(ROW, VARIABLE),
+        first_time=Maybe(NUMBER, 0.0),
     ),
     Kind(
         "verdict",
@@ -112,9 +183,13 @@ KINDS = (
         standard_error=Numbers(PARAMETER),
         low=Numbers(PARAMETER),
         high=Numbers(PARAMETER),
+    ),
+    Kind(
+        "score",
+        Score,
         log_likelihood=NUMBER,
-        rank=Integer(0, _MANY),
-        samples=Integer(1, 2**53),
+        parameters=NUMBER,
+        samples=SIZE,
         record_hash=("record", Text(64)),
     ),
     # Functions of the state

@@ -254,6 +254,24 @@ class Numbers(Type):
         return np.array(padded[tuple(map(slice, shape))], dtype=float)
 
 
+class Inline(Type):
+    """A small array, which stands in the JSON as nested lists."""
+
+    def __init__(self, *dimensions: Dimension) -> None:
+        self.lists: Type = Number()
+        for dimension in reversed(dimensions):
+            self.lists = List(self.lists, dimension)
+
+    def __str__(self) -> str:
+        return str(self.lists)
+
+    def write(self, value: Any, place: Place, writing: Writing) -> Any:
+        return value.tolist()
+
+    def read(self, stored: Any, reading: Reading) -> Array:
+        return np.array(self.lists.read(stored, reading), dtype=float)
+
+
 @dataclass
 class Nested(Type, Generic[Base]):
     """A part of any kind whose class derives from `base`."""

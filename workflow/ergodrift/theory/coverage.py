@@ -14,7 +14,7 @@ from ergodrift.analysis.directions import QUANTILE
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.learn.auto.learner import Auto
-from ergodrift.learn.grounds import grounded
+from ergodrift.learn.data_summary import with_data_summary
 from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
@@ -65,7 +65,7 @@ class Trial:
         try:
             result = statistics(model, [self.lag], **self.run)
             if accuracy:
-                model = grounded(model, series, visited_states(model, series, 4096))
+                model = with_data_summary(model, series, visited_states(model, series, 4096))
                 result = learned_statistics(model, result, None, accuracy=accuracy)
         except NoInvariantLawError:
             result = xr.Dataset()

@@ -47,7 +47,7 @@ def assess(
     modelled = as_modelled(series, model)
     observer = Observer(model, modelled, seed)
     record = Record.of(modelled, observer.angles)
-    stationary = bool(model.notes.get("stationary", True))
+    stationary = model.stationary
     times = _lags(record, observer, lags) if statistics is None else statistics["lag"].values.tolist()
     comparisons = single_step_comparisons(observer, record, stationary)
     parts = [
@@ -58,7 +58,7 @@ def assess(
         "stationary": int(stationary),
         "regular": int(series.regular),
         "rows": len(record),
-        "too_coarse": int(model.notes.get("too_coarse", False)),
+        "too_coarse": int(bool(model.fit and model.fit.summary.too_coarse)),
         "segments": len(series.segments),
         "correlation_time": record.fading * series.step,
         "correlation_times_covered": len(record) / record.fading,

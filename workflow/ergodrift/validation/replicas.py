@@ -43,7 +43,8 @@ class Observer:
     @property
     def shortest_stride(self) -> int:
         """The number of samples from which the model claims to hold."""
-        return max(1, round((self.model.notes.get("markov_time") or 0) / self.series.step))
+        markov_time = self.model.fit.markov_time if self.model.fit else None
+        return max(1, round((markov_time or 0) / self.series.step))
 
     @property
     def longest_replica(self) -> int:

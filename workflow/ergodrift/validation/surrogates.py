@@ -7,7 +7,7 @@ import xarray as xr
 
 from ergodrift.engine.instrument import Instrument
 from ergodrift.errors import InputError
-from ergodrift.learn.auto.prepare import as_modelled, deterministic
+from ergodrift.learn.auto.prepare import as_modelled
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.record import Record
@@ -23,15 +23,15 @@ def surrogates(
     model: Dynamics, series: Series | None, count: int, length: int | None, seed: int
 ) -> xr.DataArray:
     """At the times of the series' longest track or, without it or with a `length`, at even steps."""
-    step, observed = model.notes["dt"], model.observed
+    if (data := model.data) is None:
+        raise InputError("surrogates: this model was not fitted to a series. Use `simulate`.")
+    step, observed = data.step, model.observed
     track = series.record.longest_track() if series and series.record else None
     regular = length is not None or series is None or series.regular
     if track is None or length is not None:
-        length = length or model.notes["increments"] + 1
+        length = length or data.increments + 1
         _require_room(count * length * observed)
-        track = Record.even(
-            length, observed, step, track.times[0] if track else model.notes.get("first_time", 0.0)
-        )
+        track = Record.even(length, observed, step, track.times[0] if track else data.first_time)
     _require_room(count * track.values.size)
     waits, spans = track.waits(step, regular)
     parts = ceil(step / (model.step or step) * (1 - 1e-6))
@@ -42,19 +42,19 @@ def surrogates(
     gaps = np.maximum(np.rint(np.append(0, waits[1:]) * parts / step), windows).astype(np.int64)
     gaps[1:] = np.maximum(gaps[1:], 1)
     values = np.moveaxis(
-        instrument.measure(_starts(model, series, count, seed), gaps.cumsum(), windows), 0, -1
+        instrument.measure(_starts(model, series, step, count, seed), gaps.cumsum(), windows), 0, -1
     )
-    values += deterministic(model.notes, model.variables[:observed], track.times)
+    values += model.observation.deterministic(model.variables[:observed], track.times)
     values[:, np.isnan(track.values)] = np.nan
     time = track.times if track.dates is None else (1e6 * track.dates).round().astype("datetime64[us]")
     coordinates = {"path": np.arange(count), "time": time, "variable": list(model.variables[:observed])}
     return xr.DataArray(values, coordinates, list(coordinates), "surrogate", {"seed": seed})
 
 
-def _starts(model: Dynamics, series: Series | None, count: int, seed: int) -> Array:
+def _starts(model: Dynamics, series: Series | None, step: float, count: int, seed: int) -> Array:
     """Draws from the invariant law or, where the record establishes none, its own first sample."""
-    if model.notes.get("stationary", True):
-        states = survey(model, model.step or model.notes["dt"], (seed, 0)).states[:, : model.dimension]
+    if model.stationary:
+        states = survey(model, model.step or step, (seed, 0)).states[:, : model.dimension]
         return np.random.default_rng(seed).choice(states, count)
     start = model.start.copy()
     if series:

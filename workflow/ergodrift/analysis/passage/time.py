@@ -57,9 +57,9 @@ def _passage(model: Dynamics, start: Array, target: Field, method: str, run: dic
 
 def _doubts(model: Dynamics, start: Array, target: Field, time: float) -> list[str]:
     """Why the data may not support the answer."""
-    if "visited" not in model.notes or not time:
+    if model.data is None or not time:
         return []
-    visited, doubts = np.array(model.notes["visited"]), []
+    visited, doubts = model.data.visited, []
     guess = "so the answer rests on the model's guess there, which its interval does not cover."
     if not ((visited.min(axis=0) <= start) & (start <= visited.max(axis=0)))[: model.observed].all():
         doubts.append(f"The start lies outside the range of the data, {guess}")
@@ -67,7 +67,7 @@ def _doubts(model: Dynamics, start: Array, target: Field, time: float) -> list[s
         doubts.append(f"The data seldom or never reached the target, {guess}")
     elif time > model.record_length:
         doubts.append("This time is longer than the whole record.")
-    if model.notes.get("stationary") is False:
+    if not model.stationary:
         doubts.append(
             "The record does not establish an invariant law, so paths may leave the range of the data."
         )

@@ -1,8 +1,6 @@
 """Separates cycles and a trend from a series, and gives the series as a fitted model sees it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +9,10 @@ from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.record.seasons import find_cycles
 from ergodrift.learn.auto.record.spikes import without_spikes
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.models.parts import Array
+from ergodrift.models.observation import Observation, Season, Trend, waves
 from ergodrift.series.series import Series, joined
 from ergodrift.series.stamps import SECONDS
 
-Notes = dict[str, Any]
 _BLOCK = 2**16
 # The share of the variance that a fit of exact cycles leaves through its own rounding.
 _NOISELESS = 1e-9
@@ -23,64 +20,47 @@ _NOISELESS = 1e-9
 
 def as_modelled(series: Series, model: Dynamics) -> Series:
     """The series without the spikes, cycles and trend that were removed before `model` was fitted."""
-    return subtract(without_spikes(series, model.notes.get("spikes", [])), model.notes)
+    return subtract(without_spikes(series, model.observation.spikes), model.observation)
 
 
-def subtract(series: Series, notes: Notes) -> Series:
-    if not (notes.get("season") or notes.get("trend")):
+def subtract(series: Series, observation: Observation) -> Series:
+    if not observation.has_deterministic_part:
         return series
-    values = deterministic(notes, series.variables, joined(series.times))
+    values = observation.deterministic(series.variables, joined(series.times))
     np.subtract(joined(series.segments), values, out=values)
     return replace(series, segments=np.split(values, np.cumsum([len(own) for own in series.segments[:-1]])))
 
 
-def deterministic(notes: Notes, variables: Sequence[str], times: Array) -> Array:
-    """The cycles and the trend that `notes` describe, `(time, variable)`."""
-    values = np.zeros((len(times), len(variables)))
-    for part in filter(None, map(notes.get, ("season", "trend"))):
-        columns = [variables.index(name) for name in part["coefficients"]]
-        weights = np.array(list(part["coefficients"].values())).T
-        for first in range(0, len(times), _BLOCK):
-            rows = slice(first, first + _BLOCK)
-            values[rows, columns] += (
-                _features(times[rows] - part["origin"], part.get("frequencies")) @ weights
-            )
-    return values
-
-
-def deterministic_parts(series: Series, options: Options) -> Notes:
-    """The notes "season" and "trend", where there is one. Angles have neither.
-
-    With t counted from `origin`, a variable's coefficients multiply t, or cos 2πft and sin 2πft for each
-    of the `frequencies` in turn.
-    """
+def deterministic_parts(series: Series, options: Options) -> Observation:
+    """An exact observation with the series' cycles and trend, where it has any. Angles have neither."""
     columns = [k for k, name in enumerate(series.variables) if name not in series.periods]
     period = None if isinstance(options.season, str) else options.season
     if not columns or (options.season == "none" and not options.detrend):
-        return {}
+        return _regression(series, columns, [], False)
     if period is not None and period <= 2 * series.step:
         raise InputError(f"season: a period of {period:g} needs steps below half of it, not {series.step:g}.")
-    notes = _regression(series, columns, [], options.detrend)
+    trend = _regression(series, columns, [], options.detrend)
     if options.season == "none":
-        return notes
-    values = joined(subtract(series, notes).segments)
+        return trend
+    values = joined(subtract(series, trend).segments)
     values = values if len(columns) == values.shape[1] else values[:, columns]
     unit = SECONDS.get(series.time_unit)
     calendar = [SECONDS[name] / unit for name in ("year", "day")] if unit else []
     cycles = find_cycles(joined(series.times), values, series.step, period, calendar)
-    return _regression(series, columns, cycles, options.detrend) if cycles else notes
+    return _regression(series, columns, cycles, options.detrend) if cycles else trend
 
 
-def _regression(series: Series, columns: list[int], cycles: list[list[float]], trend: bool) -> Notes:
+def _regression(series: Series, columns: list[int], cycles: list[list[float]], trend: bool) -> Observation:
+    exact = np.zeros(len(series.variables))
     if not (cycles or trend):
-        return {}
+        return Observation(exact)
     times, values = joined(series.times), joined(series.segments)
     origin, span, frequencies = float(times.mean()), np.ptp(times), [f for cycle in cycles for f in cycle]
     size = 2 + 2 * len(frequencies)
     gram, cross = np.zeros((size, size)), np.zeros((size, len(columns)))
     for first in range(0, len(times), _BLOCK):
         clock = times[first : first + _BLOCK] - origin
-        design = np.column_stack([np.ones_like(clock), clock * trend / span, _features(clock, frequencies)])
+        design = np.column_stack([np.ones_like(clock), clock * trend / span, waves(clock, frequencies)])
         gram += design.T @ design
         cross += design.T @ (values[first : first + _BLOCK, columns] - values[0, columns])
     weights, names = np.linalg.lstsq(gram, cross, rcond=1e-10)[0], [series.variables[k] for k in columns]
@@ -92,26 +72,16 @@ def _regression(series: Series, columns: list[int], cycles: list[list[float]], t
             "Leave it out."
         )
 
-    def described(rows: slice, unit: float) -> Notes:
+    def part(rows: slice, unit: float) -> tuple[float, dict[str, tuple[float, ...]], dict[str, float]]:
         shares = np.einsum("ik,ij,jk->k", weights[rows], gram[rows, rows], weights[rows]) / total
-        return {
-            "origin": origin,
-            "coefficients": dict(zip(names, (weights[rows].T / unit).tolist(), strict=True)),
-            "variance_explained": dict(zip(names, np.minimum(shares, 1).tolist(), strict=True)),
-        }
+        coefficients = dict(zip(names, map(tuple, (weights[rows].T / unit).tolist()), strict=True))
+        return origin, coefficients, dict(zip(names, np.minimum(shares, 1).tolist(), strict=True))
 
-    notes = {"trend": described(slice(1, 2), span)} if trend else {}
-    if cycles:
-        notes["season"] = described(slice(2, None), 1) | {
-            "period": 1 / cycles[0][0],
-            "harmonics": len(cycles[0]),
-            "periods": [1 / cycle[0] for cycle in cycles],
-            "frequencies": frequencies,
-        }
-    return notes
-
-
-def _features(clock: Array, frequencies: list[float] | None) -> Array:
-    if frequencies is None:
-        return clock[:, None]
-    return np.exp(2j * np.pi * np.outer(clock, frequencies)).view(float)
+    periods = tuple(1 / cycle[0] for cycle in cycles)
+    return Observation(
+        exact,
+        season=Season(*part(slice(2, None), 1), tuple(frequencies), periods, len(cycles[0]))
+        if cycles
+        else None,
+        trend=Trend(*part(slice(1, 2), span)) if trend else None,
+    )

@@ -16,12 +16,14 @@ from ergodrift.learn.auto.record.spikes import find_spikes, without_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
 from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
-from ergodrift.learn.auto.result.story import preparations, tell
+from ergodrift.learn.auto.result.summary import preparations, summarised
 from ergodrift.learn.measurement import stated_errors
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.models.circles import wrapped
 from ergodrift.models.dynamics import Dynamics, checked_bounds, limits_of
+from ergodrift.models.fit import Fit
+from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
 
 # Data that are never negative press against zero if they come within this many standard deviations of it.
@@ -34,19 +36,20 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     names, series = samples.variables, samples.series
     periods = periods_of(samples, options.periodic, options.bounds or ())
     _require_distinct(samples)
-    parts, spikes, reason = {}, [], None
+    observation, reason = Observation(np.zeros(len(names))), None
     if series is not None:
         series = replace(series, periods=periods)
-        spikes = find_spikes(series) if options.glitches == "auto" else []
+        spikes = find_spikes(series) if options.glitches == "auto" else ()
         series = without_spikes(series, spikes)
-        parts = deterministic_parts(series, options)
-        series = subtract(series, parts)
+        observation = replace(deterministic_parts(series, options), spikes=spikes)
+        series = subtract(series, observation)
         reason = doubt(series)
     steps = Steps.of_series(series, periods) if series else Steps.of_pairs(samples, periods)
-    positive = [] if options.bounds is not None or parts else _pressing(samples, steps)
+    find_bounds = options.bounds is None and not observation.has_deterministic_part
+    positive = _pressing(samples, steps) if find_bounds else []
     bounds = checked_bounds(options.bounds or dict.fromkeys(positive, (0.0, None)), names)
     limits = _limits(bounds, samples, periods)
-    walls = find_walls(steps, limits, options.bounds is None and not parts)
+    walls = find_walls(steps, limits, find_bounds)
     limits = np.maximum(limits[0], walls[0]), np.minimum(limits[1], walls[1])
     bounds = checked_bounds(
         {n: s for n, *s in zip(names, *limits, strict=True) if np.isfinite(s).any()}, names
@@ -57,23 +60,28 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
 
     account = explain(steps, settings)
     if isinstance(account.model, Hidden):
-        model = from_hidden(account.model, names, samples.step)
+        model, summary = from_hidden(account.model, names, samples.step)
     else:
-        model = from_estimate(account.model, names)
+        model, summary = from_estimate(account.model, names)
     model = replace(model, bounds=bounds, periods=periods)
     model = replace(model, start=wrapped(model.start[None], model.angles)[0])
 
-    parts |= {"spikes": spikes} if spikes else {}
+    observation = replace(observation, noise=account.measurement_noise)
     unit = series.time_unit if series else "time unit"
-    told = tell(account, model, names, samples.step, unit)
-    told["corrections"][:0] = preparations(parts, list(periods), positive, unit)
-    told["warnings"][:0] = [reason] if reason else []
-    if (
-        (steps.sample() < limits[0]) | (steps.sample() > limits[1])
-    ).any() and "measurement_noise" not in told:
-        told["warnings"].append("Some samples lie outside the stated bounds, which the model keeps.")
-    head = {"learner": options.model_dump(mode="json"), "samples": len(samples), "stationary": reason is None}
-    return replace(model, notes=head | model.notes | told | parts)
+    summary = summarised(summary, account, model, samples.step, unit)
+    corrections = *preparations(observation, list(periods), positive, unit), *summary.corrections
+    warnings = [*filter(None, [reason]), *summary.warnings]
+    if ((steps.sample() < limits[0]) | (steps.sample() > limits[1])).any() and not observation.noise.any():
+        warnings.append("Some samples lie outside the stated bounds, which the model keeps.")
+    fit = Fit(
+        options.model_dump(mode="json"),
+        len(samples),
+        summary=replace(summary, corrections=corrections, warnings=tuple(warnings)),
+        observation=observation,
+        stationary=reason is None,
+        markov_time=account.stride * samples.step if account.stride > 1 else None,
+    )
+    return replace(model, fit=fit)
 
 
 def _require_distinct(samples: Samples) -> None:

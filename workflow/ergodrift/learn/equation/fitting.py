@@ -15,10 +15,12 @@ from ergodrift.learn.angles import Periods, periods_of, unwrapped
 from ergodrift.learn.equation.summary import summary
 from ergodrift.learn.measurement import error_room, stated_errors
 from ergodrift.learn.samples import Samples
+from ergodrift.learn.stationarity import with_stationarity
 from ergodrift.models.circles import wrapped
 from ergodrift.models.dynamics import Dynamics, from_expressions
 from ergodrift.models.equation import Parametric
 from ergodrift.models.fields import Formulas
+from ergodrift.models.fit import Fit
 from ergodrift.models.noise import ConstantNoise, StateNoise
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
@@ -37,7 +39,7 @@ _RESOLUTION, _MOST_STEPS = 0.02, 1000
 def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynamics:
     names = dict(zip(samples.variables, settings.measured(samples.variables), strict=True))
     angles = {names[column]: own for column, own in periods_of(samples, settings.periodic).items()}
-    samples, free = replace(samples, variables=tuple(names.values())), settings.free
+    samples, free = samples.renamed(tuple(names.values())), settings.free
     written = _suited(settings.model.equation, samples, angles)
     periods, record = _among(written["periods"], samples), _record(samples)
 
@@ -64,9 +66,17 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
     model = _with_uncertainty(member, result, free)
     pace = likelihood.rates(result.theta).pace(record.duration)
     steps = 1 if chain else min(max(ceil(samples.step * pace / _RESOLUTION), 1), _MOST_STEPS)
-    notes = {"learner": settings.model_dump(mode="json"), "samples": len(samples), "observed": len(names)}
-    notes |= summary(model, result, likelihood.observation(result.theta), names)
-    return replace(model, step=samples.step / steps, notes=notes, estimates=result.estimates)
+    observation = likelihood.observation(result.theta)
+    fit = Fit(
+        settings.model_dump(mode="json"),
+        len(samples),
+        summary=summary(model, result, observation, names),
+        observation=observation,
+        complexity=result.score.parameters,
+        estimates=result.estimates,
+        score=result.score,
+    )
+    return with_stationarity(replace(model, step=samples.step / steps, fit=fit), samples)
 
 
 def _suited(equation: dict[str, Any], samples: Samples, angles: Periods) -> dict[str, Any]:

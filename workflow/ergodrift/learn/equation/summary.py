@@ -1,18 +1,16 @@
-"""The notes of a fitted equation: what was assumed, corrected and left open."""
+"""The summary of a fitted equation: what was assumed, corrected and left open."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from ergodrift.inference.estimation import Result
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fit import Summary
 from ergodrift.models.observation import Observation
 
 
-def summary(
-    model: Dynamics, result: Result, observation: Observation, names: Mapping[str, str]
-) -> dict[str, Any]:
+def summary(model: Dynamics, result: Result, observation: Observation, names: Mapping[str, str]) -> Summary:
     """`names` gives each column's variable."""
     assert model.equation
     estimates, corrections, warnings = result.estimates, [], []
@@ -40,12 +38,10 @@ def summary(
             f"The data {cause}, so no estimate is given. The model holds one of the choices that fit equally "
             "well, and its intervals leave the others out. Fix or remove a parameter."
         )
-    return {
-        "family": "equation",
-        "description": "The given equation, fitted by its likelihood.",
-        "equations": {"text": model.equation.lines(model.variables), "latex": None},
-        "measurement_noise": observation.noise.tolist() if observation.noise.any() else None,
-        "exposure": observation.exposure,
-        "corrections": corrections,
-        "warnings": warnings,
-    }
+    return Summary(
+        "equation",
+        "The given equation, fitted by its likelihood.",
+        tuple(model.equation.lines(model.variables)),
+        corrections=tuple(corrections),
+        warnings=tuple(warnings),
+    )

@@ -21,10 +21,12 @@ def run(job: Job) -> None:
     def learn(replicate: int) -> Dynamics:
         samples = samples_of(replicate)
         model = learner.fit(samples, np.random.default_rng([*settings["seed"], 2, replicate]))
-        model.notes["epsilon"] = epsilon(model, truth, held_out)
-        model.notes["drift_error"] = drift_error(model, truth, held_out)
-        model.notes["audit"] = audit(model, samples.states, truth, model.notes["epsilon"])
-        return model
+        error = epsilon(model, truth, held_out)
+        return model.with_fit(
+            epsilon=error,
+            drift_error=drift_error(model, truth, held_out),
+            audit=audit(model, samples.states, truth, error),
+        )
 
     with subsample.samples(job, settings["samples"]) as samples_of:
         outputs.write_replicates(job, learn, lambda models: _labelled(list(models)), datasets.from_dataset)
@@ -32,6 +34,7 @@ def run(job: Job) -> None:
 
 def _labelled(models: list[Dynamics]) -> xr.Dataset:
     errors = {
-        name: ("replicate", [model.notes[name] for model in models]) for name in ("epsilon", "drift_error")
+        name: ("replicate", [getattr(model.fit, name) for model in models])
+        for name in ("epsilon", "drift_error")
     }
     return datasets.to_dataset(models).assign(errors)

@@ -14,8 +14,9 @@ from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read
 from ergodrift.series.record import Record
 from ergodrift.series.series import Series
-from ergodrift.statistics.survey import correlation_time, sampling_stride
+from ergodrift.statistics.survey import sampling_stride
 from ergodrift.storage import artifacts
+from ergodrift.validation.record import Record as Averages
 
 
 def run(job: Job) -> None:
@@ -41,7 +42,7 @@ def samples_of(job: Job) -> tuple[Samples, int]:
     options = ReadOptions(**{name: job.parameters[name] for name in ReadOptions.model_fields})
     series = read(list(map(Path, job.details["files"])), options, job.parameters["burn_in"])
     if (stride := job.parameters["stride"]) == "auto":
-        stride = sampling_stride(correlation_time(max(series.segments, key=len), series.step), series.step)
+        stride = sampling_stride(Averages.of(series, {}).fading, 1)
     return Samples.from_series(series, stride), stride
 
 

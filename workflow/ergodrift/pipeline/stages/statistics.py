@@ -36,9 +36,10 @@ def run(job: Job) -> None:
                 rows[name].append(values[name])
                 rows[f"{name}_error"].append(errors[name])
             rows["drift"].append(_along(model, sections, components))
-            rows["epsilon"].append(model.notes["epsilon"])
-            rows["drift_error"].append(model.notes["drift_error"])
-            audit = model.notes["audit"]
+            assert model.fit and model.fit.audit
+            rows["epsilon"].append(np.array(model.fit.epsilon))
+            rows["drift_error"].append(np.array(model.fit.drift_error))
+            audit = model.fit.audit
             rows["audit"].append(np.array([entry["value"] for entry in audit.values()], dtype=float))
             rows["audit_proved"].append(np.array([entry["proved"] for entry in audit.values()]))
 

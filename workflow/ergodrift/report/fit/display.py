@@ -3,6 +3,7 @@
 from typing import Any
 
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fit import Summary
 from ergodrift.report.answers import parameter_table
 from ergodrift.report.fit.summary import likelihood_summary, strict
 from ergodrift.report.fit.tables import printable
@@ -28,18 +29,19 @@ def as_text(model: Dynamics) -> str:
 
 
 def _content(model: Dynamics) -> dict[str, Any]:
-    notes, equations = model.notes, model.notes.get("equations", {}).get("text", [])
+    summary = model.fit.summary if model.fit else Summary()
+    equations = list(summary.equations)
     if model.equation:
         equations = model.equation.lines(model.variables)
-        if model.estimates is None and model.equation.parameters:
+        if model.fit is None and model.equation.parameters:
             equations.append(
                 ", ".join(f"{name} = {value:g}" for name, value in model.equation.parameters.items())
             )
-    learned = f"Learned by the {notes['learner']['method']} learner." if "learner" in notes else ""
+    learned = f"Learned by the {model.fit.learner['method']} learner." if model.fit else ""
     return {
         "variables": model.variables,
-        "verdict": model.verdict,
-        "description": " ".join([notes.get("description") or learned, *notes.get("corrections", [])]),
+        "verdict": model.fit and model.fit.verdict,
+        "description": " ".join([summary.description or learned, *summary.corrections]),
         "equations": equations,
         "table": parameter_table(strict(likelihood_summary(model))),
     }

@@ -43,16 +43,17 @@ def figure_named(model: Dynamics, assessment: xr.Dataset, name: str | None) -> F
 
 
 def _drawn(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
-    notes = model.notes
-    noiseless = not any(notes.get("measurement_noise") or [])
+    data = model.data
+    assert data
+    noiseless = not model.observation.noise.any()
     views = [
-        Panels(assessment, k, notes["time_unit"], notes["units"], noiseless)
+        Panels(assessment, k, data.time_unit, data.units, noiseless)
         for k in range(assessment.sizes["variable"])
     ]
     if model.dimension == 1:
         yield _line(assessment, views[0])
     elif model.dimension == 2:
-        yield _plane(model, assessment)
+        yield _plane(model, assessment, views[0])
     trouble = np.nan_to_num((assessment["check_gap"] / assessment["check_allowed"]).values).max(axis=0)
     for k in range(len(views)) if len(views) <= _IN_FULL else [trouble.argmax()]:
         yield _checks(assessment, views[k], with_steps=model.dimension > 1)
@@ -61,7 +62,7 @@ def _drawn(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
             yield _overview(views[:_IN_OVERVIEW], name)
     responses = json.loads(assessment.attrs["answers"])["responses"]
     for k, found in enumerate((found for found in responses if "curves" in found), 1):
-        yield _response(found, k, notes["time_unit"])
+        yield _response(found, k, data.time_unit)
     yield _record(assessment, views[:4])
 
 
@@ -93,7 +94,7 @@ def _line(assessment: xr.Dataset, view: Panels) -> Plate:
     return Plate("model", figure, caption)
 
 
-def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
+def _plane(model: Dynamics, assessment: xr.Dataset, view: Panels) -> Plate:
     sizes = assessment["diffusion_field"].values
     varying = (
         [] if isinstance(model.noise, ConstantNoise) else np.flatnonzero(sizes.any(axis=(0, 1))).tolist()
@@ -113,7 +114,7 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
         arrowsize=0.7,
     )
     all_axes[0].set_title("Drift", loc="left")
-    names = [label(name, model.notes["units"].get(name)) for name in model.variables]
+    names = [label(name, view.units.get(name)) for name in model.variables]
     for k, axes in zip(varying, all_axes[1:], strict=True):
         figure.colorbar(axes.pcolormesh(across, up, sizes[..., k], vmin=0, rasterized=True))
         axes.set_title(f"σσᵀ of {label(model.variables[k])}", loc="left")
@@ -126,7 +127,7 @@ def _plane(model: Dynamics, assessment: xr.Dataset) -> Plate:
     return Plate(
         "model",
         figure,
-        caption + f" Beside it is the diagonal of σσᵀ, per {model.notes['time_unit']}." * varies,
+        caption + f" Beside it is the diagonal of σσᵀ, per {view.time_unit}." * varies,
     )
 
 

@@ -29,8 +29,9 @@ _NOTES = (
 
 
 def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
-    notes, facts, outcome = model.notes, assessment.attrs, judged(model, assessment).verdict
-    assert outcome
+    model = judged(model, assessment)
+    assert model.fit and model.fit.verdict
+    notes, facts, outcome = model.notes, assessment.attrs, model.fit.verdict
     observed = assessment.sizes["variable"]
     summary = {
         "ergodrift": __version__,
@@ -53,7 +54,7 @@ def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
             "regular": bool(facts["regular"]),
             "reading": notes["reading"],
         },
-        "model": _model(model, assessment),
+        "model": _model(model, notes, assessment),
         "statistics": _rows(assessment, _model_value) if "mean" in assessment else None,
         "time_averages": _rows(assessment, _time_average),
         "answers": json.loads(facts["answers"]),
@@ -64,15 +65,15 @@ def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
     return strict(summary)
 
 
-def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
+def _model(model: Dynamics, notes: dict[str, Any], assessment: xr.Dataset) -> dict[str, Any]:
     matrix = assessment["drift_matrix"].values
     eigenvalues = sorted(np.linalg.eigvals(matrix), key=lambda value: -value.real)
-    described = {name: model.notes.get(name) for name in _NOTES} | {
-        "corrections": model.notes.get("corrections", []),
+    described = {name: notes.get(name) for name in _NOTES} | {
+        "corrections": notes.get("corrections", []),
         **likelihood_summary(model),
         "bounds": model.bounds,
         "periods": model.periods,
-        "rates": f"per {model.notes['time_unit']}",
+        "rates": f"per {notes['time_unit']}",
         "drift_matrix": matrix,
         "modes": [
             {"decay_rate": -value.real, "period": 2 * np.pi / value.imag if value.imag else None}
@@ -93,13 +94,13 @@ def _model(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
 
 
 def likelihood_summary(model: Dynamics) -> dict[str, Any]:
-    if (found := model.estimates) is None:
-        return dict.fromkeys(("parameters", "log_likelihood", "aic", "bic"))
-    rows = [
+    found, score = (model.fit.estimates, model.fit.score) if model.fit else (None, None)
+    rows = found and [
         {"name": name} | {part: values[k] for part, values in found.table.items()}
         for k, name in enumerate(found.names)
     ]
-    return {"parameters": rows, "log_likelihood": found.log_likelihood, "aic": found.aic, "bic": found.bic}
+    scores = {name: score and getattr(score, name) for name in ("log_likelihood", "aic", "bic")}
+    return {"parameters": rows} | scores
 
 
 def _rows(assessment: xr.Dataset, describe: Any) -> list[Row]:

@@ -109,9 +109,9 @@ WORDING = {
 
 def judged(model: Dynamics, assessment: xr.Dataset) -> Dynamics:
     """With its verdict, whose findings begin with the learner's own doubts."""
-    notes, outcome = model.notes, verdict(assessment)
-    doubts = [warning for warning in notes["warnings"] if warning not in notes["reading"]]
-    return replace(model, verdict=replace(outcome, findings=(*doubts, *outcome.findings)))
+    assert model.fit
+    outcome = verdict(assessment)
+    return model.with_fit(verdict=replace(outcome, findings=(*model.fit.summary.warnings, *outcome.findings)))
 
 
 def verdict(assessment: xr.Dataset) -> Verdict:

@@ -36,6 +36,13 @@ class Account(NamedTuple):
     error: Array | None = None  # The variance of the measurement noise, if there are hidden variables.
     balanced: bool = False  # Whether the drift came from the density, because the steps are in doubt.
 
+    @property
+    def measurement_noise(self) -> Array:
+        if self.error is not None:
+            return np.sqrt(self.error)
+        assert isinstance(self.model, Estimate)
+        return np.sqrt(self.model.coefficients.error)
+
 
 def explain(steps: Steps, settings: Settings) -> Account:
     if steps.chain:

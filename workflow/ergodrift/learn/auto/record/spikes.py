@@ -22,7 +22,7 @@ _SHORTEST = 40
 _STUCK, _RARE = 10, 0.02
 
 
-def find_spikes(series: Series) -> list[int]:
+def find_spikes(series: Series) -> tuple[int, ...]:
     """Their rows, counted through all segments."""
     values = joined(series.segments)
     edges = np.cumsum([0, *map(len, series.segments)])
@@ -30,7 +30,7 @@ def find_spikes(series: Series) -> list[int]:
     for name, x in zip(series.variables, values.T, strict=True):
         spans = [*_stuck(x), *([] if name in series.periods else _spikes(x, edges))]
         found.update(row for first, stop in spans for row in range(first, stop))
-    return sorted(found)
+    return tuple(sorted(found))
 
 
 def _stuck(x: Array) -> NDArray[np.integer]:
@@ -78,7 +78,7 @@ def _spikes(x: Array, edges: NDArray[np.integer]) -> NDArray[np.integer]:
     return bursts[found & (heights > (_MARGIN * others[rank] if len(others) > rank else 0))]
 
 
-def without_spikes(series: Series, spikes: list[int]) -> Series:
+def without_spikes(series: Series, spikes: tuple[int, ...]) -> Series:
     if not spikes:
         return series
     edges = np.cumsum([0, *map(len, series.segments)])

@@ -17,6 +17,7 @@ from ergodrift.learn.auto.result.posterior import modes
 from ergodrift.learn.auto.result.tails import fine_step, guarded
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Affine, Standardised
+from ergodrift.models.fit import Summary
 from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import Uncertain, UncertainNoise, one_and_states
@@ -26,7 +27,7 @@ from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
 _VANISHES, _WITHIN = 0.1, 0.02
 
 
-def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Dynamics:
+def from_estimate(estimate: Estimate, observed: Sequence[str]) -> tuple[Dynamics, Summary]:
     steps, limits = estimate.steps, estimate.settings.limits_of(estimate.steps)
     names = (*observed, *_hidden_names(observed, "v")[: steps.positions])
     now, drift_modes, noise_modes = _corrected(estimate)
@@ -46,18 +47,16 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Dynamics:
         np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits),
     )
     family = "affine" if affine else estimate.family
-    model.notes["family"] = family
-    if family != "kernel":
-        model.notes["equations"] = _equations(estimate, now, names)
+    lines = _equations(estimate, now, names) if family != "kernel" else {"text": [], "latex": []}
     step = (
         steps.step
         if steps.chain
         else fine_step(model, now.sample, space.scale, steps.step, estimate.has_walls)
     )
-    return replace(model, step=step)
+    return replace(model, step=step), Summary(family, None, tuple(lines["text"]), tuple(lines["latex"]))
 
 
-def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Dynamics:
+def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> tuple[Dynamics, Summary]:
     (matrix, diffusion, _), mean = hidden.system, hidden.mean
     names = (*observed, *_hidden_names(observed, "v" if hidden.kind == "second-order" else "eta"))
     offsets = -hidden.mean_modes @ matrix.T
@@ -65,7 +64,7 @@ def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Dynamic
     features = Standardised(one_and_states(len(names)), mean, hidden.scale)
     drift = Uncertain(Affine(matrix, -matrix @ mean), features, changes)
     noise = UncertainNoise(ConstantNoise.from_diffusion(diffusion).matrix, hidden.diffusion_modes)
-    model = Dynamics(names, drift, noise, mean, notes={"family": "affine"})
+    model = Dynamics(names, drift, noise, mean)
 
     writer = Writer.about(names, mean, hidden.scale, np.zeros(len(names)), False)
     spreads, nothing = np.sqrt(np.diag(diffusion)), [0] * len(names)
@@ -75,10 +74,10 @@ def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Dynamic
         if diffusion[i, j]
     }
     variances: list[Formula] = [[(spread**2, nothing)] for spread in spreads]
-    model.notes["equations"] = writer.system(
-        [writer.affine(row, mean) for row in matrix], variances, correlations
+    lines = writer.system([writer.affine(row, mean) for row in matrix], variances, correlations)
+    return replace(model, step=fine_step(model, mean[None], hidden.scale, step)), Summary(
+        "affine", None, tuple(lines["text"]), tuple(lines["latex"])
     )
-    return replace(model, step=fine_step(model, mean[None], hidden.scale, step))
 
 
 def _hidden_names(observed: Sequence[str], prefix: str) -> list[str]:

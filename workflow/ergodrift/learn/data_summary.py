@@ -6,6 +6,7 @@ import numpy as np
 
 from ergodrift.models.changes import changes, core, with_core
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fit import DataSummary
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import Uncertain, mode_count
 from ergodrift.series.series import Series, joined
@@ -13,23 +14,26 @@ from ergodrift.series.series import Series, joined
 _SPREAD_OUT, _MOST_TIED, _TIGHTEST = 128, 10, 0.97
 
 
-def grounded(model: Dynamics, series: Series, states: Array) -> Dynamics:
-    """`model` with the record's length and reach in its notes. `states` are spread over the record."""
-    notes = {
-        "dt": series.step,
-        "first_time": float(series.times[0][0]),
-        "increments": series.increments,
-        "observed": len(series.variables),
-        "visited": _outline(model, series, states),
-    }
+def with_data_summary(model: Dynamics, series: Series, states: Array) -> Dynamics:
+    """`model` with the record's length and reach. `states` are spread over the record."""
+    names = dict(zip(series.variables, model.variables, strict=False))
+    data = DataSummary(
+        series.step,
+        series.increments,
+        series.time_unit,
+        {names[name]: unit for name, unit in series.units.items()},
+        tuple(series.warnings),
+        _outline(model, series, states),
+        float(series.times[0][0]),
+    )
     if model.chain_step is None and model.dimension <= _MOST_TIED and not model.periods:
         model = _tied(model, states[:: len(states) * max(model.dimension, 4) // 4097 + 1], series)
-    return replace(model, notes=model.notes | notes)
+    return model.with_fit(data=data, observation=model.observation)
 
 
-def _outline(model: Dynamics, series: Series, states: Array) -> list[list[float]]:
+def _outline(model: Dynamics, series: Series, states: Array) -> Array:
     """A few of the states, and the extremes along each variable and along some mixtures of them."""
-    if model.dimension == len(series.variables) and not model.notes.keys() & {"season", "trend"}:
+    if model.dimension == len(series.variables) and not model.observation.has_deterministic_part:
         values = joined(series.segments)
         states = np.vstack([states, values[[pick(x) for x in values.T for pick in (np.argmin, np.argmax)]]])
     d = model.dimension
@@ -40,7 +44,7 @@ def _outline(model: Dynamics, series: Series, states: Array) -> list[list[float]
         *heights.argmax(axis=0),
         *range(0, len(states), len(states) // _SPREAD_OUT + 1),
     }
-    return states[sorted(rows)].tolist()
+    return states[sorted(rows)]
 
 
 def _tied(model: Dynamics, states: Array, series: Series) -> Dynamics:
@@ -61,9 +65,7 @@ def _tied(model: Dynamics, states: Array, series: Series) -> Dynamics:
     # Samples average less well than the whole path would, and noisy ones less still.
     pace = series.step * (np.diag(diffusion.mean(axis=0)) / spread**2).mean() / 2
     noise = np.tensordot(gradients @ diffusion, gradients, ((0, 2), (0, 2))) / (len(z) * duration)
-    blur = np.mean(
-        (np.array(model.notes.get("measurement_noise", 0.0)) / spread[: len(series.variables)]) ** 2
-    )
+    blur = np.mean((model.observation.noise / spread[: model.observed]) ** 2)
     allowed = noise * pace * (1 / np.tanh(pace) + 4 * blur)
     by_drift = np.tensordot(change.drift[:own], gradients, ((1, 2), (0, 2))) / len(z)
     by_noise = (change.diffusion[own:].mean(axis=1) / np.outer(spread, spread))[:, rows, columns]

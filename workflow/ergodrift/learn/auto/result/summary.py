@@ -1,8 +1,8 @@
 """The sentences that tell a user what was chosen, corrected and left in doubt."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -11,42 +11,37 @@ from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.memory.diagnosis import Account
 from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.fit import Summary
 from ergodrift.models.noise import ConstantNoise
+from ergodrift.models.observation import Observation, Trend
 
-Notes = dict[str, Any]
 _DRIFTS = {"affine": "An affine drift", "polynomial": "A sparse polynomial drift", "kernel": "A kernel drift"}
 
 
-def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float, unit: str) -> Notes:
-    found, corrections, warnings = account.model, [], []
-    notes: Notes = {"observed": len(observed), "description": _description(found, model)}
-    error = account.error
-    if error is None:
-        assert isinstance(found, Estimate)
-        error = found.coefficients.error
+def summarised(summary: Summary, account: Account, model: Dynamics, step: float, unit: str) -> Summary:
+    """`summary`, which has the family and the equations, with all the rest."""
+    found, error, corrections, warnings = account.model, account.measurement_noise, [], []
+    observed = model.variables[: len(error)]
+    summary = replace(summary, description=_description(found, model, str(summary.family)))
     if error.any():
-        notes["measurement_noise"] = np.sqrt(error).tolist()
-        sizes = ", ".join(
-            f"{size**0.5:.3g} in {name}" for name, size in zip(observed, error, strict=True) if size
-        )
+        sizes = ", ".join(f"{size:.3g} in {name}" for name, size in zip(observed, error, strict=True) if size)
         corrections.append(
             f"The samples carry measurement noise, with standard deviation {sizes}. The model is that of the "
             "signal beneath it."
         )
     if hidden := ", ".join(model.variables[len(observed) :]):
-        notes["memory"] = found.kind if isinstance(found, Hidden) else "second-order"
+        summary = replace(summary, memory=found.kind if isinstance(found, Hidden) else "second-order")
         cause = "is smooth, so the model is of second order, with the hidden velocity"
-        if notes["memory"] == "coloured":
+        if summary.memory == "coloured":
             cause = "has memory, so the model has the hidden coloured noise"
         corrections.append(f"The series {cause} {hidden}.")
     if account.stride > 1:
-        notes["markov_time"] = account.stride * step
         corrections.append(
             f"The model was fitted to steps of {account.stride} samples, as single ones have memory or "
             f"`stride` asks. It holds from times of {account.stride * step:.4g} ({unit})."
         )
     if isinstance(found, Estimate):
-        notes["coarse"], notes["too_coarse"] = found.is_coarse, bool(found.is_too_coarse)
+        summary = replace(summary, coarse=bool(found.is_coarse), too_coarse=bool(found.is_too_coarse))
         corrections += _walls(found, observed) + _sampling(found)
         if found.is_too_coarse:
             warnings.append(
@@ -69,25 +64,27 @@ def tell(account: Account, model: Dynamics, observed: Sequence[str], step: float
             "The series has memory that no model tried could explain, so correlations and σσᵀ may be wrong. "
             "A variable that drives it may be missing."
         )
-    return notes | {"corrections": corrections, "warnings": warnings}
+    return replace(summary, corrections=tuple(corrections), warnings=tuple(warnings))
 
 
-def preparations(parts: Notes, angles: Sequence[str], positive: Sequence[str], unit: str) -> list[str]:
+def preparations(
+    observation: Observation, angles: Sequence[str], positive: Sequence[str], unit: str
+) -> list[str]:
     """What was done to the series before any fit."""
 
-    def shares(part: Notes) -> str:
-        return ", ".join(f"{share:.0%} of {name}" for name, share in part["variance_explained"].items())
+    def shares(part: Trend) -> str:
+        return ", ".join(f"{share:.0%} of {name}" for name, share in part.variance_explained.items())
 
     sentences = []
-    if spikes := parts.get("spikes"):
+    if spikes := observation.spikes:
         sentences.append(
             f"{len(spikes):,} sample(s) in spikes, dropouts or stuck spells were treated as gaps. The "
             "setting glitches=none keeps them."
         )
-    if trend := parts.get("trend"):
+    if trend := observation.trend:
         sentences.append(f"A linear trend was removed. Its share of the variance is {shares(trend)}.")
-    if season := parts.get("season"):
-        periods = " and ".join(f"{period:.4g}" for period in season["periods"])
+    if season := observation.season:
+        periods = " and ".join(f"{period:.4g}" for period in season.periods)
         sentences.append(
             f"A cycle of period {periods} ({unit}) was removed, and the model is that of the rest. Its "
             f"share of the variance is {shares(season)}."
@@ -124,9 +121,9 @@ def _sampling(estimate: Estimate) -> list[str]:
     return sentences
 
 
-def _description(found: Estimate | Hidden, model: Dynamics) -> str:
-    drift = _DRIFTS[model.notes["family"]]
-    if model.periods and model.notes["family"] == "polynomial":
+def _description(found: Estimate | Hidden, model: Dynamics, family: str) -> str:
+    drift = _DRIFTS[family]
+    if model.periods and family == "polynomial":
         drift = "A sparse trigonometric drift"
     if isinstance(found, Estimate) and found.symmetry is not None:
         drift += ", symmetric about a point,"
