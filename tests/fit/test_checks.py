@@ -156,7 +156,7 @@ def test_irregular_steps_are_observed_as_they_are():
     for k in range(1, len(data)):
         data[k] += np.exp(-steps[k]) * data[k - 1]
     as_even = series_of(data, 0.4)
-    assessment = assess(true_ou(), replace(as_even, times=[steps.cumsum()], regular=False), [1.0], 0)
+    assessment = assess(true_ou(), replace(as_even, times=steps.cumsum(), regular=False), [1.0], 0)
     assert not failures(assessment)
     # About 7,000 pairs lie near the lag. By sample number it would be 0.43.
     assert assessment["average_autocorrelation"].item() == pytest.approx(np.exp(-1), abs=0.035)

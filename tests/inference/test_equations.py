@@ -172,6 +172,26 @@ def test_variables_meet_columns_by_name_and_the_rest_are_hidden():
     assert within(model, 4, r=0.2, q=0.5, s=0.4)
 
 
+@pytest.mark.parametrize("pattern", ["one row in ten", "in turn", "one after the other"])
+def test_no_row_need_be_whole(pattern, tmp_path):
+    truth = {"a": 1, "c": 0.5, "s": 0.7, "r": 1}
+    sde = SDE(["x", "y"], ["y - a*x", "-c*y"], [["s", 0], [0, "r"]], truth)
+    values, row = sde.simulate(800, interval=0.2).values[0], np.arange(4001)
+    blank = {
+        "one row in ten": (row < 0, row % 10 > 0),
+        "in turn": (row % 2 == 0, row % 2 == 1),
+        "one after the other": (row < 2000, row >= 2000),
+    }[pattern]
+    table = pd.DataFrame(np.where(np.transpose(blank), np.nan, values), columns=["x", "y"])
+    model = ergodrift.fit(table, 0.2, model=sde)
+    assert within(model, 3.5, **truth)
+    assert model.verdict.grade == "good"
+    assert np.array_equal(np.isnan(model.surrogates()[0]), table.isna())
+    assert model.report(tmp_path).exists()
+    with pytest.raises(InputError, match="An equation of your own"):
+        ergodrift.fit(table, 0.2)
+
+
 def test_the_intervals_of_statistics_follow_from_those_of_the_parameters(tmp_path):
     unchecked_fit(ou(20_000, 0.1), dt=0.1, model=OU).save(tmp_path / "model.nc")
     model = ergodrift.load(tmp_path / "model.nc")

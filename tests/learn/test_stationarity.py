@@ -5,11 +5,11 @@ import pytest
 
 from ergodrift import SDE
 from ergodrift.learn.stationarity import doubt
-from ergodrift.series.series import Series
+from ergodrift.series.record import Record
 
 
 def accepted(records):
-    series = (Series(("x",), [x[:, None]], 1.0, "sample", [np.arange(float(len(x)))]) for x in records)
+    series = (Record.even(["x"], x[:, None], 1.0) for x in records)
     return np.mean([doubt(own) is None for own in series])
 
 

@@ -97,7 +97,7 @@ def test_thousands(load, refusal):
 def test_blanks_and_fill_values_are_gaps(load, cell):
     series = load(CSV.replace(f"5.0,{VALUES[10, 0]}", f"5.0,{cell}"))
     assert [len(segment) for segment in series.segments] == [10, 19]
-    assert [times[0] for times in series.times] == [0, 5.5]
+    assert series.whole.times[series.edges[:-1]].tolist() == [0, 5.5]
 
 
 def test_a_cell_left_out_between_spaces_shifts_nothing(load):

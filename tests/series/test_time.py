@@ -31,7 +31,7 @@ def test_dt_overrides_the_step_but_not_the_gaps(load, ou):
     series = load(timed(np.r_[0:20, 30:50, 0:20], ou(60)), dt=0.25, time_unit="years")
     assert (series.variables, series.step, series.time_unit) == (("x",), 0.25, "year")
     assert lengths(series) == [20, 20, 20]
-    assert series.times[1][0] == 7.5
+    assert series.whole.times[series.edges[1]] == 7.5
 
 
 @pytest.mark.parametrize("how", ["blank", "dropped", "dropped from the index"])
@@ -73,7 +73,7 @@ def test_rounded_stamps_are_regular_samples(load, ou, rounding):
     series = load(timed(rounded(np.arange(3000) * step), x))
     assert lengths(series) == [3000]
     assert series.step == pytest.approx(step, rel=2e-3)
-    np.testing.assert_allclose(np.diff(series.times[0]), series.step, rtol=1e-6)
+    np.testing.assert_allclose(np.diff(series.whole.times[: series.edges[1]]), series.step, rtol=1e-6)
     keep = np.r_[0:1000, 1200:3000]
     assert lengths(load(timed(rounded(keep * step), x[keep]))) == [1000, 1800]
 
@@ -108,8 +108,8 @@ def test_irregular_stamps_are_kept_as_they_are(load, ou, law, n):
     for series in load(frame), load(frame.to_csv(index=False, header=False)):
         assert not series.regular
         assert any("irregular" in warning for warning in series.warnings)
-        assert np.concatenate(series.times) == pytest.approx(frame.iloc[:, 0].to_numpy())
-        steps = np.concatenate([np.diff(own) for own in series.times])
+        assert series.times == pytest.approx(frame.iloc[:, 0].to_numpy())
+        steps = np.diff(series.times)[series.stepped[1:]]
         assert steps.min() > 0
         assert series.step == pytest.approx(steps.mean())
     assert load(frame, dt=1).regular
@@ -195,7 +195,7 @@ def test_only_calendar_months_are_months(load, ou, frequency, step, unit):
 
 def test_dates_convert_to_a_chosen_unit(load, ou):
     series = load(pd.Series(ou(40), pd.period_range("1971-01", periods=40, freq="M")), time_unit="year")
-    assert (series.step, series.times[0][0]) == (pytest.approx(1 / 12), pytest.approx(1))
+    assert (series.step, series.times[0]) == (pytest.approx(1 / 12), pytest.approx(1))
 
 
 def test_named_calendar_columns(load, ou):
@@ -205,7 +205,7 @@ def test_named_calendar_columns(load, ou):
     beside = pd.DataFrame({"date": dates, "year": dates.year, "month": dates.month, "x": x})
     for series in (load(frame), load(frame, time="Year,Month,Day"), load(by_day), load(beside)):
         assert (series.variables, series.time_unit, series.increments) == (("x",), "day", 59)
-        assert series.times[0][0] == (dates[0] - pd.Timestamp(0)).days
+        assert series.times[0] == (dates[0] - pd.Timestamp(0)).days
 
 
 def test_a_column_for_each_month(load, ou):
@@ -322,6 +322,7 @@ def test_burn_in_counts_from_the_start_of_each_track(ou):
     frame = pd.DataFrame({"track": np.repeat(["a", "b"], [60, 70]), "t": times, "x": ou(130)})
     frame.loc[100, "x"] = np.nan  # A gap starts no new transient.
     for source in frame, [frame.iloc[:60, 1:], frame.iloc[60:, 1:]]:
-        assert [t[0] for t in read(source, burn_in=10).times] == [10, 510, 541]
+        series = read(source, burn_in=10)
+        assert series.whole.times[series.edges[:-1]].tolist() == [10, 510, 541]
     with pytest.raises(InputError, match="burn_in: 80 leaves nothing"):
         read(frame, burn_in=80)

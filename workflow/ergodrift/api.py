@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -18,11 +19,13 @@ from ergodrift.analysis.metastable import metastability
 from ergodrift.analysis.passage.time import passage_time
 from ergodrift.analysis.response import response
 from ergodrift.analysis.simulation import simulate
-from ergodrift.errors import FitWarning, InputError
+from ergodrift.errors import ComputationError, FitWarning, InputError
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
 from ergodrift.models.estimates import Score
+from ergodrift.models.notation import equations
 from ergodrift.models.parts import Array
+from ergodrift.models.pasted import read_equations
 from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.models.verdict import Verdict
@@ -37,6 +40,10 @@ if TYPE_CHECKING:
 
 # Noise that is not Gaussian leaves the law and the correlations to their own checks.
 _ONLY_EXTREMES = {"normality"}
+_WITHOUT = (
+    "only a model of a measured series with up to 20 variables has this. One that was saved by version 0.1.0 "
+    "has to be fitted again."
+)
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
 
@@ -45,7 +52,7 @@ class SDE:
 
     Parameters
     ----------
-    variables : names of the d variables.
+    variables : names of the d variables or, without `drift` and `noise`, whole equations as they are printed.
     drift : d expressions.
     noise : σ, as d rows of m numbers or expressions.
     parameters : values of the other names in the expressions.
@@ -59,6 +66,8 @@ class SDE:
     >>> well = SDE(variables=["x"], drift=["a*x - x**3"], noise=[[0.7]], parameters={"a": 1})
     >>> well.drift([[2.0]])
     array([[-6.]])
+    >>> SDE("dx = (x − x³) dt + 0.7 dW").drift([[2.0]])
+    array([[-6.]])
     """
 
     # The data behind a model that was fitted in this process. They are never saved with it.
@@ -67,15 +76,26 @@ class SDE:
     def __init__(
         self,
         variables: Sequence[str],
-        drift: Sequence[str | float],
-        noise: Sequence[Sequence[str | float]],
+        drift: Sequence[str | float] | None = None,
+        noise: Sequence[Sequence[str | float]] | None = None,
         parameters: Mapping[str, float] | None = None,
         start: Sequence[float] | None = None,
         step: float | None = None,
         bounds: Bounds | None = None,
         periods: Bounds | None = None,
     ) -> None:
-        self.dynamics = from_expressions(variables, drift, noise, parameters, start, step, bounds, periods)
+        given: dict[str, Any] = {
+            "parameters": parameters,
+            "start": start,
+            "bounds": bounds,
+            "periods": periods,
+        }
+        if drift is None and noise is None:
+            self.dynamics = from_expressions(**read_equations(variables, **given), step=step)
+        elif drift is None or noise is None:
+            raise InputError("give both drift and noise, or else the whole equations as one text.")
+        else:
+            self.dynamics = from_expressions(variables, drift, noise, **given, step=step)
 
     @classmethod
     def catalogue(cls, name: str, dimension: int | None = None, **parameters: float) -> Self:
@@ -106,6 +126,15 @@ class SDE:
         return self.dynamics.notes
 
     @property
+    def equations(self) -> str:
+        """As text that `SDE` reads. A learned model's have standard errors, and leave out its tail guard."""
+        if not (lines := equations(self.dynamics)):
+            raise AttributeError(
+                "equations: this model's drift has no short formula. Use `drift` or `to_sympy`."
+            )
+        return "\n".join(lines)
+
+    @property
     def verdict(self) -> Verdict | None:
         """The `grade`, `headline` and `findings` of the checks, or None for a model that was not checked."""
         verdict = self.dynamics.fit.verdict if self.dynamics.fit else None
@@ -113,17 +142,17 @@ class SDE:
 
     @property
     def parameters(self) -> pd.DataFrame:
-        """Of a fitted equation, by name: `estimate`, `standard_error`, and the 95% interval `low` to `high`.
+        """Of a fitted model, by name: `estimate`, `standard_error`, and the 95% interval `low` to `high`.
 
         Parameters that the data cannot tell apart have NaN.
         """
         if not (estimates := self.dynamics.fit and self.dynamics.fit.estimates):
-            raise AttributeError("parameters: this model was not fitted.")
+            raise AttributeError(f"parameters: {_WITHOUT}")
         return pd.DataFrame(estimates.table, pd.Index(estimates.names, name="parameter"))
 
     @property
     def log_likelihood(self) -> float:
-        """The maximum of the filter's, in the data's units, given the first sample of each track."""
+        """That of the Gaussian filter, in the data's units, given the first sample of each track."""
         return self._score("log_likelihood").log_likelihood
 
     @property
@@ -326,7 +355,10 @@ class SDE:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as NetCDF, for `ergodrift.load`."""
-        save_model(self.dynamics, arguments.file("path", path))
+        place, model = arguments.file("path", path), self.dynamics
+        with suppress(ComputationError, AttributeError):
+            model = model.with_fit(score=self._score("save"))
+        save_model(model, place)
 
     def _assessment(self, name: str) -> xr.Dataset:
         if self._fit is None:
@@ -345,11 +377,11 @@ class SDE:
             warnings.warn(message, FitWarning, stacklevel=depth)
 
     def _score(self, name: str) -> Score:
-        if not (score := self.dynamics.fit and self.dynamics.fit.score):
-            raise AttributeError(
-                f"{name}: this model was not fitted by its likelihood. Use fit(data, model=sde)."
-            )
-        return score
+        if score := self.dynamics.fit and self.dynamics.fit.score:
+            return score
+        if self._fit is None:
+            raise AttributeError(f"{name}: {_WITHOUT}")
+        return self._fit.score
 
     def _statistics(
         self,
@@ -387,24 +419,28 @@ def fit(data: Any, dt: float | None = None, *, check: bool = True, **options: An
     model._fit = found
     if model.verdict and model.verdict.grade in ("flawed", "not stationary"):
         warnings.warn(str(model.verdict), FitWarning, stacklevel=2)
-    elif found.model.fit and found.model.fit.estimates and model.parameters["estimate"].isna().any():
-        warnings.warn(model.notes["warnings"][0], FitWarning, stacklevel=2)
+    elif (own := found.model.fit) and own.estimates and own.estimates.undetermined:
+        warnings.warn(own.estimates.doubt, FitWarning, stacklevel=2)
     return model
 
 
 def compare(models: Mapping[str, SDE]) -> pd.DataFrame:
-    """Equations that were fitted to the same record, from the lowest BIC to the highest.
+    """Models that were fitted to the same record, from the lowest BIC to the highest.
 
     `weight` is each one's probability by its BIC, if one of them is right and all were equally likely.
     """
     fits = {}
     for name, model in arguments.named("models", models, '{"cir": one, "ckls": other}').items():
-        if not isinstance(model, SDE) or not (score := model.dynamics.fit and model.dynamics.fit.score):
-            raise InputError(f"compare: {name!r} has no likelihood. Fit each with fit(data, model=sde).")
-        fits[name] = score
+        if not isinstance(model, SDE):
+            raise InputError(f"compare: {name!r} is no model. Give results of `fit`.")
+        try:
+            fits[name] = model._score(f"compare: {name!r} has no likelihood")
+        except AttributeError as error:
+            raise InputError(str(error)) from None
     if len({fit.record for fit in fits.values()}) != 1:
         raise InputError(
-            "compare: give models of the same data. Likelihoods of different records cannot be compared."
+            "compare: give models of the same data. Likelihoods of different records cannot be compared. "
+            "`auto` leaves out spikes, unless glitches is none."
         )
     rows = {name: [fit.log_likelihood, fit.parameters, fit.aic, fit.bic] for name, fit in fits.items()}
     table = pd.DataFrame.from_dict(rows, "index", columns=["log_likelihood", "parameters", "aic", "bic"])

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from ergodrift import arguments
 from ergodrift.errors import ComputationError, InputError, suggest
+from ergodrift.inference.given import score_of
 from ergodrift.learn import LEARNERS, learner_class
 from ergodrift.learn.audit import audit
 from ergodrift.learn.data_summary import with_data_summary
@@ -18,11 +19,12 @@ from ergodrift.learn.learner import Learner
 from ergodrift.learn.samples import Samples
 from ergodrift.mistakes import mistakes
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.estimates import Score
 from ergodrift.models.verdict import Verdict
 from ergodrift.report.fit.verdict import judged
 from ergodrift.series.options import Column, ReadOptions
 from ergodrift.series.read import read
-from ergodrift.series.series import Series
+from ergodrift.series.record import Record
 from ergodrift.validation.assess import assess
 from ergodrift.validation.states import visited_states
 
@@ -34,12 +36,16 @@ class Fitted:
     """A model with the series that it was learned from."""
 
     model: Dynamics
-    series: Series
+    series: Record
     seed: int
 
     @cached_property
     def assessment(self) -> xr.Dataset:
         return assess(self.model, self.series, (), self.seed)
+
+    @cached_property
+    def score(self) -> Score:
+        return score_of(self.model, self.series)
 
     def checked(self) -> Dynamics:
         """The model with its verdict."""
@@ -67,7 +73,7 @@ def fit_model(
     return Fitted(learn_series(Samples.from_series(series), chosen, seed), series, seed)
 
 
-def read_for(learner: Learner, data: Any, reading: ReadOptions) -> Series:
+def read_for(learner: Learner, data: Any, reading: ReadOptions) -> Record:
     series = read(data, reading)
     if reading.columns is None and len(columns := learner.columns(series.variables)) < len(series.variables):
         return read(data, reading.model_copy(update={"columns": tuple(columns)}))
@@ -101,6 +107,7 @@ def learn_series(samples: Samples, learner: Learner, seed: int) -> Dynamics:
     """Fit, and note beside the model what a reader needs to know of its data."""
     series, seed = samples.series, arguments.seed("seed", seed)
     assert series is not None, "the samples of a measured series carry it"
+    learner.check_record(series)
     model = learner.fit(samples, np.random.default_rng(seed))
     states = visited_states(model, replace(series, variables=model.variables[: model.observed]), 4096)
     return with_data_summary(model, series, states).with_fit(audit=audit(model, states))

@@ -19,7 +19,6 @@ from auto_cases import (
 )
 from ergodrift.errors import InputError
 from ergodrift.learn.angles import find_angles
-from ergodrift.learn.auto.prepare import as_modelled
 from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.series.options import ReadOptions
 from ergodrift.series.read import read
@@ -161,7 +160,7 @@ def test_a_forced_cycle_is_named_and_separated():
     assert season["period"] == pytest.approx(2 * np.pi, rel=1e-3)
     assert season["variance_explained"]["x"] == pytest.approx(1 / 1.125, abs=0.015)
     assert model.statistics()["variance"].item() == pytest.approx(0.125, rel=3 * np.sqrt(2 / 1000))
-    rest = as_modelled(read(x, ReadOptions(dt=0.02)), model.dynamics).segments[0][:, 0]
+    rest = read(x, ReadOptions(dt=0.02)).without(model.dynamics.observation).values[:, 0]
     assert np.std(rest - noise) < 0.05
 
 
@@ -254,4 +253,4 @@ def test_wild_dynamics_are_no_glitches():
         "a floor": np.maximum(x, -1),
         "rounding": np.round(x),
     }
-    assert {name: find_spikes(read(own)) for name, own in wild.items()} == {name: [] for name in wild}
+    assert {name: find_spikes(read(own)) for name, own in wild.items()} == dict.fromkeys(wild, ())

@@ -27,8 +27,8 @@ def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits
     column = columns_from(first_column())
     zero, d, n, observed = spread(0.0, column), {d}, {n}, {observed}
 {load}
-    for row in range(len(waits)):
-        wait, window = item(waits, row), item(windows, row)
+    for at in range(len(waits)):
+        wait, window = item(waits, at), item(windows, at)
         if wait == np.inf:
             copy_matrix(work, PRIOR, STATE, n, column)
             wait = window
@@ -54,13 +54,13 @@ def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits
                 if len(walls):
                     reflect(work, walls, d, n, column)
         for k in range(observed):
-            sample, innovation, variance = item(samples, row * observed + k), zero, zero + 1.0
+            sample, innovation, variance = item(samples, at * observed + k), zero, zero + 1.0
             if sample == sample:
                 error = load(theta, {p} + k, column)
                 measured, period = k + d * (n > d), item(periods, k)
                 innovation, variance = condition(work, measured, sample, error, period, n, column)
-            store(out, row * observed + k, column, innovation)
-            store(out, (len(waits) + row) * observed + k, column, variance)
+            store(out, at * observed + k, column, innovation)
+            store(out, (len(waits) + at) * observed + k, column, variance)
 """
 _VALUES_PER_CALL = 2**17
 

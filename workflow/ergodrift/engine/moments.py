@@ -89,6 +89,7 @@ def advance(work: Value, target: int, time: float, order: int, d: int, n: int, c
     """Solve dm/dt = E b + A(m − c) and dP/dt = AP + PAᵀ + E σσᵀ from STATE, by their Taylor series.
 
     Unlike the stages of a Runge-Kutta method, this keeps P positive where a variable has no noise.
+    The order 1 gives the moments after an Euler-Maruyama step, whose P also gains δ²APAᵀ.
     """
     copy_matrix(work, STATE, TERM, n, column)
     if target != STATE:
@@ -112,6 +113,10 @@ def advance(work: Value, target: int, time: float, order: int, d: int, n: int, c
                     term = term + entry(work, PRODUCT, j, i, n, column)
                 if power == 1:
                     term = term + entry(work, FORCING, i, j, n, column)
+                if order == 1 and j < n:
+                    for k in range(d):
+                        slope = entry(work, SLOPE, j, k, n, column) * time
+                        term = fma(entry(work, PRODUCT, i, k, n, column), slope, term)
                 put(work, TERM, i, j, n, column, term * share)
                 increase(work, target, i, j, n, column, term * share)
 

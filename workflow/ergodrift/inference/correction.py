@@ -12,10 +12,10 @@ import numpy as np
 from ergodrift.engine.instrument import Instrument
 from ergodrift.errors import ComputationError, DivergenceError, InputError
 from ergodrift.inference.likelihood import Evaluation, Likelihood
+from ergodrift.inference.measurements import Measurements
 from ergodrift.inference.scoring import Information
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array
-from ergodrift.series.record import Sampled
 
 # The step times the drift's rate below which whole, exact samples leave the closure no error.
 _FINE = 0.02
@@ -107,7 +107,7 @@ class _Simulator:
         pace = likelihood.rates(theta).pace(record.duration)
         self._step = span / max(_FEWEST_SUBSTEPS, np.ceil(span * pace / min(resolution, 0.02)))
 
-    def records(self, theta: Array) -> Sampled:
+    def records(self, theta: Array) -> Measurements:
         likelihood, record, step = self._likelihood, self._record, self._step
         model, observation = likelihood.model(theta), likelihood.observation(theta)
         instrument, prior = (
@@ -127,7 +127,7 @@ class _Simulator:
             values[:, a:b] = np.moveaxis(measured, 0, -1)
         values[:, np.isnan(record.values)] = np.nan
         waits, spans = np.where(starting, np.inf, gaps * step), windows * step / (observation.exposure or 1)
-        return Sampled(np.concatenate(values), np.tile(waits, self._count), np.tile(spans, self._count))
+        return Measurements(np.concatenate(values), np.tile(waits, self._count), np.tile(spans, self._count))
 
 
 def _posterior_draws(

@@ -10,12 +10,12 @@ import numpy as np
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.engine.filter import Filter, Scheme
 from ergodrift.errors import DivergenceError
+from ergodrift.inference.measurements import Measurements
 from ergodrift.inference.priors import priors
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.equation import Parametric
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
-from ergodrift.series.record import Sampled
 from ergodrift.statistics.rates import Rates, rates
 
 # A substep times the drift's rate. The correction by simulation removes its error with the closure's.
@@ -44,18 +44,18 @@ class Evaluation:
 class Likelihood:
     """Of θ: the family's parameters, and then the variances of the measurement errors that are `free`.
 
-    `member` gives the family's SDE at its parameters. With `chain`, the samples are steps of its
-    Euler-Maruyama chain. Call `adapt` before the first evaluation.
+    `member` gives the family's SDE at its parameters. With `chain`, the samples are states of its
+    Euler-Maruyama chain at that step. Call `adapt` before the first evaluation.
     """
 
     def __init__(
         self,
         family: Parametric,
         member: Callable[[Array], Dynamics],
-        record: Sampled,
+        record: Measurements,
         stated: Observation,
         free: Array,
-        chain: bool = False,
+        chain: float | None = None,
     ) -> None:
         self.family, self._member, self.record, self.chain = family, member, record, chain
         self._stated, self._free = stated, free
@@ -63,14 +63,14 @@ class Likelihood:
         self.lower = np.append(np.full(len(family.names), -np.inf), np.zeros(free.sum()))
         some = record.values[:: len(record) // 2**14 + 1]
         self._some = np.where(np.isnan(some), np.nanmean(record.values, axis=0), some)
-        self.scheme = _EULER
+        self.scheme = Scheme((1 - 1e-6) / chain, 1, False) if chain else _EULER
         self._rates: tuple[Array, Rates] | None = None
         self._longest = float(record.waits.max(where=np.isfinite(record.waits), initial=0))
 
     def as_chain(self) -> "Likelihood":
-        """The same record, taken for steps of the Euler-Maruyama chain."""
+        """The same record, with each wait taken for one Euler-Maruyama step."""
         other = copy(self)
-        other.chain, other.scheme = True, _EULER
+        other.chain, other.scheme = np.inf, _EULER
         return other
 
     def model(self, theta: Array) -> Dynamics:
@@ -135,7 +135,7 @@ class Likelihood:
         own = np.where(np.isinf(self.lower), _SHIFT * np.abs(theta), np.inf)
         self.shifts = np.where(np.isfinite(noticed), np.clip(own, 1e-5 * noticed, noticed), self.shifts)
 
-    def __call__(self, theta: Array, record: Sampled | None = None) -> Evaluation:
+    def __call__(self, theta: Array, record: Measurements | None = None) -> Evaluation:
         record, size = record or self.record, self.size
         sides = np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
         lanes = theta + sides * self.shifts

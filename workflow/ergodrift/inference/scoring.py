@@ -7,8 +7,8 @@ import numpy as np
 
 from ergodrift.errors import InputError
 from ergodrift.inference.likelihood import Evaluation, Likelihood
+from ergodrift.inference.measurements import Measurements
 from ergodrift.models.parts import Array
-from ergodrift.series.record import Sampled
 
 # Squared distances to the maximum, in standard errors: enough, and the most that passes if no step gains.
 _CONVERGED, _STALLED = 1e-5, 1e-2
@@ -56,7 +56,7 @@ class Maximum(NamedTuple):
     unsettled: Array
 
 
-def maximise(likelihood: Likelihood, theta: Array, record: Sampled | None = None) -> Maximum:
+def maximise(likelihood: Likelihood, theta: Array, record: Measurements | None = None) -> Maximum:
     record = record or likelihood.record
     some = record[:_FIRST_ROWS]
     likelihood.rescale(theta, likelihood(theta, some), some.count)
@@ -101,4 +101,6 @@ def _is_affordable(likelihood: Likelihood, theta: Array) -> bool:
     """Whether the filter's substeps can follow the model at θ."""
     rate = likelihood.rates(theta).stiffness
     wait = likelihood.record.mean_wait
-    return likelihood.chain or rate * wait < min(_MOST_SUBSTEPS, 2 * (likelihood.scheme.rate * wait + 1))
+    return bool(likelihood.chain) or rate * wait < min(
+        _MOST_SUBSTEPS, 2 * (likelihood.scheme.rate * wait + 1)
+    )

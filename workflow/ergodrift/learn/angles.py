@@ -9,7 +9,7 @@ from ergodrift.learn.samples import Samples
 from ergodrift.models.circles import Ranges, wrapped
 from ergodrift.models.dynamics import checked_periods
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series, joined
+from ergodrift.series.record import Record
 
 Periods = Mapping[str, tuple[float, float]]
 
@@ -57,18 +57,18 @@ def unwrapped(samples: Samples, periods: Periods) -> tuple[Samples, Ranges, Rang
     return replace(samples, states=wrapped(states, tuple(arcs)), labels=labels), tuple(circles), tuple(arcs)
 
 
-def find_angles(series: Series) -> dict[str, tuple[float, float]]:
+def find_angles(series: Record) -> dict[str, tuple[float, float]]:
     """The range of each variable that leaves at one end of a turn and comes straight back at the other."""
-    values = joined(series.segments)
-    joins = np.cumsum([len(segment) for segment in series.segments[:-1]], dtype=int) - 1
+    columns = map(series.column, range(len(series.variables)))
+    samples = ((own.variables[0], own.values[:, 0], own.stepped[1:]) for own in columns)
     return {
         name: (low, high)
-        for name, x in zip(series.variables, values.T, strict=True)
+        for name, x, stepped in samples
         for low, high in _RANGES
         if name not in series.periods
         and max(low - x.min(), x.max() - high) < _ROUNDING * (high - low)
         and np.ptp(x) > 0.9 * (high - low)
-        and _wraps(np.delete(np.abs(np.diff(x)), joins) / (high - low))
+        and _wraps(np.abs(np.diff(x))[stepped] / (high - low))
     }
 
 

@@ -9,33 +9,37 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fit import DataSummary
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import Uncertain, mode_count
-from ergodrift.series.series import Series, joined
+from ergodrift.series.record import Record
 
 _SPREAD_OUT, _MOST_TIED, _TIGHTEST = 128, 10, 0.97
 
 
-def with_data_summary(model: Dynamics, series: Series, states: Array) -> Dynamics:
+def with_data_summary(model: Dynamics, series: Record, states: Array) -> Dynamics:
     """`model` with the record's length and reach. `states` are spread over the record."""
     names = dict(zip(series.variables, model.variables, strict=False))
+    # A likelihood also learns from the steps that cross a gap, which matters where they are most.
+    crossed = (
+        model.fit is not None and model.fit.score is not None and series.transitions > 2 * series.increments
+    )
     data = DataSummary(
         series.step,
-        series.increments,
+        series.transitions if crossed else series.increments,
         series.time_unit,
         {names[name]: unit for name, unit in series.units.items()},
         tuple(series.warnings),
         _outline(model, series, states),
-        float(series.times[0][0]),
+        float(series.measured.times[0]),
     )
     if model.chain_step is None and model.dimension <= _MOST_TIED and not model.periods:
         model = _tied(model, states[:: len(states) * max(model.dimension, 4) // 4097 + 1], series)
     return model.with_fit(data=data, observation=model.observation)
 
 
-def _outline(model: Dynamics, series: Series, states: Array) -> Array:
+def _outline(model: Dynamics, series: Record, states: Array) -> Array:
     """A few of the states, and the extremes along each variable and along some mixtures of them."""
     if model.dimension == len(series.variables) and not model.observation.has_deterministic_part:
-        values = joined(series.segments)
-        states = np.vstack([states, values[[pick(x) for x in values.T for pick in (np.argmin, np.argmax)]]])
+        extremes = series.values[[pick(x) for x in series.values.T for pick in (np.nanargmin, np.nanargmax)]]
+        states = np.vstack([states, np.where(np.isnan(extremes), model.start, extremes)])
     d = model.dimension
     mixtures = np.hstack([np.eye(d), np.random.default_rng(0).standard_normal((d, 16))])
     heights = states / (states.std(axis=0) + 1e-300) @ mixtures
@@ -47,7 +51,7 @@ def _outline(model: Dynamics, series: Series, states: Array) -> Array:
     return states[sorted(rows)]
 
 
-def _tied(model: Dynamics, states: Array, series: Series) -> Dynamics:
+def _tied(model: Dynamics, states: Array, series: Record) -> Dynamics:
     """Correlate the errors of drift and diffusion, and keep the size of each.
 
     Under coarse sampling or measurement noise the two err together, so that the model keeps the record's

@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict
 
 from ergodrift.errors import InputError
 from ergodrift.learn.angles import periods_of, unwrapped
+from ergodrift.learn.formulas import Formula
 from ergodrift.learn.least_squares import NormalEquations
+from ergodrift.learn.printout import MOST_VARIABLES, Printout
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision, uncertain
 from ergodrift.learn.stationarity import with_stationarity
@@ -20,6 +22,9 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fit import Fit
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array, Field
+from ergodrift.models.uncertainty import Uncertain
+from ergodrift.series.checks import require_steps
+from ergodrift.series.record import Record
 
 MAX_FEATURES = 4096
 # A setting without units, whose default is near 1.
@@ -57,6 +62,10 @@ class Learner(BaseModel):
         if samples < (needed := 2 * self.size(len(variables)) + 2):
             raise InputError(f"{samples} samples are too few for this learner. It needs at least {needed}.")
 
+    def check_record(self, series: Record) -> None:
+        """A regression needs steps between whole rows."""
+        require_steps(series, series.increments)
+
     def columns(self, names: Sequence[str]) -> list[str]:
         """Which of a file's columns to learn from, unless the user chooses."""
         return list(names)
@@ -79,6 +88,10 @@ class Learner(BaseModel):
 
         return Regression(OnCircles(drift, circles), diffusion, precision)
 
+    def formulas(self, drift: Uncertain, samples: Samples) -> list[Formula] | None:
+        """Each variable's drift as a short sum of terms, if it is one."""
+        return None
+
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
         """A model that has an invariant law."""
         self.check(samples.variables, len(samples))
@@ -90,9 +103,13 @@ class Learner(BaseModel):
         drift, diffusion, precision = (
             self.regress_on_circles(samples, circles, rng) if circles else self.regress(samples, rng)
         )
-        noise = ConstantNoise.from_diffusion(diffusion)
+        noise, complexity, printout = ConstantNoise.from_diffusion(diffusion), None, None
         if samples.series is not None:
-            drift, noise = uncertain(drift, diffusion, precision(), samples, circles)
+            drift, noise = uncertain(drift, diffusion, known := precision(), samples, circles)
+            complexity = known.complexity(len(diffusion))
+            if len(diffusion) <= MOST_VARIABLES:
+                some = samples[:: len(samples) // 1024 + 1]
+                printout = Printout.with_constant_noise(self.formulas(drift, some), noise)
         model = Dynamics(
             samples.variables,
             guard(drift, diffusion, samples.states, samples.step, circles, arcs),
@@ -100,6 +117,10 @@ class Learner(BaseModel):
             samples.typical_state,
             samples.step,
             periods=periods,
-            fit=Fit(self.model_dump(mode="json"), len(samples), chain=True),
+            fit=Fit(self.model_dump(mode="json"), len(samples), chain=True, complexity=complexity),
         )
+        if printout:
+            model = printout.added_to(
+                model, samples.scale, {samples.variables[k]: (a, b) for k, a, b in circles}
+            )
         return with_stationarity(replace(model, start=wrapped(model.start[None], model.angles)[0]), samples)

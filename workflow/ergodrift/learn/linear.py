@@ -4,12 +4,14 @@ from typing import Literal
 
 import numpy as np
 
+from ergodrift.learn.formulas import ONE, Formula, Function, projected
 from ergodrift.learn.learner import Learner, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.sampling import Precision
 from ergodrift.models.fields import Affine, Standardised
-from ergodrift.models.uncertainty import one_and_states
+from ergodrift.models.notation import symbols
+from ergodrift.models.uncertainty import Uncertain, one_and_states
 
 
 class Linear(Learner):
@@ -26,3 +28,11 @@ class Linear(Learner):
         return Regression.of(
             drift, equations, weights, samples.step, lambda: Precision(features, [equations.inverse_root()])
         )
+
+    def formulas(self, drift: Uncertain, samples: Samples) -> list[Formula] | None:
+        if not drift.is_affine:
+            return None
+        names, x = symbols(samples.variables), samples.states
+        changes = (drift.features(x) @ drift.modes).T
+        functions = [Function([ONE, *names], *own) for own in zip(drift(x).T, changes, strict=True)]
+        return projected(functions, names, x)[0]

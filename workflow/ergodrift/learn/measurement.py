@@ -1,6 +1,6 @@
 """The measurement error that a user states, and how much of it a record can hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -14,10 +14,18 @@ _ROUNDED_UP = 1.2
 _MOST_ROWS = 2**18
 
 
+def by_variable(samples: Samples, periods: Periods) -> Iterator[Samples]:
+    """Some steps of each variable alone, which need no whole rows. Angles go the short way round."""
+    for k, name in enumerate(samples.variables):
+        own = Samples.from_series(samples.as_record().column(k))
+        yield unwrapped(own[:: len(own) // _MOST_ROWS + 1], {name: periods[name]} if name in periods else {})[
+            0
+        ]
+
+
 def error_room(samples: Samples, periods: Periods) -> Array:
     """White errors of size s make the steps vary by 2s², whatever the signal."""
-    some = samples[:: len(samples) // _MOST_ROWS + 1]
-    return np.sqrt(((unwrapped(some, periods)[0].labels * some.step) ** 2).mean(axis=0) / 2)
+    return np.array([own.step * np.sqrt((own.labels**2).mean() / 2) for own in by_variable(samples, periods)])
 
 
 def stated_errors(
@@ -34,11 +42,12 @@ def stated_errors(
     if not (sizes > 0).any():
         return sizes
     room = error_room(samples, periods)
-    most = np.minimum(room * (_ROUNDED_UP + 4 / np.sqrt(len(samples))), samples.scale)
+    counts, spreads = np.array([(len(own), own.scale[0]) for own in by_variable(samples, periods)]).T
+    most = np.minimum(room * (_ROUNDED_UP + 4 / np.sqrt(counts)), spreads)
     for k in np.flatnonzero(sizes >= most):
         raise InputError(
             f"measurement_noise: {sizes[k]:g} is more than {names[k]} can hold. Its spread is "
-            f"{samples.scale[k]:.3g}, and its steps allow for errors of up to {room[k]:.3g}. Give a smaller "
+            f"{spreads[k]:.3g}, and its steps allow for errors of up to {room[k]:.3g}. Give a smaller "
             "standard deviation, or auto."
         )
     return sizes

@@ -46,10 +46,9 @@ class RandomReLU(Learner):
         ridge = _RIDGE / samples.span if self.ridge is None else self.ridge
         weights = equations.solve(ridge)
         drift = replace(features, inner=Expansion(features.inner, weights))
-        return Regression.of(
-            drift,
-            equations,
-            weights,
-            samples.step,
-            lambda: Precision(features, [equations.inverse_root(ridge)]),
-        )
+
+        def precision() -> Precision:
+            root = equations.inverse_root(ridge)
+            return Precision(features, [root], shrinkage=np.diag(root.T @ equations.gram @ root).mean())
+
+        return Regression.of(drift, equations, weights, samples.step, precision)

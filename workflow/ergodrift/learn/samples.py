@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series, joined
+from ergodrift.series.record import Record
 
 
 @dataclass(frozen=True)
@@ -18,16 +18,29 @@ class Samples:
     labels: Array
     step: float
     # The whole record, where the samples are steps of a measured series and not separate pairs.
-    series: Series | None = None
+    series: Record | None = None
 
     @classmethod
-    def from_series(cls, series: Series, stride: int = 1) -> "Samples":
+    def from_series(cls, series: Record, stride: int = 1) -> "Samples":
         """Every `stride`-th step within a segment, and none between two."""
-        states = joined([segment[:-1:stride] for segment in series.segments])
-        labels = np.concatenate([segment[1::stride] for segment in series.segments])
+        whole, edges = series.whole, series.edges
+        if len(edges) == 2:  # A single segment needs no copy of its states.
+            states, labels = whole.values[:-1:stride], whole.values[1::stride].copy()
+        else:
+            ends = np.flatnonzero(whole.stepped)
+            ends = ends[(ends - 1 - edges[np.searchsorted(edges, ends) - 1]) % stride == 0]
+            states, labels = whole.values[ends - 1], whole.values[ends]
         labels -= states
         labels /= series.step
         return cls(series.variables, states, labels, series.step, series)
+
+    def as_record(self) -> Record:
+        """The measured series, or else each pair as a track of two rows."""
+        if self.series is not None:
+            return self.series
+        values, second = np.repeat(self.states, 2, axis=0), np.tile([False, True], len(self))
+        values[1::2] += self.step * self.labels
+        return Record(self.variables, values, self.step * second, second, second, self.step)
 
     def renamed(self, variables: tuple[str, ...]) -> "Samples":
         return replace(

@@ -26,6 +26,12 @@ class Precision(NamedTuple):
     features: Field
     roots: list[Array]
     overlap: Array | None = None  # The Gram matrix of all roots' columns, if equations differ in them.
+    shrinkage: float = 1.0  # The trace of the hat matrix, for each column of a root.
+
+    def complexity(self, dimension: int) -> float:
+        """The effective number of parameters, with those of σσᵀ."""
+        columns = np.mean([root.shape[1] for root in self.roots])
+        return float(dimension * (self.shrinkage * columns + (dimension + 1) / 2))
 
 
 def uncertain(

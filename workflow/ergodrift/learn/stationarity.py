@@ -7,7 +7,7 @@ import numpy as np
 from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.record import Record
 
 # The 2.5% point of Dickey and Fuller's statistic, with a constant in the regression. Fuller's table for
 # n samples is close to the first number plus the second over n.
@@ -30,38 +30,36 @@ def with_stationarity(model: Dynamics, samples: Samples) -> Dynamics:
     return model.with_fit(stationary=False, summary=summary)
 
 
-def doubt(series: Series) -> str | None:
+def doubt(series: Record) -> str | None:
     """The sentence that says why the record does not establish an invariant law, or None if it does.
 
     This is the augmented Dickey-Fuller test on each variable, and its cubic form. Thinning the record to a
     few thousand rows costs no power, which comes from the duration alone, and blunts measurement noise.
     """
-    lengths = np.array([len(segment) for segment in series.segments])
+    for k, name in enumerate(series.variables):
+        if name not in series.periods and (reason := _reason(*_windows(series.column(k)), name)):
+            return f"{reason}, so this record does not establish an invariant law."
+    return None
+
+
+def _windows(series: Record) -> tuple[Array, Array]:
+    """Each sample of the thinned record with those before it, latest first, and its time."""
+    lengths = np.diff(series.edges)
     typical = int((lengths**2).sum() / lengths.sum())
     stride = max(1, min(lengths.sum() // _ROWS, typical // 20))
     past = min(_MOST_PAST, typical // stride // 16)
     # Very many short segments say no more than a few thousand of them.
     usable = np.flatnonzero(lengths > stride * (past + 1))
     usable = usable[:: len(usable) // (10 * _ROWS) + 1]
-    if not len(usable):
-        return "The record has no two samples in a row, so it does not establish an invariant law."
-    reach = np.arange(past + 2)
     sizes = (lengths[usable] - 1) // stride + 1
-    values, times = (
-        np.concatenate([parts[k][::stride] for k in usable]) for parts in (series.segments, series.times)
-    )
     position = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    rows = np.flatnonzero(position > past)
-    for k, name in enumerate(series.variables):
-        if name not in series.periods and (
-            reason := _reason(values[rows[:, None] - reach, k], times[rows], name)
-        ):
-            return f"{reason}, so this record does not establish an invariant law."
-    return None
+    rows = (np.repeat(series.edges[usable], sizes) + stride * position)[position > past]
+    return series.values[rows[:, None] - stride * np.arange(past + 2), 0], series.times[rows]
 
 
 def _reason(windows: Array, times: Array, name: str) -> str | None:
-    """Each window is a sample and those before it, latest first."""
+    if not len(windows):
+        return f"{name} has no two samples in a row"
     windows = (windows - windows.mean()) / (windows.std() or 1)
     clock = (times - times.mean()) / (times.std() or 1)
     changes = -np.diff(windows, axis=1)

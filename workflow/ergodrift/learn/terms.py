@@ -1,5 +1,6 @@
 """A drift made of the user's own terms."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -8,6 +9,7 @@ import numpy as np
 import pydantic
 
 from ergodrift.errors import InputError, suggest
+from ergodrift.learn.formulas import ONE, Formula
 from ergodrift.learn.learner import Learner, Regression
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.learn.samples import Samples
@@ -15,8 +17,9 @@ from ergodrift.learn.sampling import Precision
 from ergodrift.models.changes import core
 from ergodrift.models.circles import Ranges
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.expressions import renamed
 from ergodrift.models.fields import Expansion, Formulas
-from ergodrift.models.fit import Summary
+from ergodrift.models.notation import Notation, symbols
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import Uncertain
 
@@ -79,6 +82,16 @@ class Terms(Learner):
                 )
         return self.regress(samples, rng)
 
+    def formulas(self, drift: Uncertain, samples: Samples) -> list[Formula]:
+        assert isinstance(drift.value, Expansion)
+        (features, chosen), weights = self._features(samples.variables), drift.value.weights
+        names, table = [name.text for name in symbols(samples.variables)], features(samples.states)
+        terms = [_as_factor(renamed(text, samples.variables, names)) for text in features.texts]
+        return [
+            Formula.of([terms[j] for j in own], weights[own, k], drift.modes[:, own, k], table[:, own])
+            for k, own in enumerate(chosen)
+        ]
+
     def fit(self, samples: Samples, rng: np.random.Generator) -> Dynamics:
         model = super().fit(samples, rng)
         fitted = core(model)
@@ -89,7 +102,8 @@ class Terms(Learner):
             name: {features.texts[term]: float(fitted.weights[term, k]) for term in chosen[k]}
             for k, name in enumerate(samples.variables)
         }
-        return model.with_fit(summary=Summary(coefficients=coefficients))
+        assert model.fit
+        return model.with_fit(summary=replace(model.fit.summary, coefficients=coefficients))
 
     def _features(self, variables: Sequence[str]) -> tuple[Formulas, list[list[int]]]:
         """All the terms, and the positions of each equation's own."""
@@ -105,6 +119,11 @@ class Terms(Learner):
         with InputError.at("terms"):
             features = Formulas(texts, tuple(variables))
         return features, [[texts.index(term) for term in dict.fromkeys(own)] for own in lists]
+
+
+def _as_factor(text: str) -> Notation:
+    text = " ".join(text.split())
+    return ONE if text == "1" else Notation.verbatim(f"({text})" if re.search("[-+<>]", text) else text)
 
 
 def _triangle(features: Formulas, states: Array) -> Array:

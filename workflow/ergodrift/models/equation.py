@@ -11,6 +11,9 @@ from ergodrift.models.fields import Formulas
 from ergodrift.models.noise import Noise, StateNoise
 from ergodrift.models.parts import Array, Field, Part
 
+# The most variables that a likelihood takes. The filter's work grows like their fourth power.
+MAX_FILTERED = 20
+
 
 class Equation(Part):
     """The formulas of the drift and of σ, whose constant parts a model folds into numbers."""

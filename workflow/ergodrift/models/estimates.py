@@ -1,5 +1,7 @@
 """A fitted model's parameters with their errors, and its likelihood."""
 
+from itertools import compress
+
 import numpy as np
 
 from ergodrift.models.parts import Array, Part, axes
@@ -20,6 +22,20 @@ class Estimates(Part):
     @classmethod
     def of(cls, names: tuple[str, ...], estimate: Array, errors: Array) -> "Estimates":
         return cls(names, estimate, errors, estimate - QUANTILE * errors, estimate + QUANTILE * errors)
+
+    @property
+    def undetermined(self) -> list[str]:
+        return list(compress(self.names, np.isnan(self.estimate)))
+
+    @property
+    def doubt(self) -> str:
+        """Of estimates with some `undetermined`."""
+        listed = " and ".join(self.undetermined)
+        cause = f"cannot tell {listed} apart" if len(self.undetermined) > 1 else f"say nothing of {listed}"
+        return (
+            f"The data {cause}, so no estimate is given. The model holds one of the choices that fit equally "
+            "well, and its intervals leave the others out. Fix or remove a parameter."
+        )
 
     @property
     def table(self) -> dict[str, Array]:

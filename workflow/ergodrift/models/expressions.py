@@ -12,10 +12,12 @@ from ergodrift.errors import InputError, suggest
 
 MAX_LENGTH = 10_000
 NAME = re.compile(r"[^\W\d]\w*")
-_NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_AS_TYPED = str.maketrans(
-    {"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "²": "**2", "³": "**3", "#": "?"}
-)
+NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_ASCII = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*"})
+_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_POWER = re.compile("⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+# A printed coefficient, as in (1.02 ± 0.03).
+_WITH_ERROR = re.compile(rf"\(\s*(?P<value>[-+]?{NUMBER})\s*±\s*{NUMBER}\s*\)")
 
 CONSTANTS = {"pi": np.pi, "π": np.pi, "e": np.e}
 _UNARY = "exp expm1 log log1p log10 sqrt cbrt abs sign sin cos tan sinh cosh tanh arcsin arccos arctan"
@@ -102,6 +104,22 @@ def parse(text: str, variables: Sequence[str], parameters: Mapping[str, float]) 
     return Expression(tuple(program))
 
 
+def as_ascii(text: str) -> str:
+    """With the signs of a keyboard, so that x² becomes x^2."""
+    return _POWER.sub(lambda power: f"^{power[0].translate(_DIGITS)}", text.translate(_ASCII))
+
+
+def stem(name: str) -> str:
+    """A column's name without its unit."""
+    return re.split(r"\s+\(|\s*\[", name)[0]
+
+
+def renamed(text: str, variables: Sequence[str], names: Sequence[str]) -> str:
+    """The same formula in other names for the variables."""
+    columns, tokens = _vocabulary(tuple(variables))
+    return tokens.sub(lambda m: names[columns[m[0]].column] if m[0] in columns else m[0], as_ascii(text))
+
+
 @lru_cache(maxsize=32)
 def _vocabulary(variables: tuple[str, ...]) -> tuple[dict[str, Variable], re.Pattern[str]]:
     """The variables by each of their spellings, and a pattern that finds names and numbers.
@@ -109,17 +127,17 @@ def _vocabulary(variables: tuple[str, ...]) -> tuple[dict[str, Variable], re.Pat
     A file's column may be called `Nino3.4` or `level (m)`. A formula names it so, or without its unit.
     """
     plain = [name for name in variables if NAME.fullmatch(name)]
-    stems = [re.split(r"\s+\(|\s*\[", name)[0] for name in variables]
-    spellings = {stem: i for i, stem in enumerate(stems) if stems.count(stem) == 1}
+    stems = list(map(stem, variables))
+    spellings = {own: i for i, own in enumerate(stems) if stems.count(own) == 1}
     spellings |= {name: i for i, name in enumerate(variables)}
     columns = {
-        name.translate(_AS_TYPED): Variable(i)
+        as_ascii(name): Variable(i)
         for name, i in spellings.items()
         if NAME.fullmatch(name) or (name.strip() and not _is_formula(name, plain))
     }
     odd = sorted((name for name in columns if not NAME.fullmatch(name)), key=len, reverse=True)
     names = "|".join([*(rf"{re.escape(name)}(?!\w)" for name in odd), NAME.pattern])
-    return columns, re.compile(rf"(?P<name>{names})|{_NUMBER}")
+    return columns, re.compile(rf"(?P<name>{names})|{NUMBER}")
 
 
 def _is_formula(text: str, variables: Sequence[str]) -> bool:
@@ -141,7 +159,8 @@ def _postfix(text: str, symbols: Mapping[str, Any], tokens: re.Pattern[str]) -> 
         names[placeholder := f"n{len(names)}"] = match["name"]
         return f" {placeholder} "
 
-    source = " ".join(tokens.sub(hide, text.translate(_AS_TYPED)).split())
+    source = tokens.sub(hide, _WITH_ERROR.sub(r"(\g<value>)", as_ascii(text)))
+    source = " ".join(source.replace("^", "**").replace("#", "?").split())
     try:
         pending: list[Any] = [ast.parse(source, mode="eval").body]
     except (RecursionError, MemoryError):

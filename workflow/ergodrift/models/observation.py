@@ -47,6 +47,12 @@ class Observation(Part):
     def has_deterministic_part(self) -> bool:
         return bool(self.season or self.trend)
 
+    def complexity(self, estimated_noise: bool) -> int:
+        """How many of its numbers were fitted."""
+        parts = filter(None, (self.season, self.trend))
+        weights = sum(len(own) for part in parts for own in part.coefficients.values())
+        return weights + estimated_noise * int(np.count_nonzero(self.noise))
+
     def deterministic(self, variables: Sequence[str], times: Array) -> Array:
         """The cycles and the trend, `(time, variable)`."""
         values = np.zeros((len(times), len(variables)))

@@ -23,7 +23,7 @@ class Table(NamedTuple):
 
 def parameter_table(model: dict[str, Any]) -> Table | None:
     """For a summary's `model`. Each number is rounded to two digits of its standard error."""
-    if model["parameters"] is None:
+    if not model["parameters"]:
         return None
     rows = []
     for row in model["parameters"]:
@@ -35,9 +35,15 @@ def parameter_table(model: dict[str, Any]) -> Table | None:
         rows.append(
             [row["name"], *([estimate, error, f"{low} to {high}"] if known else ["not determined", "", ""])]
         )
+    header = ["parameter", "estimate", "standard error", "95% interval"]
+    return Table("Parameters", describe_score(model), header, rows, 1)
+
+
+def describe_score(model: dict[str, Any]) -> str:
+    if model["log_likelihood"] is None:
+        return ""
     scores = (f"{model[name]:,.2f}".replace("-", "−") for name in ("log_likelihood", "aic", "bic"))
-    about = "The log-likelihood is {}, AIC {} and BIC {}.".format(*scores)
-    return Table("Parameters", about, ["parameter", "estimate", "standard error", "95% interval"], rows, 1)
+    return "The log-likelihood is {}, AIC {} and BIC {}.".format(*scores)
 
 
 def answer_tables(answers: Answer, unit: str) -> Iterator[Table]:

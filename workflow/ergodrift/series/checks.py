@@ -8,7 +8,7 @@ from ergodrift.arguments import LARGEST, SMALLEST
 from ergodrift.errors import InputError
 from ergodrift.models.parts import Array
 from ergodrift.series.options import ReadOptions, option
-from ergodrift.series.series import Series
+from ergodrift.series.record import Record
 from ergodrift.series.table import Table
 
 FILL = 1e30
@@ -40,14 +40,26 @@ def blank_missing(table: Table, i: int, values: Array, options: ReadOptions) -> 
             )
 
 
-def check_learnable(series: Series, source: str) -> None:
-    names = series.variables
-    needed = max(MIN_INCREMENTS, len(names) + 2)
-    if series.increments < needed:
+def require_steps(series: Record, count: int) -> None:
+    """Refuse a record that gives a fit only `count` steps, if that is too few."""
+    if count < (needed := max(MIN_INCREMENTS, len(series.variables) + 2)):
         raise InputError(
-            f"{source}: there are only {series.increments} steps between valid samples, and a fit needs at "
-            f"least {needed}. Give a longer record, or leave out gappy columns with {option('columns')}."
+            f"there are only {count} steps between valid samples, and a fit needs at least {needed}. Give a "
+            f"longer record, or leave out gappy columns with {option('columns')}."
+            + f" An equation of your own, given as {option('model')}, needs no whole rows."
+            * (series.transitions > 10 * needed)
             + "".join(f" {warning}" for warning in series.warnings)
+        )
+
+
+def check_learnable(series: Record, source: str) -> None:
+    names = series.variables
+    with InputError.at(source):
+        require_steps(
+            series,
+            min(series.column(k).transitions for k in range(len(names)))
+            if series.is_sparse
+            else series.transitions,
         )
     if not SMALLEST <= series.step <= LARGEST:
         raise InputError(
@@ -56,14 +68,14 @@ def check_learnable(series: Series, source: str) -> None:
         )
     states, moves = _sample(series)
     for i in np.flatnonzero(~moves.any(axis=0)):
-        if not any((segment[:, i] != segment[0, i]).any() for segment in series.segments):
+        if not np.diff((own := series.column(int(i))).values[:, 0])[own.stepped[1:]].any():
             raise InputError(
                 f"{source}: {names[i]!r} is constant, so it has no dynamics. Leave it out with "
                 f"{option('columns')}, or name it with {option('track')} if it labels tracks."
             )
-    for i in np.flatnonzero(moves.any(axis=0) & (np.abs(moves).max(axis=0) < _SMALLEST)):
+    for i in np.flatnonzero(moves.any(axis=0) & (np.abs(moves).max(axis=0, initial=0) < _SMALLEST)):
         raise InputError(f"{source}: {names[i]!r} moves by under {_SMALLEST:g}. Give it in a smaller unit.")
-    if len(names) > 1 and moves.any(axis=0).all():
+    if 1 < len(names) < len(moves) - 1 and moves.any(axis=0).all():
         # Variables that share a trend are close too, but their steps are not.
         levels, directions = np.linalg.eigh(_correlation(states - states.mean(axis=0)))
         if levels[0] < 1e-6 and np.linalg.eigvalsh(_correlation(moves))[0] < 1e-3:
@@ -76,13 +88,11 @@ def check_learnable(series: Series, source: str) -> None:
             )
 
 
-def _sample(series: Series) -> tuple[Array, Array]:
+def _sample(series: Record) -> tuple[Array, Array]:
     """States and their next steps, from all along the record."""
-    segments = [segment for segment in series.segments if len(segment) > 1]
-    segments = segments[:: 1 + len(segments) // 5000]
-    stride = 1 + sum(map(len, segments)) // 50_000
-    states = np.concatenate([segment[:-1:stride] for segment in segments])
-    return states, np.concatenate([segment[1::stride] for segment in segments]) - states
+    values, ends = series.whole.values, np.flatnonzero(series.whole.stepped)
+    ends = ends[:: 1 + len(ends) // 50_000]
+    return values[ends - 1], values[ends] - values[ends - 1]
 
 
 def _correlation(values: Array) -> Array:

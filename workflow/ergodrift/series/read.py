@@ -1,4 +1,4 @@
-"""Turn files, arrays and tables into a `Series`. docs/data.md lists what is understood."""
+"""Turn files, arrays and tables into a `Record`. docs/data.md lists what is understood."""
 
 from dataclasses import replace
 from numbers import Real
@@ -12,14 +12,13 @@ from ergodrift.series.checks import check_learnable
 from ergodrift.series.options import ReadOptions, option
 from ergodrift.series.record import Record
 from ergodrift.series.segments import to_series
-from ergodrift.series.series import Series
 from ergodrift.series.sources import load
 from ergodrift.series.table import check_size
 
 MAX_WARNINGS = 20
 
 
-def read(source: Any, options: ReadOptions | None = None, burn_in: float = 0.0) -> Series:
+def read(source: Any, options: ReadOptions | None = None, burn_in: float = 0.0) -> Record:
     """Read a path, an array (n,) or (n, d), pandas or xarray, or a list of them with one track or more each.
 
     The time `burn_in` is dropped from the start of each track.
@@ -35,7 +34,7 @@ def read(source: Any, options: ReadOptions | None = None, burn_in: float = 0.0) 
         table = load(item, f"Track {number}" if len(items) > 1 else "The data", options)
         labels.append(table.source)
         parts.append(to_series(table, options, burn_in))
-        rows += sum(map(len, parts[-1].segments))
+        rows += len(parts[-1])
         check_size(f"All sources up to {table.source}", rows, len(parts[-1].variables))
     series = parts[0] if len(parts) == 1 else _merge(parts, labels)
     check_learnable(series, _some(labels))
@@ -60,8 +59,8 @@ def _is_blank(item: Any) -> bool:
     return isinstance(item, np.ndarray | pd.Series | pd.DataFrame) and bool(np.all(pd.isna(item)))
 
 
-def _merge(parts: list[Series], labels: list[str]) -> Series:
-    lead = max(range(len(parts)), key=lambda i: parts[i].increments)
+def _merge(parts: list[Record], labels: list[str]) -> Record:
+    lead = max(range(len(parts)), key=lambda i: np.count_nonzero(parts[i].stepped))
     first = parts[lead]
     regular = all(part.regular for part in parts)
     records: list[Record] = []
@@ -72,7 +71,7 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
                 f"{label} holds {list(part.variables)}, but {labels[lead]} holds {list(first.variables)}. "
                 f"Give the columns the same names, or choose those in common with {option('columns')}."
             )
-        if part.increments and (
+        if part.stepped.any() and (
             part.time_unit != first.time_unit or (regular and not np.isclose(part.step / first.step, 1, 0.01))
         ):
             raise InputError(
@@ -86,8 +85,7 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
                     "Convert one of them."
                 )
         order = [part.variables.index(name) for name in first.variables]
-        assert part.record
-        records.append(replace(part.record, values=part.record.values[:, order]))
+        records.append(replace(part, values=part.values[:, order]))
         for note in part.warnings:
             notes.setdefault(note, []).append(label)
     warnings = [
@@ -95,13 +93,11 @@ def _merge(parts: list[Series], labels: list[str]) -> Series:
     ]
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = [f"There are {len(warnings) - MAX_WARNINGS} more notes on single tracks."]
-    times = [t for part in parts for t in part.times]
-    step = (
-        first.step if regular else sum(t[-1] - t[0] for t in times) / sum(part.increments for part in parts)
-    )
-    return Series.of(
-        Record.joined(records),
-        **first.facts | {"step": float(step), "warnings": warnings, "regular": regular},
+    merged = replace(first.with_rows_of(records), warnings=warnings, regular=regular)
+    return (
+        merged
+        if regular
+        else replace(merged, step=float(np.diff(merged.times).mean(where=merged.stepped[1:])))
     )
 
 

@@ -1,107 +1,144 @@
-"""Every value that was measured, with the gaps and half-filled rows that regression has to leave out."""
+"""The one container of measured data."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
 
-# A gap is a whole number of steps if it is this near one, as it is between calendar months.
-_WHOLE = 0.15
+Mask = NDArray[np.bool_]
+# The fields that have an entry for each row.
+ROWS = "values", "times", "stepped", "continued", "dates"
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """Rows in forward time order, one track after another. Treat the arrays as read-only."""
+    """Rows in forward time order, one track after another.
 
+    Treat the arrays as read-only: they may share memory with the source.
+    """
+
+    variables: tuple[str, ...]
     values: Array  # (n, d), with NaN where nothing was measured
     times: Array
     # (n,): whether a row is one step after the row before it, and whether it is later on the same track.
-    stepped: NDArray[np.bool_]
-    continued: NDArray[np.bool_]
+    stepped: Mask
+    continued: Mask
+    step: float
+    time_unit: str = "time unit"
+    # False if the rows are unevenly spaced. `times` then gives each step, and `step` is their mean.
+    regular: bool = True
     # Seconds since 1970, if the rows have dates in the ordinary calendar.
     dates: Array | None = None
+    # The (low, high) range of each angle.
+    periods: dict[str, tuple[float, float]] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    # How the source was understood, in sentences.
+    warnings: list[str] = field(default_factory=list)
 
     @classmethod
-    def even(cls, rows: int, columns: int, step: float, first: float) -> "Record":
-        """One whole track of zeros."""
-        later = np.arange(rows) > 0
-        return cls(np.zeros((rows, columns)), first + step * np.arange(rows), later, later)
+    def even(cls, variables: Sequence[str], values: Array, step: float, first: float = 0.0) -> "Record":
+        """One track at even steps."""
+        later = np.arange(len(values)) > 0
+        return cls(tuple(variables), values, first + step * np.arange(len(values)), later, later, step)
 
-    @classmethod
-    def joined(cls, parts: Sequence["Record"]) -> "Record":
-        columns = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
-        return cls(
-            **{name: np.concatenate(own) for name, own in columns.items() if all(x is not None for x in own)}
-        )
-
-    def runs(self) -> list[slice]:
-        """The stretches of whole rows that are one step apart."""
-        whole = np.asarray(np.isfinite(self.values).all(axis=1))
-        edges = np.flatnonzero(~(self.stepped[1:] & whole[1:] & whole[:-1])) + 1
-        return [slice(a, b) for a, b in pairwise([0, *edges.tolist(), len(whole)]) if whole[a]]
-
-    def longest_track(self) -> "Record":
-        edges = np.append(np.flatnonzero(~self.continued), len(self.times))
-        rows = slice(*edges[np.diff(edges).argmax() :][:2])
-        return replace(self, **{name: own[rows] for name, own in vars(self).items() if own is not None})
-
-    def waits(self, step: float, regular: bool) -> tuple[Array, Array]:
-        """Each row's time since the row before, which is infinite for a track's first, and its own step."""
-        gaps = np.diff(self.times, prepend=np.nan)
-        if regular:
-            breaks = np.flatnonzero(~self.stepped)
-            steps, gaps = gaps[breaks] / step, np.full(len(gaps), step)
-            near = (np.abs(steps - np.rint(steps)) < _WHOLE) & (steps > 0.5)
-            gaps[breaks] = step * np.where(near, np.rint(steps), steps)
-        gaps[~self.continued] = np.inf
-        return gaps, np.minimum(gaps, step) if regular else np.where(self.continued, gaps, step)
-
-    def samples(self, step: float, regular: bool) -> "Sampled":
-        gaps, spans = self.waits(step, regular)
-        if (measured := np.asarray(np.isfinite(self.values).any(axis=1))).all():
-            return Sampled(self.values, gaps, spans)
-        rows = np.flatnonzero(measured)
-        waits = np.add.reduceat(gaps[: rows[-1] + 1], np.append(0, rows[:-1] + 1))
-        return Sampled(self.values[rows], waits, spans[rows])
-
-
-@dataclass(frozen=True, eq=False)
-class Sampled:
-    """The rows that hold a value, as a likelihood reads them."""
-
-    values: Array
-    waits: Array  # The time since the row before, which is infinite at the start of a track.
-    spans: Array  # The length of each row's own step, of which an exposure is a share.
+    def with_rows_of(self, parts: Sequence["Record"]) -> "Record":
+        columns = {name: [getattr(part, name) for part in parts] for name in ROWS}
+        rows: dict[str, Any] = {
+            name: None if any(x is None for x in own) else np.concatenate(own)
+            for name, own in columns.items()
+        }
+        return replace(self, **rows)
 
     def __len__(self) -> int:
-        return len(self.waits)
+        return len(self.times)
 
-    def __getitem__(self, rows: slice) -> "Sampled":
-        return Sampled(self.values[rows], self.waits[rows], self.spans[rows])
-
-    @cached_property
-    def count(self) -> int:
-        """The values that a likelihood explains: all but the first row of each track."""
-        return int(np.isfinite(self.values).sum() - np.isfinite(self.values[np.isinf(self.waits)]).sum())
-
-    @cached_property
-    def duration(self) -> float:
-        return float(self.waits.sum(where=np.isfinite(self.waits)))
+    def kept(self, rows: Mask) -> "Record":
+        """Only these rows. No step crosses one that is left out."""
+        if rows.all():
+            return self
+        taken = {name: own[rows] for name in ROWS if (own := getattr(self, name)) is not None}
+        taken["stepped"] = (self.stepped & np.roll(rows, 1))[rows]
+        taken["continued"] = np.diff(np.cumsum(~self.continued, dtype=np.int32)[rows], prepend=0) == 0
+        return replace(self, **taken)
 
     @cached_property
-    def mean_wait(self) -> float:
-        return self.duration / int(np.isfinite(self.waits).sum())
+    def is_whole(self) -> Mask:
+        return np.asarray(np.isfinite(self.values).all(axis=1))
 
     @property
-    def digest(self) -> str:
-        """Of the values, in any order of the columns, and of where the tracks begin."""
-        columns = sorted(hashlib.sha256(np.nan_to_num(x, nan=1e300).data).digest() for x in self.values.T)
-        return hashlib.sha256(b"".join(columns) + np.flatnonzero(np.isinf(self.waits)).tobytes()).hexdigest()[
-            :20
-        ]
+    def whole(self) -> "Record":
+        """The rows in which every variable was measured, which are all that a regression can use."""
+        return self if self.is_whole.all() else self._whole
+
+    @cached_property
+    def _whole(self) -> "Record":
+        return self.kept(self.is_whole)
+
+    @property
+    def measured(self) -> "Record":
+        """The rows in which some variable was measured."""
+        return self.kept(np.asarray(np.isfinite(self.values).any(axis=1)))
+
+    @cached_property
+    def edges(self) -> NDArray[np.integer]:
+        """The rows of `whole` at which each segment begins, and the end of the last."""
+        return np.append(np.flatnonzero(~self.whole.stepped), len(self.whole))
+
+    @property
+    def segments(self) -> list[Array]:
+        """The stretches of whole rows that are one step apart."""
+        return np.split(self.whole.values, self.edges[1:-1])
+
+    @property
+    def increments(self) -> int:
+        """The number of steps between whole rows."""
+        return int(np.count_nonzero(self.whole.stepped))
+
+    @property
+    def transitions(self) -> int:
+        """The number of steps from one row with a value to the next, which may cross a gap."""
+        return int(np.count_nonzero(self.measured.continued))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether whole rows are seldom one step apart, as where variables were measured in turn."""
+        return self.increments < min(self.transitions / 10, 200)
+
+    def column(self, k: int) -> "Record":
+        """The samples of one variable. If they are sparse, each step leads to the next of them."""
+        own = replace(self, variables=self.variables[k : k + 1], values=self.values[:, k : k + 1]).whole
+        if not own.is_sparse:
+            return own
+        step = float(np.diff(own.times).mean(where=own.continued[1:]))
+        return replace(own, stepped=own.continued, step=step, regular=False)
+
+    def longest_track(self) -> "Record":
+        tracks = np.cumsum(~self.continued)
+        return self.kept(tracks == np.bincount(tracks).argmax())
+
+    def without(self, observation: Observation) -> "Record":
+        """As a model sees it: with the spikes blank, and less the cycles and the trend."""
+        if not (observation.spikes or observation.has_deterministic_part):
+            return self
+        values = observation.deterministic(self.variables, self.times)
+        np.subtract(self.values, values, out=values)
+        values[np.flatnonzero(self.is_whole)[list(observation.spikes)]] = np.nan
+        return replace(self, values=values)
+
+    def waits(self) -> tuple[Array, Array]:
+        """Each row's time since the row before, which is infinite for a track's first, and its own step."""
+        gaps, step = np.diff(self.times, prepend=np.nan), self.step
+        if self.regular:
+            breaks = np.flatnonzero(~self.stepped)
+            steps, gaps = gaps[breaks] / step, np.full(len(gaps), step)
+            # Calendar months are whole numbers of steps apart only roughly.
+            near = (np.abs(steps - np.rint(steps)) < 0.15) & (steps > 0.5)
+            gaps[breaks] = step * np.where(near, np.rint(steps), steps)
+        gaps[~self.continued] = np.inf
+        return gaps, np.minimum(gaps, step) if self.regular else np.where(self.continued, gaps, step)

@@ -15,7 +15,6 @@ from ergodrift.series.clock import Mask, find_clock
 from ergodrift.series.options import ReadOptions, option
 from ergodrift.series.record import Record
 from ergodrift.series.roles import TIME_NAME, Roles, assign, stack_months
-from ergodrift.series.series import Series
 from ergodrift.series.stamps import UNNAMED_UNIT, YEAR, in_natural_unit, read_stamps, seconds_in, unit_name
 from ergodrift.series.table import Table, stem
 
@@ -36,7 +35,7 @@ class _Rows:
         return self.tracks[1:] == self.tracks[:-1]
 
 
-def to_series(table: Table, options: ReadOptions, burn_in: float) -> Series:
+def to_series(table: Table, options: ReadOptions, burn_in: float) -> Record:
     """Empties the table as it goes, to save memory. The step is NaN if no track has two rows."""
     table = stack_months(table)
     roles = assign(table, options)
@@ -73,13 +72,16 @@ def to_series(table: Table, options: ReadOptions, burn_in: float) -> Series:
         if not (joined & valid[1:] & valid[:-1]).any():
             raise table.error(f"burn_in: {burn_in:g} leaves nothing of the series. Shorten it.")
     continued = joined | (rows.same_track & (rows.times[1:] > rows.times[:-1]))
-    record = Record(rows.values, rows.times, np.append(False, joined), np.append(False, continued), dates)
     names = _names(table, roles)
-    return Series.of(
-        record,
-        variables=names,
-        step=new_step,
-        time_unit=unit,
+    return Record(
+        names,
+        rows.values,
+        rows.times,
+        np.append(False, joined),
+        np.append(False, continued),
+        new_step,
+        unit,
+        dates=dates,
         periods={name: table.periods[name] for name in names if name in table.periods},
         units={
             name: table.units[i] for name, i in zip(names, roles.variables, strict=True) if i in table.units

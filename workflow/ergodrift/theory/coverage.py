@@ -18,7 +18,7 @@ from ergodrift.learn.data_summary import with_data_summary
 from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.record import Record
 from ergodrift.statistics.methods import statistics
 from ergodrift.theory.experiment import (
     Claim,
@@ -59,8 +59,7 @@ class Trial:
 
     def estimate(self, record: Array, accuracy: float | dict[str, float] | None = 0.05) -> Array:
         """`(part, statistic)`, NaN if they are withheld. With no `accuracy` there are only values."""
-        times = self.step * np.arange(len(record), dtype=np.float64)
-        series = Series(self.truth.variables, [np.asarray(record, float)], self.step, "time unit", [times])
+        series = Record.even(self.truth.variables, np.asarray(record, float), self.step)
         model = Auto().fit(Samples.from_series(series), np.random.default_rng(0))
         try:
             result = statistics(model, [self.lag], **self.run)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,16 +13,16 @@ from ergodrift.analysis.answers import answer, check
 from ergodrift.analysis.budget import learned_statistics
 from ergodrift.analysis.questions import Questions
 from ergodrift.errors import ComputationError
-from ergodrift.learn.auto.prepare import as_modelled
+from ergodrift.inference.given import score_of
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.series.series import Series
+from ergodrift.series.record import Record
+from ergodrift.statistics.averages import TimeAverages
 from ergodrift.statistics.exact import applies
 from ergodrift.statistics.methods import statistics as model_statistics
 from ergodrift.validation.checks import CHECKS, judge
 from ergodrift.validation.comparison import Comparison
 from ergodrift.validation.long_run import long_run_comparisons
 from ergodrift.validation.portrait import portrait
-from ergodrift.validation.record import Record
 from ergodrift.validation.replicas import Observer
 from ergodrift.validation.single_steps import single_step_comparisons
 from ergodrift.validation.states import visited_states
@@ -30,7 +31,7 @@ from ergodrift.validation.transients import settled
 
 def assess(
     model: Dynamics,
-    series: Series,
+    series: Record,
     lags: Sequence[float],
     seed: int,
     statistics: xr.Dataset | None = None,
@@ -40,77 +41,83 @@ def assess(
 
     Each comparison is `<name>_data`, `<name>_model` and `<name>_spread` at the points `<name>_at`. The
     model's statistics describe the signal, and the comparisons add the measurement noise back. The attribute
-    `answers` holds the error budget and the answers to `questions`, as JSON.
+    `answers` holds the error budget and the answers to `questions`, and `score` the likelihood, as JSON.
     """
     check(model, questions := questions or Questions())
-    series = replace(series, variables=model.variables[: len(series.variables)])
-    modelled = as_modelled(series, model)
+    series = replace(series, variables=model.variables[: len(series.variables)], periods=model.periods)
+    modelled = series.without(model.observation)
     observer = Observer(model, modelled, seed)
-    record = Record.of(modelled, observer.angles)
+    averages = TimeAverages.of(modelled)
     stationary = model.stationary
-    times = _lags(record, observer, lags) if statistics is None else statistics["lag"].values.tolist()
-    comparisons = single_step_comparisons(observer, record, stationary)
+    times = _lags(averages, observer, lags) if statistics is None else statistics["lag"].values.tolist()
+    comparisons = single_step_comparisons(observer, averages, stationary)
     parts = [
-        _averages(record, series, times),
-        portrait(model, visited_states(model, series, 4096), record.extent),
+        _averages(averages, series, times),
+        portrait(model, visited_states(model, series, 4096), averages.extent),
     ]
     attributes: dict[str, Any] = {
         "stationary": int(stationary),
         "regular": int(series.regular),
-        "rows": len(record),
+        "rows": len(averages),
         "too_coarse": int(bool(model.fit and model.fit.summary.too_coarse)),
-        "segments": len(series.segments),
-        "correlation_time": record.fading * series.step,
-        "correlation_times_covered": len(record) / record.fading,
+        "segments": int(np.count_nonzero(~series.measured.stepped))
+        if series.is_sparse
+        else len(series.edges) - 1,
+        "correlation_time": averages.correlation_lag * series.step,
+        "correlation_times_covered": len(averages) / averages.correlation_lag,
     }
     if observer.shortest_stride > 1:
         attributes["holds_from"] = observer.shortest_stride * series.step
     if modelled is not series:
-        parts.append(
-            xr.Dataset({"total_variance": ("variable", Record.of(series, observer.angles).moments[1])})
-        )
+        parts.append(xr.Dataset({"total_variance": ("variable", TimeAverages.of(series).moments[1])}))
     budgeted = None
     if stationary:
         try:
-            statistics = _statistics(observer, record, times) if statistics is None else statistics
+            statistics = _statistics(observer, averages, times) if statistics is None else statistics
             budgeted = learned_statistics(model, statistics, model.chain_step, accuracy=questions.accuracy)
             observed = {"variable": slice(observer.dimension), "other": slice(observer.dimension)}
             parts.append(budgeted.isel(observed))
         except ComputationError as error:
             attributes["statistics_failure"] = str(error)
         relaxed = modelled if budgeted is None else settled(modelled, budgeted)
-        late = record if relaxed is modelled else Record.of(relaxed, observer.angles)
+        late = averages if relaxed is modelled else TimeAverages.of(relaxed)
         long_run, attributes["mass_outside"] = long_run_comparisons(Observer(model, relaxed, seed), late)
         comparisons |= long_run
-        attributes["transient_share"] = 1 - len(late) / len(record)
+        attributes["transient_share"] = 1 - len(late) / len(averages)
+    with suppress(ComputationError):  # Asking for the likelihood gives the reason.
+        attributes["score"] = json.dumps(vars(score_of(model, series)))
     attributes["answers"] = json.dumps(answer(model, questions, times, budgeted))
-    parts += [_checks(comparisons), _trace(record, series.step)]
+    parts += [_checks(comparisons), _trace(averages, series.step)]
     return xr.merge(parts, join="exact", compat="override", combine_attrs="override").assign_attrs(attributes)
 
 
-def _lags(record: Record, observer: Observer, given: Sequence[float]) -> list[float]:
+def _lags(averages: TimeAverages, observer: Observer, given: Sequence[float]) -> list[float]:
     """By default, whole numbers of samples around the correlation time."""
     if len(given):
         return sorted(set(map(float, given)))
-    counts = {max(observer.shortest_stride, int(float(f"{record.fading * k:.1g}"))) for k in (0.25, 1, 2)}
+    counts = {
+        max(observer.shortest_stride, int(float(f"{averages.correlation_lag * k:.1g}"))) for k in (0.25, 1, 2)
+    }
     return [float(f"{count * observer.series.step:.12g}") for count in sorted(counts)]
 
 
-def _statistics(observer: Observer, record: Record, lags: Sequence[float]) -> xr.Dataset:
+def _statistics(observer: Observer, averages: TimeAverages, lags: Sequence[float]) -> xr.Dataset:
     """`auto` learns the SDE, and the paper's learners its Euler–Maruyama chain at the data's step."""
     model, step = observer.model, observer.model.chain_step
     if applies(model) and not model.periods:
         return model_statistics(model, lags, step=step)
     # A run some fifty times the record adds nothing to the record's own uncertainty.
-    duration = observer.series.step * float(np.clip(len(record) / 2, 50 * record.fading, 500 * record.fading))
+    duration = observer.series.step * float(
+        np.clip(len(averages) / 2, 50 * averages.correlation_lag, 500 * averages.correlation_lag)
+    )
     return model_statistics(model, lags, step=step, duration=duration, seed=observer.seed)
 
 
-def _averages(record: Record, series: Series, lags: Sequence[float]) -> xr.Dataset:
+def _averages(averages: TimeAverages, series: Record, lags: Sequence[float]) -> xr.Dataset:
     names = "average_mean", "average_variance", "average_skewness", "least", "greatest"
-    values = zip(names, [*record.moments, *record.extent], strict=True)
+    values = zip(names, [*averages.moments, *averages.extent], strict=True)
     correlations = np.reshape(
-        [record.autocorrelation(lag / series.step) for lag in lags],
+        [averages.autocorrelation(lag / series.step) for lag in lags],
         (len(lags), len(series.variables)),
     )
     return xr.Dataset(
@@ -137,10 +144,10 @@ def _checks(comparisons: Mapping[str, Comparison]) -> xr.Dataset:
     return dataset.assign(check_failed=dataset["check_gap"] > dataset["check_allowed"])
 
 
-def _trace(record: Record, step: float, size: int = 1000) -> xr.Dataset:
+def _trace(averages: TimeAverages, step: float, size: int = 1000) -> xr.Dataset:
     """The record in brief: the lowest and highest value in each stretch, with gaps closed."""
-    first = np.unique(np.arange(size) * len(record) // size)
-    low, high = (extreme.reduceat(record.values, first).T for extreme in (np.minimum, np.maximum))
+    first = np.unique(np.arange(size) * len(averages) // size)
+    low, high = (extreme.reduceat(averages.values, first).T for extreme in (np.fmin, np.fmax))
     dimensions = "variable", "elapsed"
     return xr.Dataset(
         {"trace_low": (dimensions, low), "trace_high": (dimensions, high)}, {"elapsed": first * step}

@@ -10,7 +10,10 @@ from ergodrift.validation.comparison import Comparison
 
 
 def _relative_to_drift(comparison: Comparison, gap: Array) -> Array:
-    return gap / np.sqrt(np.nanmean(comparison.data**2, axis=1, keepdims=True))
+    return (
+        gap
+        / np.sqrt(np.nansum(comparison.data**2, axis=1) / np.isfinite(comparison.data).sum(axis=1))[:, None]
+    )
 
 
 def _relative_moments(comparison: Comparison, gap: Array) -> Array:

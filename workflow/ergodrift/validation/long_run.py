@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from ergodrift.models.parts import Array
-from ergodrift.validation.angles import Angle
+from ergodrift.statistics.angles import Angle
+from ergodrift.statistics.averages import TimeAverages
 from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
-from ergodrift.validation.record import Record
 from ergodrift.validation.replicas import Observer
 
 _DATA_VALUES = 2**21
@@ -23,27 +23,28 @@ class Paths:
 
     def __init__(self, values: Array, reach: int, angles: dict[int, Angle]) -> None:
         self.values, self.reach, self.angles = values, reach, angles
-        self.present = np.isfinite(values[0, 0])
-        self.count = np.array(float(self.present.sum()))
-        self.size = fft.next_fast_len(len(self.present) + reach, real=True)
-        self.mean, self.variance, scores = self._standardised(values)
+        self.present = np.isfinite(values[:, :1])
+        self.count = self.present.sum(axis=-1, keepdims=True, dtype=float)
+        self.size = fft.next_fast_len(values.shape[-1] + reach, real=True)
+        self.mean, self.variance, scores = self._standardised(values, slice(None))
         self.scores = scores.astype(np.float32)
         signs = self._signs()
         self.power = self._power(signs * self.scores)
         for k, angle in angles.items():
-            mean, _, vectors = self._standardised(angle.vector(values[k]))
+            mean, _, vectors = self._standardised(angle.vector(values[k]), k)
             self.mean[k], self.variance[k] = angle.moments(mean)
             self.power[k] = self._power(signs * vectors.real) + self._power(signs * vectors.imag)
 
-    def _standardised(self, values: NDArray[Any]) -> tuple[NDArray[Any], Array, NDArray[Any]]:
-        mean = np.where(self.present, values, 0).sum(axis=-1, keepdims=True) / self.count
-        centred = np.where(self.present, values - mean, 0)
-        variance = np.vecdot(centred, centred).real[..., None] / self.count + 1e-300
+    def _standardised(self, values: Array, which: int | slice) -> tuple[Array, Array, Array]:
+        present, count = self.present[which], np.maximum(self.count[which], 1)
+        mean = np.where(present, values, 0).sum(axis=-1, keepdims=True) / count
+        centred = np.where(present, values - mean, 0)
+        variance = np.vecdot(centred, centred).real[..., None] / count + 1e-300
         return mean, variance, centred / np.sqrt(variance)
 
     def _signs(self) -> Array:
         """A random sign for each track. This uncorrelates a replica's, which are cut from one path."""
-        rows, breaks = np.flatnonzero(self.present), np.zeros(len(self.present), int)
+        rows, breaks = np.flatnonzero(self.present.any(axis=0)), np.zeros(self.values.shape[-1], int)
         breaks[rows[1:][np.diff(rows) > self.reach]] = 1
         signs = np.random.default_rng(0).choice(
             np.array([-1, 1], np.float32), (self.values.shape[1], breaks.sum() + 1)
@@ -56,7 +57,7 @@ class Paths:
     @cached_property
     def pairs(self) -> Array:
         """How many pairs of samples each lag has."""
-        return np.rint(fft.irfft(self._power(self.present), self.size)[: self.reach + 1])
+        return np.rint(fft.irfft(self._power(self.present), self.size)[..., : self.reach + 1])
 
     def moments(self, around: Array) -> Tally:
         """The mean, the logarithm of the variance, and the skewness. An angle's mean lies near `around`."""
@@ -85,10 +86,15 @@ class Paths:
 
     def cross_correlation(self, lags: Array) -> Tally:
         """Of each variable at t + lag with each other one at t. Points run over (other, lag)."""
-        scores = np.moveaxis(self.scores, 0, 1)
-        products = [scores[..., lag:] @ scores[..., : scores.shape[-1] - lag].swapaxes(1, 2) for lag in lags]
-        values = np.moveaxis(np.stack(products, axis=-1), 1, 0) / np.maximum(self.pairs[lags], 1)
-        counts = (1 - np.eye(len(values)))[:, None, :, None] * self.pairs[lags]
+
+        def products(values: Array) -> Array:
+            own = np.moveaxis(values, 0, 1)
+            lagged = [own[..., lag:] @ own[..., : own.shape[-1] - lag].swapaxes(1, 2) for lag in lags]
+            return np.moveaxis(np.stack(lagged, axis=-1), 1, 0)
+
+        pairs = products(self.present.astype(np.float32))
+        values = products(self.scores) / np.maximum(pairs, 1)
+        counts = (1 - np.eye(len(values)))[:, None, :, None] * pairs
         return Tally(*(part.reshape(*part.shape[:2], -1) for part in Tally.of(values, counts)))
 
     def spectrum(self, edges: Array, interval: float) -> Tally:
@@ -105,7 +111,7 @@ class Paths:
             within = sets == k
             for j, lag in enumerate(lags):
                 stays[..., k, j] = _trues(within[..., :-lag] & within[..., lag:])
-                starts[..., k, j] = _trues(within[..., :-lag] & self.present[lag:])
+                starts[..., k, j] = _trues(within[..., :-lag] & self.present[..., lag:])
         return Tally(*(part.reshape(*sets.shape[:2], -1) for part in (stays, starts)))
 
 
@@ -113,33 +119,33 @@ def _trues(mask: Array) -> Array:
     return np.bitwise_count(np.packbits(mask, axis=-1)).sum(axis=-1)
 
 
-def long_run_comparisons(observer: Observer, record: Record) -> tuple[dict[str, Comparison], float]:
+def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[dict[str, Comparison], float]:
     """The comparisons, and the share of the model's samples that lie outside the range of the data."""
     # A long record is thinned, so that a replica of affordable size spans many correlation times.
-    thinning = min(-(-len(record) // observer.longest_replica), record.fading // 16)
-    stride = max(observer.shortest_stride, thinning, record.fading // 128)
-    reach = max(1, min(max(6 * record.fading // stride, 12), record.longest // (4 * stride)))
+    thinning = min(-(-len(averages) // observer.longest_replica), averages.correlation_lag // 16)
+    stride = averages.stride_near(max(observer.shortest_stride, thinning, averages.correlation_lag // 128))
+    reach = max(1, min(max(6 * averages.correlation_lag // stride, 12), averages.longest // (4 * stride)))
     interval = stride * observer.series.step
-    lattice = record.lattice(stride, reach, _DATA_VALUES // observer.dimension)
-    data = Paths(lattice.values, reach, record.angles)
-    length = min(len(data.present), observer.longest_replica)
+    lattice = averages.lattice(stride, reach, _DATA_VALUES // observer.dimension)
+    data = Paths(lattice.values, reach, averages.angles)
+    length = min(data.values.shape[-1], observer.longest_replica)
     simulated = observer.replicas(lattice, length, stride, 2 * reach, least=16 * reach).values
-    low, high = record.extent[..., None, None]
+    low, high = averages.extent[..., None, None]
     outside = float(((simulated < low) | (simulated > high)).any(axis=0).mean())
-    simulated[..., ~data.present[: simulated.shape[-1]]] = np.nan
-    replicas = Paths(simulated, reach, record.angles)
+    np.copyto(simulated, np.nan, where=~data.present[..., : simulated.shape[-1]])
+    replicas = Paths(simulated, reach, averages.angles)
 
     def both(at: Array, measure: Callable[..., Tally], *arguments: Array | float) -> Comparison:
         return compare(at, measure(data, *arguments), measure(replicas, *arguments))
 
-    edges = _histogram_edges(data.values, int(np.clip(1.5 * data.count ** (1 / 3), 8, 48)))
+    edges = _histogram_edges(data.values, int(np.clip(1.5 * data.count.min() ** (1 / 3), 8, 48)))
     levels = quantile_edges(data.values, np.arange(1, 20) / 20)[:, 1:-1]
     sets = quantile_edges(data.values, np.arange(1, _SETS) / _SETS)
     sets[:, [0, -1]] = -np.inf, np.inf
     lags = np.unique(np.rint(np.geomspace(1, max(1, reach / 2), 9)).astype(int))
     bands = _bands(simulated.shape[-1])
     comparisons = {
-        "moments": both(np.arange(3.0), Paths.moments, record.moments[0]),
+        "moments": both(np.arange(3.0), Paths.moments, averages.moments[0]),
         "histogram": both((edges[:, 1:] + edges[:, :-1]) / 2, Paths.histogram, edges),
         "distribution": both(
             np.hstack([levels, levels[:, _WINDOW // 2 : -_WINDOW // 2]]), Paths.distribution, levels

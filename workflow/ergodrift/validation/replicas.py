@@ -7,9 +7,9 @@ import numpy as np
 from ergodrift.engine.instrument import Instrument
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
-from ergodrift.validation.angles import Angle, angles
-from ergodrift.validation.record import Lattice
+from ergodrift.series.record import Record
+from ergodrift.statistics.angles import Angle, angles
+from ergodrift.statistics.averages import Lattice
 from ergodrift.validation.states import starts
 
 # All replicas together hold about this many values, and take about this many nanoseconds to simulate.
@@ -21,10 +21,10 @@ _PARTS = 16
 
 @dataclass(frozen=True)
 class Observer:
-    """Arrays of records are `(variable, record, time)`, with NaN where nothing was measured."""
+    """Arrays of records are `(variable, averages, time)`, with NaN where nothing was measured."""
 
     model: Dynamics
-    series: Series
+    series: Record
     seed: int
 
     @property
@@ -33,7 +33,7 @@ class Observer:
 
     @property
     def angles(self) -> dict[int, Angle]:
-        return angles(self.model, self.dimension)
+        return angles(self.model.variables[: self.dimension], self.model.periods)
 
     @property
     def noise(self) -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ergodrift.models.parts import Array
+from ergodrift.statistics.averages import Lattice, TimeAverages
 from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
-from ergodrift.validation.record import Lattice, Record
 from ergodrift.validation.replicas import Observer
 
 _DATA_VALUES, _RESIDUAL_VALUES = 2**21, 2**17
@@ -15,14 +15,16 @@ _LAGS = 10
 _RESIDUAL_EDGES = np.linspace(-8, 8, 65)
 
 
-def single_step_comparisons(observer: Observer, record: Record, stationary: bool) -> dict[str, Comparison]:
+def single_step_comparisons(
+    observer: Observer, averages: TimeAverages, stationary: bool
+) -> dict[str, Comparison]:
     stride, dimension = observer.shortest_stride, observer.dimension
-    interval, rows = stride * observer.series.step, len(record) // stride
-    reach = max(1, min(_LAGS, record.longest // (4 * stride)))
-    data = record.lattice(stride, 1, _DATA_VALUES // dimension)
+    interval, rows = stride * observer.series.step, len(averages) // stride
+    reach = max(1, min(_LAGS, averages.longest // (4 * stride)))
+    data = averages.lattice(stride, 1, _DATA_VALUES // dimension)
     # Without an invariant law, only short paths from the data's own states stay like the data.
     length = max(4 * _LAGS, min(rows if stationary else rows // 16, observer.longest_replica // 4))
-    burn_in = min(4 * record.fading // stride, 4096) + 16 if stationary else min(16, rows // 64)
+    burn_in = min(4 * averages.correlation_lag // stride, 4096) + 16 if stationary else min(16, rows // 64)
     replicas = observer.replicas(data, length, stride, burn_in, least=256)
 
     # Bins of even width on a bell curve, out to where the last one still holds enough steps.
@@ -33,20 +35,24 @@ def single_step_comparisons(observer: Observer, record: Record, stationary: bool
     places, first, second = _step_moments(observer, data.values, edges, interval)
     _, *expected = _step_moments(observer, replicas.values, edges, interval)
 
+    steps = {"step": compare(places, first, expected[0]), "square": compare(places, second, expected[1])}
+    if observer.series.is_sparse:  # A residual needs two whole rows.
+        return steps
+
     # Residuals evaluate the model at every sample, so they get fewer.
     few = _RESIDUAL_VALUES // dimension
-    own = _residuals(observer, record.lattice(stride, reach, few), interval)
+    whole = averages if observer.series.is_whole.all() else TimeAverages.of(observer.series.whole)
+    own = _residuals(observer, whole.lattice(stride, reach, few), interval)
     rows = max(4 * _LAGS, few // 2 // replicas.values.shape[1])
     theirs = _residuals(observer, replicas._replace(values=replicas.values[..., :rows]), interval)
+
     lags = np.arange(1, reach + 1)
     shape = compare(np.array([3.0, 4.0]), _shape(own), _shape(theirs))
-    diffusion = compare(places, second, expected[1])
     # Heavy tails make mean squares noisier than the model's own. That is the fault of normality alone.
     heavier = np.sqrt(np.fmax((shape.data[:, 1:] + 2) / (shape.model[:, 1:] + 2), 1))
     centres = (_RESIDUAL_EDGES[1:] + _RESIDUAL_EDGES[:-1]) / 2
-    return {
-        "step": compare(places, first, expected[0]),
-        "square": replace(diffusion, spread=heavier * diffusion.spread),
+    return steps | {
+        "square": replace(steps["square"], spread=heavier * steps["square"].spread),
         "memory": compare(interval * lags, _products(own, lags), _products(theirs, lags)),
         "shape": shape,
         "residual": compare(centres, _histogram(own), _histogram(theirs)),

@@ -3,33 +3,28 @@
 import numpy as np
 
 from ergodrift.engine.ensemble import Ensemble
-from ergodrift.learn.auto.prepare import as_modelled
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
+from ergodrift.series.record import Record
 
 _PATHS, _SETTLING_STEPS = 64, 4096
 
 
-def spread_evenly(series: Series, count: int) -> Array:
-    """`count` rows from all along the record. A short record repeats its rows."""
-    ends = np.cumsum([len(segment) for segment in series.segments])
-    rows = ((np.arange(count) + 0.5) * (ends[-1] / count)).astype(int)
-    owners = np.searchsorted(ends, rows, side="right")
-    return np.array([series.segments[k][row - ends[k]] for k, row in zip(owners, rows, strict=True)])
-
-
-def starts(model: Dynamics, series: Series, count: int) -> Array:
-    """Rows of the series, within the model's bounds, with any hidden variable at its usual start."""
-    states = np.tile(model.start, (count, 1))
-    states[:, : len(series.variables)] = spread_evenly(series, count)
+def starts(model: Dynamics, series: Record, count: int) -> Array:
+    """Rows from all along the series, within the bounds. What was not measured is at its usual start."""
+    values, states = (
+        (series.measured if series.is_sparse else series.whole).values,
+        np.tile(model.start, (count, 1)),
+    )
+    rows = values[((np.arange(count) + 0.5) * (len(values) / count)).astype(int)]
+    np.copyto(states[:, : rows.shape[1]], rows, where=np.isfinite(rows))
     return np.clip(states, *model.limits)
 
 
-def visited_states(model: Dynamics, series: Series, count: int) -> Array:
+def visited_states(model: Dynamics, series: Record, count: int) -> Array:
     """The data where they hold the whole state, and otherwise the model's own paths from the data."""
-    series = as_modelled(series, model)
-    if model.dimension == len(series.variables):
+    series = series.without(model.observation)
+    if model.dimension == len(series.variables) and not series.is_sparse:
         return starts(model, series, min(count, series.increments))
     ensemble = Ensemble(
         [model], model.step or series.step, _PATHS, start=starts(model, series, _PATHS), threads=1

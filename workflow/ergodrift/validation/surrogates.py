@@ -7,11 +7,9 @@ import xarray as xr
 
 from ergodrift.engine.instrument import Instrument
 from ergodrift.errors import InputError
-from ergodrift.learn.auto.prepare import as_modelled
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.record import Record
-from ergodrift.series.series import Series
 from ergodrift.statistics.survey import survey
 
 MAX_VALUES = 2**30
@@ -20,22 +18,22 @@ _PARTS = 64
 
 
 def surrogates(
-    model: Dynamics, series: Series | None, count: int, length: int | None, seed: int
+    model: Dynamics, series: Record | None, count: int, length: int | None, seed: int
 ) -> xr.DataArray:
     """At the times of the series' longest track or, without it or with a `length`, at even steps."""
     if (data := model.data) is None:
         raise InputError("surrogates: this model was not fitted to a series. Use `simulate`.")
     step, observed = data.step, model.observed
-    track = series.record.longest_track() if series and series.record else None
-    regular = length is not None or series is None or series.regular
+    track = series and series.longest_track()
     if track is None or length is not None:
         length = length or data.increments + 1
         _require_room(count * length * observed)
-        track = Record.even(length, observed, step, track.times[0] if track else data.first_time)
+        first = track.times[0] if track else data.first_time
+        track = Record.even(model.variables[:observed], np.zeros((length, observed)), step, first)
     _require_room(count * track.values.size)
-    waits, spans = track.waits(step, regular)
+    waits, spans = track.waits()
     parts = ceil(step / (model.step or step) * (1 - 1e-6))
-    if not model.chain_step and (not regular or model.observation.exposure):
+    if not model.chain_step and (not track.regular or model.observation.exposure):
         parts = max(parts, _PARTS)
     instrument = Instrument(model, model.observation, step / parts, count, (seed, 1))
     windows = instrument.windows(spans * parts / step)
@@ -51,14 +49,15 @@ def surrogates(
     return xr.DataArray(values, coordinates, list(coordinates), "surrogate", {"seed": seed})
 
 
-def _starts(model: Dynamics, series: Series | None, step: float, count: int, seed: int) -> Array:
+def _starts(model: Dynamics, series: Record | None, step: float, count: int, seed: int) -> Array:
     """Draws from the invariant law or, where the record establishes none, its own first sample."""
     if model.stationary:
         states = survey(model, model.step or step, (seed, 0)).states[:, : model.dimension]
         return np.random.default_rng(seed).choice(states, count)
     start = model.start.copy()
     if series:
-        start[: model.observed] = max(as_modelled(series, model).segments, key=len)[0]
+        first = series.without(model.observation).longest_track().measured.values[0]
+        np.copyto(start[: model.observed], first, where=np.isfinite(first))
     return np.tile(np.clip(start, *model.limits), (count, 1))
 
 

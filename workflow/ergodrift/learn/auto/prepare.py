@@ -1,16 +1,12 @@
-"""Separates cycles and a trend from a series, and gives the series as a fitted model sees it."""
-
-from dataclasses import replace
+"""Separates cycles and a trend from a series."""
 
 import numpy as np
 
 from ergodrift.errors import InputError
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.record.seasons import find_cycles
-from ergodrift.learn.auto.record.spikes import without_spikes
-from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.observation import Observation, Season, Trend, waves
-from ergodrift.series.series import Series, joined
+from ergodrift.series.record import Record
 from ergodrift.series.stamps import SECONDS
 
 _BLOCK = 2**16
@@ -18,21 +14,11 @@ _BLOCK = 2**16
 _NOISELESS = 1e-9
 
 
-def as_modelled(series: Series, model: Dynamics) -> Series:
-    """The series without the spikes, cycles and trend that were removed before `model` was fitted."""
-    return subtract(without_spikes(series, model.observation.spikes), model.observation)
+def deterministic_parts(series: Record, options: Options) -> Observation:
+    """An exact observation with the series' cycles and trend, where it has any. Angles have neither.
 
-
-def subtract(series: Series, observation: Observation) -> Series:
-    if not observation.has_deterministic_part:
-        return series
-    values = observation.deterministic(series.variables, joined(series.times))
-    np.subtract(joined(series.segments), values, out=values)
-    return replace(series, segments=np.split(values, np.cumsum([len(own) for own in series.segments[:-1]])))
-
-
-def deterministic_parts(series: Series, options: Options) -> Observation:
-    """An exact observation with the series' cycles and trend, where it has any. Angles have neither."""
+    The series has only whole rows.
+    """
     columns = [k for k, name in enumerate(series.variables) if name not in series.periods]
     period = None if isinstance(options.season, str) else options.season
     if not columns or (options.season == "none" and not options.detrend):
@@ -42,19 +28,19 @@ def deterministic_parts(series: Series, options: Options) -> Observation:
     trend = _regression(series, columns, [], options.detrend)
     if options.season == "none":
         return trend
-    values = joined(subtract(series, trend).segments)
+    values = series.without(trend).values
     values = values if len(columns) == values.shape[1] else values[:, columns]
     unit = SECONDS.get(series.time_unit)
     calendar = [SECONDS[name] / unit for name in ("year", "day")] if unit else []
-    cycles = find_cycles(joined(series.times), values, series.step, period, calendar)
+    cycles = find_cycles(series.times, values, series.step, period, calendar)
     return _regression(series, columns, cycles, options.detrend) if cycles else trend
 
 
-def _regression(series: Series, columns: list[int], cycles: list[list[float]], trend: bool) -> Observation:
+def _regression(series: Record, columns: list[int], cycles: list[list[float]], trend: bool) -> Observation:
     exact = np.zeros(len(series.variables))
     if not (cycles or trend):
         return Observation(exact)
-    times, values = joined(series.times), joined(series.segments)
+    times, values = series.times, series.values
     origin, span, frequencies = float(times.mean()), np.ptp(times), [f for cycle in cycles for f in cycle]
     size = 2 + 2 * len(frequencies)
     gram, cross = np.zeros((size, size)), np.zeros((size, len(columns)))

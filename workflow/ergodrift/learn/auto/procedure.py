@@ -11,8 +11,8 @@ from ergodrift.learn.auto.fitting.estimate import Settings
 from ergodrift.learn.auto.memory.diagnosis import explain
 from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.options import Options
-from ergodrift.learn.auto.prepare import deterministic_parts, subtract
-from ergodrift.learn.auto.record.spikes import find_spikes, without_spikes
+from ergodrift.learn.auto.prepare import deterministic_parts
+from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
 from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
@@ -22,7 +22,7 @@ from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.models.circles import wrapped
 from ergodrift.models.dynamics import Dynamics, checked_bounds, limits_of
-from ergodrift.models.fit import Fit
+from ergodrift.models.fit import Fit, Summary
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
 
@@ -40,11 +40,11 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     if series is not None:
         series = replace(series, periods=periods)
         spikes = find_spikes(series) if options.glitches == "auto" else ()
-        series = without_spikes(series, spikes)
-        observation = replace(deterministic_parts(series, options), spikes=spikes)
-        series = subtract(series, observation)
+        clean = series.without(replace(observation, spikes=spikes)).whole
+        observation = replace(deterministic_parts(clean, options), spikes=spikes)
+        series = clean.without(replace(observation, spikes=()))
         reason = doubt(series)
-    steps = Steps.of_series(series, periods) if series else Steps.of_pairs(samples, periods)
+    steps = Steps.of(series or samples.as_record(), periods, chain=series is None)
     find_bounds = options.bounds is None and not observation.has_deterministic_part
     positive = _pressing(samples, steps) if find_bounds else []
     bounds = checked_bounds(options.bounds or dict.fromkeys(positive, (0.0, None)), names)
@@ -60,15 +60,15 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
 
     account = explain(steps, settings)
     if isinstance(account.model, Hidden):
-        model, summary = from_hidden(account.model, names, samples.step)
+        model, family, printout, scale = from_hidden(account.model, names, samples.step)
     else:
-        model, summary = from_estimate(account.model, names)
+        model, family, printout, scale = from_estimate(account.model, names)
     model = replace(model, bounds=bounds, periods=periods)
     model = replace(model, start=wrapped(model.start[None], model.angles)[0])
 
     observation = replace(observation, noise=account.measurement_noise)
     unit = series.time_unit if series else "time unit"
-    summary = summarised(summary, account, model, samples.step, unit)
+    summary = summarised(Summary(family), account, model, samples.step, unit)
     corrections = *preparations(observation, list(periods), positive, unit), *summary.corrections
     warnings = [*filter(None, [reason]), *summary.warnings]
     if ((steps.sample() < limits[0]) | (steps.sample() > limits[1])).any() and not observation.noise.any():
@@ -80,8 +80,9 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         observation=observation,
         stationary=reason is None,
         markov_time=account.stride * samples.step if account.stride > 1 else None,
+        complexity=account.model.complexity + observation.complexity(estimated_noise=error is None),
     )
-    return replace(model, fit=fit)
+    return printout.added_to(replace(model, fit=fit), scale, periods)
 
 
 def _require_distinct(samples: Samples) -> None:

@@ -11,9 +11,10 @@ import numpy as np
 from ergodrift.errors import InputError
 from ergodrift.inference.estimation import Result, estimate
 from ergodrift.inference.likelihood import Likelihood
+from ergodrift.inference.measurements import Measurements
 from ergodrift.learn.angles import Periods, periods_of, unwrapped
 from ergodrift.learn.equation.summary import summary
-from ergodrift.learn.measurement import error_room, stated_errors
+from ergodrift.learn.measurement import by_variable, error_room, stated_errors
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import with_stationarity
 from ergodrift.models.circles import wrapped
@@ -22,10 +23,10 @@ from ergodrift.models.equation import Parametric
 from ergodrift.models.fields import Formulas
 from ergodrift.models.fit import Fit
 from ergodrift.models.noise import ConstantNoise, StateNoise
+from ergodrift.models.notation import written_lines
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import UncertainFormulas, UncertainNoise
-from ergodrift.series.record import Sampled
 from ergodrift.statistics.linear import is_linear
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
     angles = {names[column]: own for column, own in periods_of(samples, settings.periodic).items()}
     samples, free = samples.renamed(tuple(names.values())), settings.free
     written = _suited(settings.model.equation, samples, angles)
-    periods, record = _among(written["periods"], samples), _record(samples)
+    periods, record = _among(written["periods"], samples), Measurements.of(samples.as_record())
 
     def member(values: Array) -> Dynamics:
         parameters = written["parameters"] | dict(zip(free, values, strict=True))
@@ -49,7 +50,7 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
 
     if isinstance(stated := settings.measurement_noise, dict):
         stated = {names.get(name, name): size for name, size in stated.items()}
-    errors, chain = stated_errors(stated, samples, periods), samples.series is None
+    errors, chain = stated_errors(stated, samples, periods), samples.step if samples.series is None else None
     if chain and (errors.any() or settings.exposure or len(names) < len(written["variables"])):
         raise InputError(
             "model: a study's samples are exact and whole. Leave out hidden variables, measurement_noise "
@@ -69,14 +70,16 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
     observation = likelihood.observation(result.theta)
     fit = Fit(
         settings.model_dump(mode="json"),
-        len(samples),
+        len(samples) or record.count,
         summary=summary(model, result, observation, names),
         observation=observation,
         complexity=result.score.parameters,
         estimates=result.estimates,
         score=result.score,
     )
-    return with_stationarity(replace(model, step=samples.step / steps, fit=fit), samples)
+    model = replace(model, step=samples.step / steps, fit=fit)
+    model = model.with_fit(summary=replace(fit.summary, equations=tuple(written_lines(model))))
+    return with_stationarity(model, samples)
 
 
 def _suited(equation: dict[str, Any], samples: Samples, angles: Periods) -> dict[str, Any]:
@@ -87,8 +90,12 @@ def _suited(equation: dict[str, Any], samples: Samples, angles: Periods) -> dict
     written: dict[str, Any] = equation | {key: [equation[key][k] for k in order] for key in listed}
     unbounded = {name: own for name, own in angles.items() if name not in written["bounds"]}
     written["periods"] = unbounded | written.get("periods", {})
-    given, some = from_expressions(**written), samples[:: len(samples) // 2**14 + 1]
-    typical = unwrapped(some, _among(given.periods, samples))[0].typical_state
+    given = from_expressions(**written)
+    periods = _among(given.periods, samples)
+    if samples.series is not None and samples.series.is_sparse:
+        typical = np.concatenate([own.typical_state for own in by_variable(samples, periods)])
+    else:
+        typical = unwrapped(samples[:: len(samples) // 2**14 + 1], periods)[0].typical_state
     start = np.clip(np.append(typical, given.start[len(typical) :]), *given.limits)[None]
     with np.errstate(all="ignore"):
         if not (np.isfinite(given.drift(start)).all() and np.isfinite(given.diffusion(start)).all()):
@@ -100,15 +107,7 @@ def _among(periods: Periods, samples: Samples) -> Periods:
     return {name: own for name, own in periods.items() if name in samples.variables}
 
 
-def _record(samples: Samples) -> Sampled:
-    if (series := samples.series) and series.record:
-        return series.record.samples(series.step, series.regular)
-    pairs = np.stack([samples.states, samples.states + samples.step * samples.labels], axis=1)
-    waits = np.tile([np.inf, samples.step], len(samples))
-    return Sampled(np.concatenate(pairs), waits, np.full(len(waits), samples.step))
-
-
-def _require_within_bounds(model: Dynamics, record: Sampled, errors: Array) -> None:
+def _require_within_bounds(model: Dynamics, record: Measurements, errors: Array) -> None:
     lower, upper = (limit[: len(errors)] for limit in model.limits)
     outside = (np.nanmin(record.values, axis=0) < lower) | (np.nanmax(record.values, axis=0) > upper)
     for k in np.flatnonzero(outside & (errors == 0)):

@@ -11,10 +11,11 @@ from ergodrift.errors import InputError, suggest
 from ergodrift.learn.learner import Learner
 from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.equation import MAX_FILTERED
 from ergodrift.models.written import Written
+from ergodrift.series.record import Record
 
-# The filter's work grows like the fourth power of the variables, and with the parameters.
-MAX_VARIABLES, MAX_PARAMETERS = 20, 128
+MAX_PARAMETERS = 128
 Error = Literal["auto"] | NonNegativeFloat
 
 
@@ -62,9 +63,9 @@ class OwnEquation(Learner):
             raise InputError(
                 f"fixed: there is no parameter {name!r}. {suggest(name, equation['parameters'])}"
             )
-        if len(equation["variables"]) > MAX_VARIABLES or len(self.free) > MAX_PARAMETERS:
+        if len(equation["variables"]) > MAX_FILTERED or len(self.free) > MAX_PARAMETERS:
             raise InputError(
-                f"model: a fit takes up to {MAX_VARIABLES} variables and {MAX_PARAMETERS} parameters."
+                f"model: a fit takes up to {MAX_FILTERED} variables and {MAX_PARAMETERS} parameters."
             )
         return self
 
@@ -89,6 +90,9 @@ class OwnEquation(Learner):
             )
         return list(variables[: len(columns)])
 
+    def check_record(self, series: Record) -> None:
+        """The likelihood needs no whole rows."""
+
     def size(self, dimension: int) -> int:
         return -(-len(self.free) // dimension)
 
@@ -100,6 +104,6 @@ class OwnEquation(Learner):
         """For a measured series, the SDE in continuous time. For separate pairs, their Euler chain."""
         from ergodrift.learn.equation.fitting import fit_equation  # Checking a config needs no SciPy.
 
-        self.check(samples.variables, len(samples))
+        self.check(samples.variables, samples.as_record().transitions)
         with threadpool_limits(1):
             return fit_equation(samples, self, int(rng.integers(2**63)))

@@ -4,6 +4,7 @@ from typing import Any
 
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fit import Summary
+from ergodrift.models.notation import equations
 from ergodrift.report.answers import parameter_table
 from ergodrift.report.fit.summary import likelihood_summary, strict
 from ergodrift.report.fit.tables import printable
@@ -24,24 +25,17 @@ def as_html(model: Dynamics) -> str:
 def as_text(model: Dynamics) -> str:
     content = _content(model)
     lines = [str(content["verdict"] or ""), content["description"], *content["equations"]]
-    table = content["table"] and content["table"].rows and tabulated(content["table"])
+    table = content["table"] and tabulated(content["table"])
     return "\n".join(filter(None, [*map(printable, lines), table]))
 
 
 def _content(model: Dynamics) -> dict[str, Any]:
     summary = model.fit.summary if model.fit else Summary()
-    equations = list(summary.equations)
-    if model.equation:
-        equations = model.equation.lines(model.variables)
-        if model.fit is None and model.equation.parameters:
-            equations.append(
-                ", ".join(f"{name} = {value:g}" for name, value in model.equation.parameters.items())
-            )
     learned = f"Learned by the {model.fit.learner['method']} learner." if model.fit else ""
     return {
         "variables": model.variables,
         "verdict": model.fit and model.fit.verdict,
         "description": " ".join([summary.description or learned, *summary.corrections]),
-        "equations": equations,
+        "equations": equations(model),
         "table": parameter_table(strict(likelihood_summary(model))),
     }

@@ -63,7 +63,7 @@ class Panels:
         """With the variable that it follows most closely, or for which the check fails."""
         outcome, names = self.assessment.sel(check="cross_correlation"), self.assessment["variable"].values
         points = np.arange(self.assessment.sizes["coupling_point"]).reshape(len(names), -1)
-        point = np.nanargmax(np.abs(self._values("coupling_data")))
+        point = np.argmax(np.nan_to_num(np.abs(self._values("coupling_data")), nan=-1))
         if outcome["check_failed"].values[self.index]:
             point = outcome["check_point"].values[self.index]
         other = point // points.shape[1]

@@ -2,7 +2,7 @@
 
 from textwrap import fill
 
-from ergodrift.report.answers import Table, answer_tables, parameter_table
+from ergodrift.report.answers import Table, answer_tables, describe_score, parameter_table
 from ergodrift.report.fit.tables import (
     Summary,
     describe_data,
@@ -19,6 +19,9 @@ def brief(summary: Summary) -> str:
     model, verdict = summary["model"], summary["verdict"]
     data = [f"{', '.join(summary['variables'])}: {describe_data(summary)}", *summary["record"]["reading"]]
     described = [describe_model(summary), *model["corrections"], *describe_dynamics(summary)]
+    # A learned equation shows its coefficients itself, and the report has their table.
+    table = parameter_table(model) if model["family"] == "equation" else None
+    described += [] if table else filter(None, [describe_score(model)])
     equations = (model["equations"] or {}).get("text", [])
     if len(equations) > _EQUATIONS:
         equations = [*equations[:_VARIABLES], "… The report has the rest."]
@@ -26,7 +29,7 @@ def brief(summary: Summary) -> str:
         [_wrapped(verdict["headline"]), *(_wrapped(finding, "  - ") for finding in verdict["findings"])],
         [_wrapped(" ".join(data), "Data:  ")],
         [_wrapped(" ".join(described), "Model: "), *(_wrapped(line, " " * 9) for line in equations)],
-        [tabulated(table)] if (table := parameter_table(model)) and table.rows else [],
+        [tabulated(table)] if table else [],
         _statistics(summary) if summary["statistics"] else [],
     ]
     # What the user did not ask for is left to the report.

@@ -1,5 +1,6 @@
 """The outcome of the checks in plain words."""
 
+import json
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.estimates import Score
 from ergodrift.models.verdict import Verdict
 from ergodrift.report.page import number
 from ergodrift.validation.checks import CHECKS
@@ -108,10 +110,13 @@ WORDING = {
 
 
 def judged(model: Dynamics, assessment: xr.Dataset) -> Dynamics:
-    """With its verdict, whose findings begin with the learner's own doubts."""
+    """With its likelihood and its verdict, whose findings begin with the learner's own doubts."""
     assert model.fit
-    outcome = verdict(assessment)
-    return model.with_fit(verdict=replace(outcome, findings=(*model.fit.summary.warnings, *outcome.findings)))
+    outcome, score = verdict(assessment), assessment.attrs.get("score")
+    return model.with_fit(
+        verdict=replace(outcome, findings=(*model.fit.summary.warnings, *outcome.findings)),
+        score=Score(**json.loads(score)) if score else None,
+    )
 
 
 def verdict(assessment: xr.Dataset) -> Verdict:
@@ -154,7 +159,8 @@ def _failure(assessment: xr.Dataset, check: str) -> str:
     values = {
         part: assessment[f"{comparison}_{part}"].values[worst, point] for part in ("at", "data", "model")
     }
-    values["skewness"], values["kurtosis"] = assessment["shape_data"].values[worst]
+    if check == "normality":
+        values["skewness"], values["kurtosis"] = assessment["shape_data"].values[worst]
     texts = {name: number(value, 4 if name == "at" else 3) for name, value in values.items()}
     if check == "moments":
         texts["moment"] = MOMENTS[point]

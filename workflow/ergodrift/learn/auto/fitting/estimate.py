@@ -105,6 +105,11 @@ class Estimate:
         return max((choice.family for choice in self.drift), key=FAMILIES.index)
 
     @property
+    def complexity(self) -> float:
+        centre = 0 if self.symmetry is None else len(self.drift)
+        return float(sum(own.complexity for own in self.drift + self.noise) + centre - self.silent.sum())
+
+    @property
     def is_linear(self) -> bool:
         return self.family in ("constant", "affine") and self.coefficients.is_constant and not self.has_walls
 

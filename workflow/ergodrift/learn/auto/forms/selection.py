@@ -95,6 +95,17 @@ class Choice:
     rivals: list[Candidate] = field(default_factory=list)
     power: tuple[float, float] | None = None  # c and p, if the function is c·(x − bound)ᵖ.
 
+    @property
+    def complexity(self) -> float:
+        """The number of parameters. Of a kernel model it is the trace of the hat matrix."""
+        if self.family != "kernel":
+            return int(self.polynomial.chosen.sum())
+        likelihood = self.problem.likelihood
+        roots = ((share, root) for share, _, root in _posteriors(likelihood, self.rivals))
+        return (
+            2 if self.power else sum(share * (likelihood.gram @ root * root).sum() for share, root in roots)
+        )
+
     def covariance(self) -> Array:
         """The posterior mean of (w − weights)(w − weights)ᵀ, over the rivals and their weights."""
         total = np.zeros((len(self.weights), len(self.weights)))

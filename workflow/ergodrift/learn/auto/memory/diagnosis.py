@@ -6,6 +6,7 @@ none of these holds, the same is tried with steps twice as long.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from ergodrift.learn.auto.memory.hidden import MOST_OBSERVED, Hidden, fit_hidden
 from ergodrift.learn.auto.options import MAX_VARIABLES
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
+from ergodrift.statistics.averages import TimeAverages
 
 _FEWEST_STEPS = 100
 # Longer steps blur the dynamics. A step of one correlation time costs as much as an echo of this size.
@@ -49,9 +51,9 @@ def explain(steps: Steps, settings: Settings) -> Account:
         return Account(Estimate.first(steps, settings).finished())
     # A trend looks like memory at every stride.
     given = settings.options.stride or (None if settings.stationary else 1)
-    best, least = None, np.inf
+    best, least, averages = None, np.inf, cache(lambda: TimeAverages.of(steps.record))
     for stride in [given] if given else _strides(steps):
-        if (blur := _BLUR * (_fading(steps, stride) - _fading(steps, 1)) if best else 0.0) >= least:
+        if (blur := _BLUR * (_fading(averages(), stride) - _fading(averages(), 1)) if best else 0.0) >= least:
             break
         # A term that longer steps have no room for would come back as memory.
         if best and isinstance(best.model, Estimate) and best.model.outgrows(steps.arranged(stride, 0)):
@@ -81,13 +83,9 @@ def _strides(steps: Steps) -> Iterator[int]:
         stride *= 2
 
 
-def _fading(steps: Steps, stride: int) -> float:
+def _fading(averages: TimeAverages, stride: int) -> float:
     """The length of a step in correlation times of the fastest variable."""
-    some = steps.arranged(stride, 0).pilot(2**16)
-    paces = 2j * np.pi / np.where(steps.periods, steps.periods, np.inf)
-    ends = [np.where(steps.periods, np.exp(paces * x), x) for x in (some.at(0), some.at(1))]
-    lost = np.mean(np.abs(ends[1] - ends[0]) ** 2, axis=0) / (2 * ends[0].var(axis=0))
-    return float(-np.log1p(-min(lost.max(), 0.99)))
+    return float(-np.log(max(averages.autocorrelation(stride, 2**16).min(), 0.01)))
 
 
 def _accounts(steps: Steps, settings: Settings, stride: int) -> Iterator[Account]:

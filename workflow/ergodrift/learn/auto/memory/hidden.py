@@ -56,6 +56,7 @@ class Hidden:
     mean_modes: Array
     misfit: float
     fits: bool
+    complexity: int  # The number of parameters, but for those of the measurement.
 
 
 def looks_gaussian(steps: Steps) -> bool:
@@ -112,6 +113,7 @@ def fit_hidden(steps: Steps, kinds: Sequence[str], noisy: bool) -> Hidden | None
         np.pad((means - mean) / root, ((0, 0), (0, d))),
         float(gaps.max()),
         bool((gaps < _MISFIT + 3 * blocks.std(axis=0) / np.sqrt(len(blocks))).all()),
+        len(result.x) + d * (not noisy),
     )
 
 

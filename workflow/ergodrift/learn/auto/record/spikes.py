@@ -1,13 +1,10 @@
 """Glitches: samples that the series leaps to and back from, or sticks at, as it never does otherwise."""
 
-from dataclasses import replace
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series, joined
+from ergodrift.series.record import Record
 
 # A leap is this many times the upper decile of the steps. For Gaussian steps that is 8 standard deviations.
 _LEAP = 5.0
@@ -22,10 +19,9 @@ _SHORTEST = 40
 _STUCK, _RARE = 10, 0.02
 
 
-def find_spikes(series: Series) -> tuple[int, ...]:
+def find_spikes(series: Record) -> tuple[int, ...]:
     """Their rows, counted through all segments."""
-    values = joined(series.segments)
-    edges = np.cumsum([0, *map(len, series.segments)])
+    values, edges = series.whole.values, series.edges
     found: set[int] = set()
     for name, x in zip(series.variables, values.T, strict=True):
         spans = [*_stuck(x), *([] if name in series.periods else _spikes(x, edges))]
@@ -76,13 +72,3 @@ def _spikes(x: Array, edges: NDArray[np.integer]) -> NDArray[np.integer]:
     others = np.sort(moves[leaps][~np.repeat(found, np.diff(heads, append=len(leaps)))])[::-1]
     rank = _FEW + found.sum() // 50
     return bursts[found & (heights > (_MARGIN * others[rank] if len(others) > rank else 0))]
-
-
-def without_spikes(series: Series, spikes: tuple[int, ...]) -> Series:
-    if not spikes:
-        return series
-    edges = np.cumsum([0, *map(len, series.segments)])
-    cuts, dropped = np.union1d(edges, [*spikes, *np.add(spikes, 1)]), set(spikes)
-    kept = [slice(a, b) for a, b in pairwise(cuts) if a not in dropped]
-    values, times = np.concatenate(series.segments), np.concatenate(series.times)
-    return replace(series, segments=[values[rows] for rows in kept], times=[times[rows] for rows in kept])

@@ -7,9 +7,8 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from ergodrift.learn.samples import Samples
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series, joined
+from ergodrift.series.record import Record
 
 Indices = NDArray[np.integer]
 # Every choice is made on at most this many numbers. Only the last round reads a longer record in full.
@@ -18,16 +17,13 @@ _PILOT, _RUN = 2**18, 2**10
 
 @dataclass(frozen=True)
 class Steps:
-    """Steps of `stride` samples that begin at `rows` of `values`, and never leave a segment.
+    """Steps of `stride` samples that begin at `rows` of the record, and never leave a segment.
 
     Each also has `lag` whole steps before and after it. Errors that neighbouring steps share, such as
     measurement noise, are then independent of the state that many steps earlier.
     """
 
-    values: Array  # All segments end to end, with angles unwrapped.
-    times: Array | None  # None if the samples are evenly spaced.
-    edges: Indices  # Where each segment begins, and where the last one ends.
-    step: float
+    record: Record  # Of whole rows, with angles unwrapped.
     periods: Array  # Zero for a variable that is no angle.
     rows: Indices
     stride: int = 1
@@ -40,25 +36,32 @@ class Steps:
     reach: int = 0
 
     @classmethod
-    def of_series(cls, series: Series, periods: Mapping[str, tuple[float, float]]) -> "Steps":
-        values = joined(series.segments)
-        lengths = _lengths(series.variables, periods)
+    def of(cls, record: Record, periods: Mapping[str, tuple[float, float]], chain: bool) -> "Steps":
+        lengths = np.array([np.ptp(periods.get(name, (0.0, 0.0))) for name in record.variables], dtype=float)
         if lengths.any():
-            values = values.copy()
+            values = record.values.copy()
             for k in np.flatnonzero(lengths):
-                values[1:, k] -= lengths[k] * np.rint(np.diff(values[:, k]) / lengths[k]).cumsum()
-        edges = np.cumsum([0, *map(len, series.segments)])
-        times = None if series.regular else np.concatenate(series.times)
-        return cls(values, times, edges, series.step, lengths, edges[:0]).arranged(1, 0)
+                turns = np.rint(np.diff(values[:, k]) / lengths[k])
+                values[1:, k] -= lengths[k] * (turns * record.stepped[1:] if chain else turns.cumsum())
+            record = replace(record, values=values)
+        return cls(record, lengths, record.edges[:0], chain=chain).arranged(1, 0)
 
-    @classmethod
-    def of_pairs(cls, samples: Samples, periods: Mapping[str, tuple[float, float]]) -> "Steps":
-        lengths, moves = _lengths(samples.variables, periods), samples.step * samples.labels
-        moves -= lengths * np.rint(moves / np.where(lengths, lengths, np.inf))
-        values = np.repeat(samples.states, 2, axis=0)
-        values[1::2] += moves
-        edges = np.arange(0, len(values) + 1, 2)
-        return cls(values, None, edges, samples.step, lengths, edges[:-1], chain=True)
+    @property
+    def values(self) -> Array:
+        return self.record.values
+
+    @property
+    def times(self) -> Array | None:
+        """None if the samples are evenly spaced."""
+        return None if self.record.regular else self.record.times
+
+    @property
+    def edges(self) -> Indices:
+        return self.record.edges
+
+    @property
+    def step(self) -> float:
+        return self.record.step
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -161,11 +164,15 @@ class Steps:
         values[:, d:] -= values[:, :d]
         values[:, :d] += values[:, d:] / 2
         values[:, d:] /= elapsed if self.times is None else np.asarray(elapsed)[kept]
-        times = None if self.times is None else (self.times[kept] + self.times[kept + k]) / 2
-        edges = np.append(0, np.maximum(np.diff(self.edges) - k, 0).cumsum())
-        periods = np.append(self.periods, np.zeros(d))
-        return Steps(values, times, edges, self.step, periods, kept, positions=d).arranged(k, 1)
-
-
-def _lengths(variables: tuple[str, ...], periods: Mapping[str, tuple[float, float]]) -> Array:
-    return np.array([np.ptp(periods.get(name, (0.0, 0.0))) for name in variables], dtype=float)
+        times, stepped = self.record.times, np.diff(kept, prepend=-2) == 1
+        names = (*self.record.variables, *(f"d{name}/dt" for name in self.record.variables))
+        doubled = Record(
+            names,
+            values,
+            (times[kept] + times[kept + k]) / 2,
+            stepped,
+            stepped,
+            self.step,
+            regular=self.record.regular,
+        )
+        return Steps(doubled, np.append(self.periods, np.zeros(d)), kept, positions=d).arranged(k, 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -12,12 +13,12 @@ from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.record.steps import Steps
-from ergodrift.learn.auto.result.equations import Formula, Writer
+from ergodrift.learn.auto.result import equations
 from ergodrift.learn.auto.result.posterior import modes
 from ergodrift.learn.auto.result.tails import fine_step, guarded
+from ergodrift.learn.printout import Printout
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Affine, Standardised
-from ergodrift.models.fit import Summary
 from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import Uncertain, UncertainNoise, one_and_states
@@ -27,7 +28,14 @@ from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
 _VANISHES, _WITHIN = 0.1, 0.02
 
 
-def from_estimate(estimate: Estimate, observed: Sequence[str]) -> tuple[Dynamics, Summary]:
+class Assembled(NamedTuple):
+    model: Dynamics
+    family: str
+    printout: Printout
+    scale: Array  # The spread of each variable.
+
+
+def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Assembled:
     steps, limits = estimate.steps, estimate.settings.limits_of(estimate.steps)
     names = (*observed, *_hidden_names(observed, "v")[: steps.positions])
     now, drift_modes, noise_modes = _corrected(estimate)
@@ -46,17 +54,18 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> tuple[Dynamics
         else _varying_noise(now, noise_modes, len(drift_modes), steps.positions, limits),
         np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits),
     )
-    family = "affine" if affine else estimate.family
-    lines = _equations(estimate, now, names) if family != "kernel" else {"text": [], "latex": []}
+    printout = equations.of_estimate(model, estimate, now, noise_modes)
     step = (
         steps.step
         if steps.chain
         else fine_step(model, now.sample, space.scale, steps.step, estimate.has_walls)
     )
-    return replace(model, step=step), Summary(family, None, tuple(lines["text"]), tuple(lines["latex"]))
+    return Assembled(
+        replace(model, step=step), "affine" if affine else estimate.family, printout, space.scale
+    )
 
 
-def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> tuple[Dynamics, Summary]:
+def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Assembled:
     (matrix, diffusion, _), mean = hidden.system, hidden.mean
     names = (*observed, *_hidden_names(observed, "v" if hidden.kind == "second-order" else "eta"))
     offsets = -hidden.mean_modes @ matrix.T
@@ -65,19 +74,8 @@ def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> tuple[D
     drift = Uncertain(Affine(matrix, -matrix @ mean), features, changes)
     noise = UncertainNoise(ConstantNoise.from_diffusion(diffusion).matrix, hidden.diffusion_modes)
     model = Dynamics(names, drift, noise, mean)
-
-    writer = Writer.about(names, mean, hidden.scale, np.zeros(len(names)), False)
-    spreads, nothing = np.sqrt(np.diag(diffusion)), [0] * len(names)
-    correlations: dict[tuple[int, int], Formula] = {
-        (i, j): [(diffusion[i, j] / (spreads[i] * spreads[j]), nothing)]
-        for i, j in zip(*pairs(len(names)), strict=True)
-        if diffusion[i, j]
-    }
-    variances: list[Formula] = [[(spread**2, nothing)] for spread in spreads]
-    lines = writer.system([writer.affine(row, mean) for row in matrix], variances, correlations)
-    return replace(model, step=fine_step(model, mean[None], hidden.scale, step)), Summary(
-        "affine", None, tuple(lines["text"]), tuple(lines["latex"])
-    )
+    model = replace(model, step=fine_step(model, mean[None], hidden.scale, step))
+    return Assembled(model, "affine", equations.of_hidden(model, hidden), hidden.scale)
 
 
 def _hidden_names(observed: Sequence[str], prefix: str) -> list[str]:
@@ -95,6 +93,10 @@ def _corrected(estimate: Estimate) -> tuple[Coefficients, Array, Array]:
     if now.error.any():
         drift_modes = now.drift_space.blur(np.sqrt(now.error)) @ drift_modes
         noise_modes = now.noise_space.blur(np.sqrt(now.error)) @ noise_modes
+    if not (estimate.steps.lag or now.correlations[1:].any()):
+        # Most of a product's scatter, 1 + ρ², cancels against that of the two variances that divide it.
+        squares = now.correlation[pairs(count)] ** 2
+        noise_modes[..., count:] *= (1 - squares) / np.sqrt(1 + squares)
     variances = now.variances.copy()
     variances[0] = np.where(now.varies, variances[0], now.typical)  # An estimate of zero can be negative.
     now = replace(now, variances=variances)
@@ -182,42 +184,3 @@ def _vanishing(now: Coefficients, limits: Sequence[Array]) -> tuple[tuple[int, f
                 slope = inward * now.typical[k] / (_WITHIN * now.noise_space.scale[k])
                 found.append((int(k), float(bounds[k]), float(slope)))
     return tuple(found)
-
-
-def _centre(estimate: Estimate, now: Coefficients) -> Array:
-    """The data's mean or, if it lies among the data, the point where an affine drift has no constant term."""
-    space = now.drift_space
-    centre = space.centre if estimate.symmetry is None else estimate.symmetry
-    if estimate.family != "affine" or estimate.steps.positions:
-        return centre
-    matrix = _affine(space, now.drift).matrix * space.scale / space.scale[:, None]
-    shift = np.linalg.lstsq(matrix, now.drift_at(centre[None])[0] / space.scale)[0]
-    return centre - shift * space.scale if np.abs(shift).max() < 1 else centre
-
-
-def _equations(estimate: Estimate, now: Coefficients, names: Sequence[str]) -> dict[str, list[str]]:
-    """In powers of the variables, unless far fewer powers of their distances from the centre will do."""
-    space, positions, count = now.drift_space, estimate.steps.positions, len(now.error)
-    centre = _centre(estimate, now)
-    indices = [(positions + i, positions + j) for i, j in zip(*pairs(count), strict=True)]
-    written = []
-    for centred in False, True:
-        writer = Writer.about(names, centre, space.scale, estimate.steps.periods, centred)
-        writer.origin[positions : 2 * positions] = 0
-        drifts = [writer.affine(unit, 0 * centre) for unit in np.eye(len(names))[positions : 2 * positions]]
-        drifts += [writer.expanded(space, column) for column in now.drift.T]
-        noises: list[Formula] = []
-        for k, weights in enumerate(np.hstack([now.variances, now.correlations]).T):
-            if law := estimate.noise[k].power:
-                noises.append(writer.power(k, estimate.settings.limits[0][k], *law))
-            else:
-                noises.append(
-                    None
-                    if estimate.noise[k].family == "kernel"
-                    else writer.expanded(now.noise_space, weights)
-                )
-        system = writer.system(
-            drifts, [[]] * positions + noises[:count], dict(zip(indices, noises[count:], strict=True))
-        )
-        written.append((sum(len(writer.kept(drift)) for drift in drifts) * (4 if centred else 3), system))
-    return min(written, key=lambda entry: entry[0])[1]

@@ -19,7 +19,7 @@ _DRIFTS = {"affine": "An affine drift", "polynomial": "A sparse polynomial drift
 
 
 def summarised(summary: Summary, account: Account, model: Dynamics, step: float, unit: str) -> Summary:
-    """`summary`, which has the family and the equations, with all the rest."""
+    """`summary`, which has the family, with all the rest."""
     found, error, corrections, warnings = account.model, account.measurement_noise, [], []
     observed = model.variables[: len(error)]
     summary = replace(summary, description=_description(found, model, str(summary.family)))

@@ -1,11 +1,11 @@
 """Periodic variables, with the circular statistics that `statistics.circular` defines for a model."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 
 
@@ -32,7 +32,6 @@ class Angle(NamedTuple):
         return direction, -2 * self.radius**2 * np.log(np.abs(mean_vector))
 
 
-def angles(model: Dynamics, observed: int) -> dict[int, Angle]:
+def angles(variables: Sequence[str], periods: Mapping[str, tuple[float, float]]) -> dict[int, Angle]:
     """By the position of the variable."""
-    names = model.variables[:observed]
-    return {k: Angle(*model.periods[name]) for k, name in enumerate(names) if name in model.periods}
+    return {k: Angle(*periods[name]) for k, name in enumerate(variables) if name in periods}

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ergodrift.validation.record import Record
+from ergodrift.statistics.averages import TimeAverages
 from fit_cases import ou, series_of
 
 
 def test_blanks_do_not_shorten_lags():
     data = ou(100_000, 0.1)
     data[np.random.default_rng(1).random(len(data)) < 0.3] = np.nan
-    record = Record.of(series_of(data, 0.1), {})
+    record = TimeAverages.of(series_of(data, 0.1))
     assert record.autocorrelation(1) == pytest.approx(np.exp(-0.1), abs=0.005)
     assert record.autocorrelation(10) == pytest.approx(np.exp(-1), abs=0.03)
 
@@ -28,7 +28,7 @@ def test_the_lattice_pairs_exactly_the_samples_that_lie_a_lag_apart(lengths, str
     rng = np.random.default_rng(seed)
     # A value is its own sample number, and tracks lie far apart.
     tracks = [np.where(rng.random(n) < 0.1, np.nan, 1000.0 * k + np.arange(n)) for k, n in enumerate(lengths)]
-    lattice = Record.of(series_of(tracks, 1, columns=[1]), {}).lattice(stride, reach, 10**6).values[0, 0]
+    lattice = TimeAverages.of(series_of(tracks, 1, columns=[1])).lattice(stride, reach, 10**6).values[0, 0]
     kept = set(lattice[np.isfinite(lattice)])
     for lag in range(1, reach + 1):
         apart = lattice[lag:] - lattice[:-lag]
@@ -38,6 +38,8 @@ def test_the_lattice_pairs_exactly_the_samples_that_lie_a_lag_apart(lengths, str
 
 
 def test_a_long_record_is_sampled_all_along():
-    lattice = Record.of(series_of(np.arange(100_000.0), 1, columns=[1]), {}).lattice(1, 4, 5000).values[0, 0]
+    lattice = (
+        TimeAverages.of(series_of(np.arange(100_000.0), 1, columns=[1])).lattice(1, 4, 5000).values[0, 0]
+    )
     assert len(lattice) < 5500
     assert np.nanmean(lattice) == pytest.approx(50_000, rel=0.1)

@@ -1,18 +1,22 @@
-"""A series on one axis of sample numbers, so that lags reach across gaps and never between tracks."""
+"""A record's time averages. Lags reach across gaps, and never between tracks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ergodrift.models.parts import Array
-from ergodrift.series.series import Series
-from ergodrift.validation.angles import Angle
+from ergodrift.series.record import Record
+from ergodrift.statistics.angles import Angle, angles
+from ergodrift.statistics.correlation import fading_lags
 
 Integers = NDArray[np.int64]
 _APART = 2**32  # Between two tracks: further than any lag.
+_LAGS = np.unique(np.rint(1.3 ** np.arange(70)).astype(int))
 
 
 class Lattice(NamedTuple):
@@ -22,30 +26,29 @@ class Lattice(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    values: Array  # (n, d)
-    ticks: Integers  # (n,), increasing
+class TimeAverages:
+    values: Array  # (n, d), with NaN where a variable was not measured
+    ticks: Integers  # (n,): increasing sample numbers
     angles: dict[int, Angle]
     # Where the steps are irregular: each sample's time, in mean steps, with the same breaks as `ticks`.
     clock: Array | None
 
     @classmethod
-    def of(cls, series: Series, angles: dict[int, Angle]) -> "Record":
-        lengths = np.array([len(segment) for segment in series.segments])
-        first, last = (np.array([times[end] for times in series.times]) for end in (0, -1))
-        gaps = np.rint((first[1:] - last[:-1]) / series.step)
+    def of(cls, record: Record) -> "TimeAverages":
+        record, turning = record.measured, angles(record.variables, record.periods)
+        breaks = np.flatnonzero(~record.stepped)
+        gaps = np.rint((record.times[breaks] - record.times[breaks - 1]) / record.step)
         # A gap leaves out at least one sample. Any other break starts a new track.
-        steps = np.ones(lengths.sum(), np.int64)
-        steps[np.cumsum(lengths[:-1])] = np.where((gaps >= 2) & (gaps < _APART), gaps, _APART)
+        steps = np.ones(len(record), np.int64)
+        steps[breaks] = np.where(record.continued[breaks] & (gaps >= 2) & (gaps < _APART), gaps, _APART)
         steps[0] = 0
-        values = series.segments[0] if len(lengths) == 1 and not angles else np.concatenate(series.segments)
-        for k, angle in angles.items():
+        values = record.values.copy() if turning else record.values
+        for k, angle in turning.items():
             values[:, k] = angle.wrapped(values[:, k])
         clock = None
-        if not series.regular:
-            durations = np.diff(np.concatenate(series.times), prepend=0) / series.step
-            clock = np.cumsum(np.where(steps == 1, durations, steps))
-        return cls(values, np.cumsum(steps, out=steps), angles, clock)
+        if not record.regular:
+            clock = np.cumsum(np.where(steps == 1, np.diff(record.times, prepend=0) / record.step, steps))
+        return cls(values, np.cumsum(steps, out=steps), turning, clock)
 
     def __len__(self) -> int:
         return len(self.ticks)
@@ -53,21 +56,24 @@ class Record:
     @cached_property
     def moments(self) -> Array:
         """The mean, variance and skewness, of shape `(3, d)`. An angle's first two are circular."""
-        mean = np.array([column.mean() for column in self.values.T])
-        powers = np.zeros((2, len(mean)))
-        for block in np.array_split(self.values, len(self) // 2**16 + 1):
-            squares = (centred := block - mean) ** 2
-            powers += squares.sum(axis=0), (squares * centred).sum(axis=0)
-        second, third = powers / len(self)
+        mean = self._mean(np.asarray)
+        second, third = self._mean(lambda x: (x - mean) ** 2), self._mean(lambda x: (y := x - mean) * y * y)
         moments = np.array([mean, second, third / second**1.5])
         for k, angle in self.angles.items():
             moments[:2, k] = angle.moments(self._centre[k])
         return moments
 
+    def _mean(self, function: Callable[[Array], Array]) -> Array:
+        blocks = np.array_split(self.values, len(self) // 2**16 + 1)
+        return np.sum([np.nansum(function(block), axis=0) for block in blocks], axis=0) / self._counts
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.array([np.count_nonzero(np.isfinite(column)) for column in self.values.T])
+
     @cached_property
     def _centre(self) -> Array:
-        blocks = np.array_split(self.values, len(self) // 2**16 + 1)
-        return np.sum([self._points(block).sum(axis=0) for block in blocks], axis=0) / len(self)
+        return self._mean(self._points)
 
     def _points(self, rows: Array) -> Array:
         """The values, with each angle as a unit vector in the complex plane."""
@@ -79,26 +85,36 @@ class Record:
     @cached_property
     def extent(self) -> Array:
         """The least and the greatest values, of shape `(2, d)`."""
-        return np.array([(column.min(), column.max()) for column in self.values.T]).T
+        return np.array([(np.fmin.reduce(column), np.fmax.reduce(column)) for column in self.values.T]).T
 
     def autocorrelation(self, lag: float, pairs: int = 2**21) -> Array:
         """At `lag` samples, interpolated between whole lags. NaN if no two samples are that far apart."""
         if self.clock is None and abs(lag - round(lag)) > 1e-6 * lag:
             below, above = (self.autocorrelation(int(lag) + k, pairs) for k in (0, 1))
             return below + (lag % 1) * (above - below)
-        stride = len(self) * self.values.shape[1] // pairs + 1
+        stride = self.stride_near(len(self) * self.values.shape[1] // pairs + 1)
         # Irregular samples pair up if they are nearly the lag apart.
         clock, slack = (self.ticks, 0) if self.clock is None else (self.clock, min(lag, 1) / 8)
         wanted = clock[::stride] + min(round(lag) if self.clock is None else lag, _APART // 2)
         later = np.minimum(np.searchsorted(clock, wanted - slack), len(self) - 1)
         found = np.abs(clock[later] - wanted) <= slack
-        if not found.any():
-            return np.full(self.values.shape[1], np.nan)
         a, b = (
             self._points(rows) - self._centre
             for rows in (self.values[::stride][found], self.values[later[found]])
         )
-        return np.vecdot(a.T, b.T).real / (np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0) + 1e-300)
+        blank = np.isnan(a + b)
+        a[blank] = b[blank] = 0
+        with np.errstate(invalid="ignore"):
+            return np.vecdot(a.T, b.T).real / (np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0))
+
+    def stride_near(self, stride: int) -> int:
+        """The first from this one on that does not skip a variable which was measured every few rows."""
+        if self._counts.min() == len(self):
+            return stride
+        for own in range(stride, stride + 8):
+            if (2 * own * np.isfinite(self.values[self.ticks % own == 0]).sum(axis=0) >= self._counts).all():
+                return own
+        return stride
 
     @cached_property
     def longest(self) -> int:
@@ -107,16 +123,13 @@ class Record:
         return int(np.diff(ends, prepend=0, append=len(self)).max())
 
     @cached_property
-    def fading(self) -> int:
-        """The lag at which the slowest autocorrelation has fallen e-fold, or half the longest track."""
+    def correlation_lag(self) -> int:
+        """The samples in which the slowest autocorrelation falls e-fold, or half the longest track."""
+        lags = _LAGS[: np.searchsorted(2 * _LAGS, self.longest) + 1]
+        curves = pd.DataFrame([self.autocorrelation(lag, 2**14) for lag in lags]).bfill().to_numpy()
         # Measured from lag 1, where white measurement noise has already gone.
-        level = np.maximum(self.autocorrelation(1, 2**14) / np.e, 0.1)
-        faded = np.zeros(len(level), bool)
-        for lag in np.unique(np.rint(1.3 ** np.arange(70)).astype(int)):
-            faded |= ~(self.autocorrelation(lag, 2**14) > level)
-            if faded.all() or 2 * lag >= self.longest:
-                break
-        return int(lag)
+        faded = fading_lags(lags, curves, np.maximum(curves[0] / np.e, 0.1)).max()
+        return int(lags[np.searchsorted(lags, faded)])
 
     def lattice(self, stride: int, reach: int, size: int) -> Lattice:
         """Every `stride`-th sample, with gaps cut to `reach` rows.

@@ -1,0 +1,34 @@
+"""The likelihood of a model as it stands, whichever learner made it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ergodrift.engine.tables import tabulated
+from ergodrift.errors import ComputationError
+from ergodrift.inference.likelihood import Likelihood
+from ergodrift.inference.measurements import Measurements
+from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.equation import MAX_FILTERED, Parametric
+from ergodrift.models.estimates import Score
+from ergodrift.series.record import Record
+from ergodrift.statistics.linear import is_linear
+
+
+def score_of(model: Dynamics, record: Record) -> Score:
+    """Of a model that was learned from `record`. Cycles and trends shift the values, and so add no factor."""
+    assert model.fit and model.fit.complexity is not None
+    if model.fit.score:
+        return model.fit.score
+    if model.dimension > MAX_FILTERED:
+        raise ComputationError(f"the likelihood takes models of up to {MAX_FILTERED} variables.")
+    record, observation = replace(record, variables=model.variables[: model.observed]), model.observation
+    quick, nothing = tabulated(model), np.zeros(0)
+    family = Parametric((), quick.drift, quick.noise, model.limits, model.angles, is_linear(model))
+    measurements, held = Measurements.of(record.without(observation)), np.zeros(model.observed, bool)
+    likelihood = Likelihood(family, lambda _: quick, measurements, observation, held, model.chain_step)
+    likelihood.adapt(nothing)
+    if not np.isfinite(value := likelihood(nothing).log_likelihood):
+        raise ComputationError("the model gives some sample no variance, so it has no likelihood.")
+    measured = Measurements.of(record.without(replace(observation, season=None, trend=None)))
+    return Score(value, model.fit.complexity, measurements.count, measured.digest)
