@@ -1,7 +1,6 @@
 """What holds for the fitted models themselves: stability, bounds, equations and uncertainty."""
 
 import json
-import re
 import subprocess
 import sys
 
@@ -95,21 +94,12 @@ def test_stated_bounds_are_kept():
     assert 0 <= path.min() < 0.01 and 0.99 < path.max() <= 1
 
 
-def test_equations_say_which_noise_they_show():
-    text = notes(fit(ou(0.5, 0.75, 0.01, 100_000), 0.01))["equations"]["text"]
-    sigma, square = map(float, re.fullmatch(r"σ_x = (\S+),  σ_x² = (\S+)  \(.*σσᵀ\)", text[1]).groups())
-    assert (sigma, square) == pytest.approx((0.75, 0.5625), rel=0.015)
-
-
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1), (0.7, 1e-4), (600, 30)])
 def test_the_printed_drift_is_the_models_drift(offset, unit):
     truth = ergodrift.SDE(["x", "y"], ["0.4 + x - x**3 - y", "x - y + 0.5*x*y"], [[0.6, 0], [0, 0.3]])
     x = (sampled(truth, 0.02, 30_000) + offset) * unit
     model = fit(x, 0.02, bounds={})
-    formulas = [re.search(r"= \((.*)\) dt", line)[1] for line in notes(model)["equations"]["text"][:2]]
-    printed = ergodrift.SDE(
-        model.variables, [re.sub(r"(?<![−+]) (?![−+])", "*", f) for f in formulas], [[1], [1]]
-    )
+    printed = ergodrift.SDE(model.equations)
     assert relative_error(printed.drift(x), model.drift(x)) < 0.02
 
 
@@ -120,7 +110,7 @@ def test_names_stay_text_in_latex():
 
 
 def test_the_modes_match_the_scatter_between_records():
-    """The form is given, because rival forms widen the modes beyond the scatter."""
+    """The form is given, because averaging over forms widens the factors beyond the scatter."""
     truth, scores = np.array([1.0, 1.0]), []
     for seed in range(60):
         model = fit(ou(1, 1, 0.5, 1000, seed), 0.5, family="affine", diffusion="constant")

@@ -112,7 +112,9 @@ class Learner(BaseModel):
                 printout = Printout.with_constant_noise(self.formulas(drift, some), noise)
         model = Dynamics(
             samples.variables,
-            guard(drift, diffusion, samples.states, samples.step, circles, arcs),
+            guard(
+                drift, diffusion, samples.states, (samples.step, samples.step * len(samples)), circles, arcs
+            ),
             noise,
             samples.typical_state,
             samples.step,

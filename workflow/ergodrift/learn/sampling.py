@@ -15,7 +15,7 @@ from ergodrift.models.parts import Array, Field
 from ergodrift.models.products import Products
 from ergodrift.models.uncertainty import UncertainNoise
 
-_MOST_MODES, _MOST_ROWS = 160, 2**18
+_MOST_FACTORS, _MOST_ROWS = 160, 2**18
 # By dimension: the degree of the polynomials that look for a misfit.
 _DEGREES = {1: 7, 2: 5, 3: 3, 6: 2}
 
@@ -39,14 +39,14 @@ def uncertain(
 ) -> tuple[Misfit, UncertainNoise]:
     some = samples[:: len(samples) // _MOST_ROWS + 1]
     residuals = some.labels - drift.evaluate(some.states)
-    modes = _drift_modes(precision, diffusion / (samples.step * len(samples)))
+    modes = _drift_factors(precision, diffusion / (samples.step * len(samples)))
     missed = _missed(some.states, residuals, circles)
-    noise = _diffusion_modes(residuals) * samples.step / np.sqrt(len(samples))
+    noise = _diffusion_factors(residuals) * samples.step / np.sqrt(len(samples))
     root = ConstantNoise.from_diffusion(diffusion).matrix
     return Misfit(drift, precision.features, modes, 0, missed), UncertainNoise(root, noise, len(modes))
 
 
-def _drift_modes(precision: Precision, covariance: Array) -> Array:
+def _drift_factors(precision: Precision, covariance: Array) -> Array:
     d, roots = len(covariance), precision.roots
     if precision.overlap is not None:
         owners = np.repeat(np.arange(d), [root.shape[1] for root in roots])
@@ -59,13 +59,13 @@ def _drift_modes(precision: Precision, covariance: Array) -> Array:
     )
 
 
-def _diffusion_modes(residuals: Array) -> Array:
+def _diffusion_factors(residuals: Array) -> Array:
     """Those of rrᵀ. They follow the residuals' own fourth moments, since real data are seldom normal."""
     d, scale = residuals.shape[1], residuals.std(axis=0) + 1e-300
     rows, columns = np.tril_indices(d)
     z = residuals[:: 1 + len(residuals) * len(rows) // 2**23] / scale
     products = (z[:, rows] * z[:, columns] - (z.T @ z)[rows, columns] / len(z)) / np.sqrt(len(z))
-    factor = np.linalg.qr(products, mode="r") if len(rows) <= _MOST_MODES else _mixtures(len(z)) @ products
+    factor = np.linalg.qr(products, mode="r") if len(rows) <= _MOST_FACTORS else _mixtures(len(z)) @ products
     modes = np.zeros((len(factor), d, d))
     modes[:, rows, columns] = modes[:, columns, rows] = factor
     return modes * np.outer(scale, scale)
@@ -73,9 +73,9 @@ def _diffusion_modes(residuals: Array) -> Array:
 
 def _mixtures(count: int) -> Array:
     """Rows Z with E[ZᵀZ] = I: the identity, or random draws where that would be too large."""
-    if count <= _MOST_MODES:
+    if count <= _MOST_FACTORS:
         return np.eye(count)
-    return np.random.default_rng(0).standard_normal((_MOST_MODES, count)) / np.sqrt(_MOST_MODES)
+    return np.random.default_rng(0).standard_normal((_MOST_FACTORS, count)) / np.sqrt(_MOST_FACTORS)
 
 
 def _missed(states: Array, residuals: Array, circles: Ranges) -> Expansion | None:

@@ -1,31 +1,52 @@
 """Gives any fitted drift an invariant law."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.linalg import solve_continuous_lyapunov
 
 from ergodrift.models.circles import GuardedArcs, Ranges
 from ergodrift.models.parts import Array, Field
 from ergodrift.models.tails import Guarded, Region
+from ergodrift.statistics.linear import affine_form
 
 # A fit is not trusted beyond about this many of the most extreme samples on each side.
 _EXTREMES = 10
 _EVERYWHERE = 1e100
+# A linear SDE stays near if its mean square distance from the data's mean is at most this many variances.
+_WIDEST = 2.5
 
 
 def guard(
-    drift: Field, diffusion: Array, states: Array, step: float, circles: Ranges = (), arcs: Ranges = ()
+    drift: Field,
+    diffusion: Array,
+    states: Array,
+    times: tuple[float, float],
+    circles: Ranges = (),
+    arcs: Ranges = (),
+    trusted: Array | None = None,
 ) -> Field:
     """`drift` as it is if it is affine and stable, and otherwise with restoring tails beyond the data.
 
-    The tails pull as an Ornstein-Uhlenbeck process with the same noise and variance would. An angle that
-    goes all round has none.
+    The tails pull as an Ornstein-Uhlenbeck process with the same noise and variance would, on a time scale
+    between `times`: the data's step and their duration. An angle that goes all round has none.
+
+    A form that was chosen by its evidence has a `trusted` box of lower and upper ends. It holds out to those
+    wherever it keeps pulling back, and its tails, which begin farther out, are twice as steep.
     """
-    free = ~np.isin(np.arange(states.shape[1]), [k for k, _, _ in circles])
-    if not free.any() or (drift.is_affine and not (circles or arcs) and _is_stable(drift, states, step)):
+    free, (step, duration) = ~np.isin(np.arange(states.shape[1]), [k for k, _, _ in circles]), times
+    if drift.is_affine and not (circles or arcs):
+        if _is_stable(drift, states, step) if trusted is None else _stays_near(drift, diffusion, states):
+            return drift
+    elif not free.any():
         return drift
-    # In more variables the extremes spread over a whole surface, and too few of them fix the drift near it.
-    region = enclose_some(states, free, _EXTREMES * min(free.sum(), 3) ** 2)
-    rate = np.trace(region.whitening.T @ diffusion @ region.whitening) / (2 * free.sum())
-    rate = float(np.clip(rate, 1 / (len(states) * step), 1 / step))
+    if trusted is None:
+        # In more variables the extremes spread over a whole surface, and too few fix the drift near it.
+        region, steepness = enclose_some(states, free, _EXTREMES * min(free.sum(), 3) ** 2), 1
+    else:
+        region, steepness = _widened(enclose_some(states, free), drift, states, free, trusted), 2
+    rate = steepness * np.trace(region.whitening.T @ diffusion @ region.whitening) / (2 * free.sum())
+    rate = float(np.clip(rate, 1 / duration, 1 / step))
     return GuardedArcs(drift, region, rate, arcs) if arcs else Guarded(drift, region, rate)
 
 
@@ -55,11 +76,47 @@ def enclose(states: Array, outside: int = _EXTREMES) -> Region:
     return Region(lower, upper, np.clip(centre, lower, upper), whitening, float(radius))
 
 
+def _widened(region: Region, drift: Field, states: Array, free: Array, ends: Array) -> Region:
+    """The region out to `ends`, on each side where the drift keeps pulling back."""
+    sides, trusted = [region.lower.copy(), region.upper.copy()], True
+    for k in np.flatnonzero(free):
+        for side, end, outward in zip(sides, ends, (-1, 1), strict=True):
+            ray = np.tile(states[np.argmax(outward * states[:, k])], (9, 1))
+            ray[:, k] = np.linspace(side[k], end[k], len(ray))
+            push = outward * drift(ray)[:, k]
+            if push.max() <= (push[0] / 2 if push[0] < 0 else push[0] * (1 + 1e-6) * (len(end) > 1)):
+                side[k] = end[k]
+            else:
+                trusted = False
+    farthest = np.linalg.norm((states - region.centre) @ region.whitening, axis=1).max()
+    radius = max(region.radius, 1.1 * farthest) if trusted or len(free) == 1 else region.radius
+    return replace(region, lower=sides[0], upper=sides[1], radius=float(radius))
+
+
+def _standardised(drift: Field, states: Array) -> tuple[Array, Array, Array, Array]:
+    """An affine drift's matrix and its value at the data's mean, in their spreads. Then both of those."""
+    centre, scale = states.mean(axis=0), states.std(axis=0)
+    return (
+        affine_form(drift, len(scale))[0] * scale / scale[:, None],
+        drift(centre[None])[0] / scale,
+        centre,
+        scale,
+    )
+
+
 def _is_stable(drift: Field, states: Array, step: float) -> bool:
     """Whether the chain contracts, and to a point among the data. The SDE then contracts too."""
-    centre, shifts = states.mean(axis=0, keepdims=True), np.diag(states.std(axis=0))
-    matrix = ((drift(centre + shifts) - drift(centre)) / np.diag(shifts)[:, None]).T
+    matrix, push, centre, scale = _standardised(drift, states)
     if np.abs(1 + step * np.linalg.eigvals(matrix)).max() >= 1:
         return False
-    rest = centre[0] - np.linalg.solve(matrix, drift(centre)[0])
+    rest = centre - scale * np.linalg.solve(matrix, push)
     return bool(((states.min(axis=0) <= rest) & (rest <= states.max(axis=0))).all())
+
+
+def _stays_near(drift: Field, diffusion: Array, states: Array) -> bool:
+    """Whether the SDE contracts, and keeps about the data's spread."""
+    matrix, push, _, scale = _standardised(drift, states)
+    if (rates := np.linalg.eigvals(matrix)).real.max() >= -1e-9 * np.abs(rates).max():
+        return False
+    covariance = solve_continuous_lyapunov(matrix, -diffusion / np.outer(scale, scale))
+    return bool((np.diag(covariance) + np.linalg.solve(matrix, push) ** 2 <= _WIDEST).all())

@@ -112,7 +112,7 @@ def written_lines(model: Dynamics) -> list[str]:
     def shown(name: str, value: float) -> str:
         if not isfinite(error := errors.get(name, 0.0)):
             return "?"
-        return with_error(value, error).text if error else number(value, 15).text
+        return with_error(value, error).text if error else repr(float(value)).removesuffix(".0")
 
     values = ", ".join(f"{name} = {shown(name, value)}" for name, value in model.equation.parameters.items())
     rest = domain(

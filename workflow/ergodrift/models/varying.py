@@ -20,7 +20,7 @@ class VaryingNoise(Noise):
     # (variable, bound, slope): the variance is at most slope·(x − bound), so that it vanishes at the bound.
     vanishing: tuple[tuple[int, float, float], ...] = ()
     # This many leading variables have no noise, and the other attributes describe the rest.
-    silent: int = 0
+    degenerate: int = 0
 
     @property
     def sources(self) -> int:
@@ -32,7 +32,7 @@ class VaryingNoise(Noise):
         for k, bound, slope in self.vanishing:
             columns[k] = np.minimum(columns[k], np.maximum((x[:, k : k + 1] - bound) * slope, 0.0))
         noise = np.sqrt(np.hstack(columns)) * self.mixing(x, draws)
-        return np.hstack([np.zeros_like(x[:, : self.silent]), noise]) if self.silent else noise
+        return np.hstack([np.zeros_like(x[:, : self.degenerate]), noise]) if self.degenerate else noise
 
 
 class VaryingCorrelation(Noise):

@@ -276,7 +276,7 @@ KINDS = (
         least_variances=("floor", Numbers(OUTPUT)),
         unit_noise=("mixing", NOISE),
         vanishing=List(Row(INDEX, NUMBER, NUMBER), ITEM),
-        degenerate=("silent", INDEX),
+        degenerate=INDEX,
     ),
     Kind("correlated_noise", VaryingCorrelation, correlations=("pairs", FUNCTION), size=Integer(1, 32)),
 )

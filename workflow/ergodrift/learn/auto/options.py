@@ -28,6 +28,6 @@ class Options(Learner):
     season: Literal["auto", "none"] | PositiveFloat = "auto"
     """The period of a deterministic cycle to separate from the noise, in the series' time unit."""
     glitches: Literal["auto", "none"] = "auto"
-    """Whether spikes, dropouts and the spells of a stuck sensor are treated as gaps."""
+    """Whether spikes, dropouts and the repeats of a stuck sensor are treated as gaps."""
     detrend: bool = False
     """Remove a straight line in time first."""

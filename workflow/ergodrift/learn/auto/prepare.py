@@ -5,11 +5,12 @@ import numpy as np
 from ergodrift.errors import InputError
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.record.seasons import find_cycles
+from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.models.observation import Observation, Season, Trend, waves
+from ergodrift.models.parts import Array
 from ergodrift.series.record import Record
 from ergodrift.series.stamps import SECONDS
 
-_BLOCK = 2**16
 # The share of the variance that a fit of exact cycles leaves through its own rounding.
 _NOISELESS = 1e-9
 
@@ -42,16 +43,18 @@ def _regression(series: Record, columns: list[int], cycles: list[list[float]], t
         return Observation(exact)
     times, values = series.times, series.values
     origin, span, frequencies = float(times.mean()), np.ptp(times), [f for cycle in cycles for f in cycle]
-    size = 2 + 2 * len(frequencies)
-    gram, cross = np.zeros((size, size)), np.zeros((size, len(columns)))
-    for first in range(0, len(times), _BLOCK):
-        clock = times[first : first + _BLOCK] - origin
-        design = np.column_stack([np.ones_like(clock), clock * trend / span, waves(clock, frequencies)])
-        gram += design.T @ design
-        cross += design.T @ (values[first : first + _BLOCK, columns] - values[0, columns])
-    weights, names = np.linalg.lstsq(gram, cross, rcond=1e-10)[0], [series.variables[k] for k in columns]
-    total = np.array([values[:, k].var() for k in columns]) * len(times)
-    left = 1 - np.einsum("ik,ik->k", weights, cross - np.outer(gram[0], cross[0] / len(times))) / total
+
+    def features(clock: Array) -> Array:
+        return np.column_stack([np.ones_like(clock), clock * trend / span, waves(clock, frequencies)])
+
+    equations = NormalEquations.stream(features, times - origin, values[:, columns] - values[0, columns])
+    weights, gram, names = (
+        equations.solve(cutoff=1e-10),
+        equations.gram,
+        [series.variables[k] for k in columns],
+    )
+    total = np.array([values[:, k].var() for k in columns])
+    left = np.diag(equations.residual_covariance(weights)) / total
     for k in np.flatnonzero(left < _NOISELESS):
         raise InputError(
             f"{names[k]} is an exact {'cycle' if cycles else 'trend'}, so no noise is left to model. "

@@ -58,17 +58,17 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     error = None if stated == "auto" else stated_errors(stated, samples, periods) ** 2
     settings = Settings(options, limits, walls, error, seed, reason is None)
 
-    account = explain(steps, settings)
-    if isinstance(account.model, Hidden):
-        model, family, printout, scale = from_hidden(account.model, names, samples.step)
+    candidate = explain(steps, settings)
+    if isinstance(candidate.model, Hidden):
+        model, family, printout, scale = from_hidden(candidate.model, names, samples.step)
     else:
-        model, family, printout, scale = from_estimate(account.model, names)
+        model, family, printout, scale = from_estimate(candidate.model, names)
     model = replace(model, bounds=bounds, periods=periods)
     model = replace(model, start=wrapped(model.start[None], model.angles)[0])
 
-    observation = replace(observation, noise=account.measurement_noise)
+    observation = replace(observation, noise=candidate.measurement_noise)
     unit = series.time_unit if series else "time unit"
-    summary = summarised(Summary(family), account, model, samples.step, unit)
+    summary = summarised(Summary(family), candidate, model, samples.step, unit)
     corrections = *preparations(observation, list(periods), positive, unit), *summary.corrections
     warnings = [*filter(None, [reason]), *summary.warnings]
     if ((steps.sample() < limits[0]) | (steps.sample() > limits[1])).any() and not observation.noise.any():
@@ -79,8 +79,8 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         summary=replace(summary, corrections=corrections, warnings=tuple(warnings)),
         observation=observation,
         stationary=reason is None,
-        markov_time=account.stride * samples.step if account.stride > 1 else None,
-        complexity=account.model.complexity + observation.complexity(estimated_noise=error is None),
+        markov_time=candidate.stride * samples.step if candidate.stride > 1 else None,
+        complexity=candidate.model.complexity + observation.complexity(estimated_noise=error is None),
     )
     return printout.added_to(replace(model, fit=fit), scale, periods)
 

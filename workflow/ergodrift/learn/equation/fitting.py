@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
-from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from ergodrift.learn.equation.summary import summary
 from ergodrift.learn.measurement import by_variable, error_room, stated_errors
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import with_stationarity
+from ergodrift.learn.step import simulation_step
 from ergodrift.models.circles import wrapped
 from ergodrift.models.dynamics import Dynamics, from_expressions
 from ergodrift.models.equation import Parametric
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     from ergodrift.learn.equation.learner import OwnEquation
 
 Member = Callable[[Array], Dynamics]
-# The model's own step times its pace, and the most of them in a step of the data.
-_RESOLUTION, _MOST_STEPS = 0.02, 1000
 
 
 def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynamics:
@@ -65,8 +63,7 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
     result = estimate(likelihood, start, labels, seed)
 
     model = _with_uncertainty(member, result, free)
-    pace = likelihood.rates(result.theta).pace(record.duration)
-    steps = 1 if chain else min(max(ceil(samples.step * pace / _RESOLUTION), 1), _MOST_STEPS)
+    step = chain or simulation_step(model, likelihood.states, samples.step)
     observation = likelihood.observation(result.theta)
     fit = Fit(
         settings.model_dump(mode="json"),
@@ -77,7 +74,7 @@ def fit_equation(samples: Samples, settings: "OwnEquation", seed: int) -> Dynami
         estimates=result.estimates,
         score=result.score,
     )
-    model = replace(model, step=samples.step / steps, fit=fit)
+    model = replace(model, step=step, fit=fit)
     model = model.with_fit(summary=replace(fit.summary, equations=tuple(written_lines(model))))
     return with_stationarity(model, samples)
 

@@ -35,19 +35,19 @@ class Excess(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class SimulatedBias:
     """Runs the fitted model over each step of the data, from where the data were, and applies the rule.
 
     The model's noise is known along these runs and can be left out of the rule's error. Two mirrored runs
-    then give that error with a small fraction of the data's own scatter. The engine is not used, because
-    each path needs its own step and only a few of them.
+    then give that error with a small fraction of the data's own scatter. The engine is not used: each path
+    has its own step, and its reflection would bias the drift beside a wall by some 7% at these steps.
     """
 
     model: Coefficients
     coarseness: float | None  # None if the steps are fine, and only the walls matter.
     limits: tuple[Array, Array]
     walls: Array
-    loud: Mask  # The variables that have noise.
+    diffusive: Mask  # The variables that have noise.
     seed: int
 
     def __call__(self, steps: Steps) -> Excess:
@@ -74,7 +74,7 @@ class Rehearsal:
         pushed = np.zeros_like(x)
         for k in range(count):
             kick = np.sqrt(variance * step) * mixing(x, signs * rng.standard_normal(x.shape)[:, order])
-            kick *= self.loud
+            kick *= self.diffusive
             move = drift * step + kick
             if np.isfinite(self.walls).any():
                 push = self._push(x, move, variance * step * rng.standard_exponential(x.shape)[:, order])
@@ -89,8 +89,8 @@ class Rehearsal:
         square += square.mT.copy()
         diagonal = np.arange(x.shape[1])
         square[:, diagonal, diagonal] += missed_variance * step
-        # The variance of a silent variable's residuals is kept whole, as the weight of its steps.
-        return Excess(missed, square * np.outer(self.loud, self.loud))
+        # The variance of a noiseless variable's residuals is kept whole, as the weight of its steps.
+        return Excess(missed, square * np.outer(self.diffusive, self.diffusive))
 
     def _push(self, x: Array, move: Array, depth: Array) -> Array:
         """What the walls add to a move, from the extreme of its Brownian bridge (Lépingle, 1995)."""

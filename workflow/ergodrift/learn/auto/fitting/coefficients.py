@@ -13,7 +13,7 @@ from ergodrift.models.parts import Array
 from ergodrift.models.varying import VaryingCorrelation
 
 # No step counts as if its variance were below this share of the mean, however small the model makes it.
-_QUIETEST = 0.02
+_LEAST_LEVEL = 0.02
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Coefficients:
 
     def level_at(self, states: Array) -> Array:
         """The variances against their means, as weights see them."""
-        return np.maximum(self.variances_at(states) / self.typical, _QUIETEST)
+        return np.maximum(self.variances_at(states) / self.typical, _LEAST_LEVEL)
 
     @cached_property
     def typical(self) -> Array:
@@ -49,7 +49,7 @@ class Coefficients:
         return np.maximum(self._variances_at(self.sample).mean(axis=0), self.least)
 
     @property
-    def audible(self) -> Array:
+    def resolved(self) -> Array:
         """Which variances the record can tell from zero."""
         return self.typical > 1.5 * self.least
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, TOO_COARSE, Rehearsal, coarseness
+from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, TOO_COARSE, SimulatedBias, coarseness
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.fitting.degenerate import degenerate
 from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelihoods
 from ergodrift.learn.auto.fitting.powers import with_power_law
-from ergodrift.learn.auto.fitting.silence import silent
 from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
 from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
 from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Problem, choose, choose_system
@@ -23,7 +23,7 @@ from ergodrift.models.parts import Array
 _DRIFT_SIZES = {1: (64, 0), 2: (40, 91), 3: (32, 120), 4: (28, 126), 10: (20, 286), 20: (10, 231)}
 _NOISE_SIZES = {1: (64, 0), 2: (20, 28), 4: (12, 35), 10: (6, 66), 20: (3, 21)}
 _MOST_WITH_VARYING_CORRELATION = 4
-_MOST_ROUNDS, _MOST_REHEARSED, _WARM_UP = 12, 6, 3
+_MOST_ROUNDS, _MOST_CORRECTED, _WARM_UP = 12, 6, 3
 # The weights are right once a round changes the variances' shape by less than this.
 _WEIGHTED = 0.3
 # Even a random walk of n steps seems to relax, at a rate of up to this over n.
@@ -56,7 +56,7 @@ class Estimate:
     kernels: tuple[list[Kernels], list[Kernels]]
     drift: list[Choice] = field(default_factory=list)
     noise: list[Choice] = field(default_factory=list)  # The variances, then the correlations.
-    rehearsed: bool = False
+    corrected: bool = False
     settled: bool = False
     # False while the weights are still far off, and the drift may have kinks that are not there.
     weighted: bool = True
@@ -81,9 +81,9 @@ class Estimate:
         return coarseness(self.coefficients, self.steps) if self.drift else 0.0
 
     @cached_property
-    def silent(self) -> Mask:
+    def degenerate(self) -> Mask:
         """The variables without noise. Their variances are the rule's error, and serve only as weights."""
-        return silent(self.coefficients, self.steps)
+        return degenerate(self.coefficients, self.steps)
 
     @property
     def is_coarse(self) -> bool:
@@ -93,8 +93,8 @@ class Estimate:
         if sampling != "auto":
             return sampling == "coarse"
         # Along a smooth path the rule's error is a sixth of the coarseness, not a twelfth of its square.
-        limit = COARSE**2 / 2 if self.silent.any() else COARSE
-        return (self.rehearsed and not self.has_walls) or self.coarseness > limit + chance
+        limit = COARSE**2 / 2 if self.degenerate.any() else COARSE
+        return (self.corrected and not self.has_walls) or self.coarseness > limit + chance
 
     @property
     def has_walls(self) -> bool:
@@ -107,7 +107,7 @@ class Estimate:
     @property
     def complexity(self) -> float:
         centre = 0 if self.symmetry is None else len(self.drift)
-        return float(sum(own.complexity for own in self.drift + self.noise) + centre - self.silent.sum())
+        return float(sum(own.complexity for own in self.drift + self.noise) + centre - self.degenerate.sum())
 
     @property
     def is_linear(self) -> bool:
@@ -115,8 +115,8 @@ class Estimate:
 
     @property
     def has_closed_form(self) -> bool:
-        """Whether coarse sampling is undone by a formula at the end, and not by rehearsals."""
-        return self.is_coarse and self.is_linear and self.steps.times is None and not self.rehearsed
+        """Whether coarse sampling is undone by a formula at the end, and not by simulation."""
+        return self.is_coarse and self.is_linear and self.steps.times is None and not self.corrected
 
     @property
     def is_too_coarse(self) -> bool:
@@ -125,7 +125,7 @@ class Estimate:
 
     @property
     def is_hopeless(self) -> bool:
-        """Whether the drift is forgotten within a step. Rehearsals would then steepen it without end."""
+        """Whether the drift is forgotten within a step. Correcting its bias would steepen it without end."""
         return self.coarseness > HOPELESS
 
     def outgrows(self, steps: Steps) -> bool:
@@ -138,8 +138,8 @@ class Estimate:
 
     def finished(self) -> "Estimate":
         estimate, options, pilot = self, self.settings.options, self.steps.pilot()
-        if options.diffusion == "auto" and self.rehearsal() and not self.coefficients.is_constant:
-            # Coarse steps make even constant noise seem to vary, and rehearsals with it may keep it so.
+        if options.diffusion == "auto" and self.bias() and not self.coefficients.is_constant:
+            # Coarse steps make even constant noise seem to vary, and simulating with it may keep it so.
             steady = self._with_options(diffusion="constant")._settled(pilot)
             estimate = replace(steady, settings=self.settings, settled=False)
         estimate = estimate._settled(pilot)
@@ -164,7 +164,7 @@ class Estimate:
         """Variances that fit poorly can overshoot their own weights. Each swing back halves the pace."""
         estimate, guide, pace, last = self, self, 1.0, np.zeros(1)
         for done in range(1, _MOST_ROUNDS):
-            if estimate.settled or (estimate.rehearsed and (estimate.is_hopeless or done >= _MOST_REHEARSED)):
+            if estimate.settled or (estimate.corrected and (estimate.is_hopeless or done >= _MOST_CORRECTED)):
                 break
             estimate = guide.improved(steps)
             move = estimate._noise_change(guide)
@@ -175,7 +175,7 @@ class Estimate:
 
     def improved(self, steps: Steps) -> "Estimate":
         """One more round."""
-        before, options, rehearsal = self.coefficients, self.settings.options, self.rehearsal()
+        before, options, bias = self.coefficients, self.settings.options, self.bias()
         rate = self.coarseness / steps.durations().mean() if steps.times is not None else 0.0
         simplest = "affine" if self.has_closed_form else "constant"
         families = {"auto": (simplest, "kernel"), "polynomial": (simplest, "polynomial")}.get(
@@ -184,44 +184,46 @@ class Estimate:
         space, terms = before.drift_space, before.drift_space.terms(before.drift_space.centre)
         problems = [
             Problem(space, likelihood, self.kernels[0], families, steps.positions + k)
-            for k, likelihood in enumerate(drift_likelihoods(before, steps, rehearsal, rate))
+            for k, likelihood in enumerate(drift_likelihoods(before, steps, bias, rate))
         ]
         drift = choose_system(problems, terms)
-        halfway = replace(self.with_choices(drift, self.noise), rehearsed=rehearsal is not None)
-        noise, error = halfway._noise(steps, rehearsal and halfway.rehearsal())
+        halfway = replace(self.with_choices(drift, self.noise), corrected=bias is not None)
+        noise, error = halfway._noise(steps, bias and halfway.bias())
         after = halfway.with_choices(drift, noise, error)
         after = replace(after, weighted=bool(after._noise_change(self).std(axis=0).max() < _WEIGHTED))
         return replace(after, settled=after._is_close_to(self))
 
-    def _noise(self, steps: Steps, rehearsal: Rehearsal | None) -> tuple[list[Choice], Array]:
-        found, space = noise_likelihoods(self.coefficients, steps, rehearsal), self.coefficients.noise_space
+    def _noise(self, steps: Steps, bias: SimulatedBias | None) -> tuple[list[Choice], Array]:
+        found, space = noise_likelihoods(self.coefficients, steps, bias), self.coefficients.noise_space
         families = {"auto": ("constant", "kernel"), "constant": ("constant",) * 2, "state": ("kernel",) * 2}[
             self.settings.options.diffusion
         ]
         varying = families[1] == "kernel" and steps.dimension <= _MOST_WITH_VARYING_CORRELATION
         problems = [
-            Problem(space, own, self.kernels[1], ("constant",) * 2 if quiet else _affordable(own, families))
-            for own, quiet in zip(found.variances, self.silent, strict=True)
+            Problem(
+                space, own, self.kernels[1], ("constant",) * 2 if degenerate else _affordable(own, families)
+            )
+            for own, degenerate in zip(found.variances, self.degenerate, strict=True)
         ]
-        for own, i, j in zip(found.correlations, *pairs(len(self.silent)), strict=True):
-            shared = not (self.silent[i] or self.silent[j])
-            heard, richest = replace(own, cross=own.cross * shared, size=0.3), FAMILIES[-(varying and shared)]
-            problems.append(Problem(space, heard, self.kernels[1], ("constant", richest), offset=False))
+        for own, i, j in zip(found.correlations, *pairs(len(self.degenerate)), strict=True):
+            shared = not (self.degenerate[i] or self.degenerate[j])
+            kept, richest = replace(own, cross=own.cross * shared, size=0.3), FAMILIES[-(varying and shared)]
+            problems.append(Problem(space, kept, self.kernels[1], ("constant", richest), offset=False))
         terms, given = space.terms(space.centre), self.settings.error
         error = given if given is not None and steps.noisy else found.error
         choices, lower = [choose(problem, terms) for problem in problems], self.settings.limits[0]
         if families == ("constant", "kernel") and not steps.positions:
-            for k in np.flatnonzero(np.isfinite(lower) & ~self.silent):
+            for k in np.flatnonzero(np.isfinite(lower) & ~self.degenerate):
                 choices[k] = with_power_law(choices[k], int(k), lower[k], self.coefficients)
         return choices, error
 
-    def rehearsal(self) -> Rehearsal | None:
-        ready = self.rehearsed or (self.weighted and not self.is_hopeless)
+    def bias(self) -> SimulatedBias | None:
+        ready = self.corrected or (self.weighted and not self.is_hopeless)
         coarse, own = self.is_coarse and ready and not self.has_closed_form, self.settings
         if not (coarse or self.has_walls):
             return None
         signal, length = self.coefficients.signal(), self.coarseness if coarse else None
-        return Rehearsal(signal, length, own.limits, own.walls, ~self.silent, own.seed)
+        return SimulatedBias(signal, length, own.limits, own.walls, ~self.degenerate, own.seed)
 
     def with_choices(
         self, drift: list[Choice], noise: list[Choice], error: Array | None = None
@@ -243,16 +245,16 @@ class Estimate:
 
     def _is_close_to(self, earlier: "Estimate") -> bool:
         new, old = self.coefficients, earlier.coefficients
-        loudness = 1 + new.level_at(new.sample)
-        if np.average(self._noise_change(earlier) ** 2, axis=0, weights=loudness).max() > _SETTLED_NOISE**2:
+        weights = 1 + new.level_at(new.sample)
+        if np.average(self._noise_change(earlier) ** 2, axis=0, weights=weights).max() > _SETTLED_NOISE**2:
             return False
         if not earlier.drift:
             return not (self.is_coarse or self.steps.noisy)
         drifts = new.drift_at(new.sample), old.drift_at(new.sample)
         change, size = (np.linalg.norm(values, axis=0) for values in (drifts[0] - drifts[1], drifts[0]))
-        if self.rehearsed:
+        if self.corrected:
             return bool((change <= _SETTLED_DRIFT * size).all())
-        return self.has_closed_form == earlier.has_closed_form and self.rehearsal() is None
+        return self.has_closed_form == earlier.has_closed_form and self.bias() is None
 
 
 def _space(steps: Steps, settings: Settings, sizes: dict[int, tuple[int, int]]) -> Space:

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.learn.auto.fitting.coarse import Rehearsal
+from ergodrift.learn.auto.fitting.coarse import SimulatedBias
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.moments import Moments
 from ergodrift.learn.auto.forms.evidence import Likelihood
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.record.steps import Steps
+from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.models.parts import Array
 
 _CHUNK = 2**19
@@ -17,10 +18,10 @@ _CHUNK = 2**19
 _WILD = 12.0
 # The outermost slice of a tail has this many steps. A variance may fall short by this factor there.
 _SLICE, _SHORTFALL = 32, 4.0
-# Long sums that vary this much more than short ones show spells of high and low noise.
-_SPELLS = 3.0
+# Long sums that vary this much more than short ones show volatility clustering.
+_CLUSTERED = 3.0
 # The mean of this many squared residuals seldom exceeds this multiple of their variance by chance.
-_RECENT, _STORMY = 64, 1.6
+_RECENT, _CHANCE = 64, 1.6
 
 
 class NoiseLikelihoods(NamedTuple):
@@ -30,15 +31,15 @@ class NoiseLikelihoods(NamedTuple):
 
 
 def drift_likelihoods(
-    now: Coefficients, steps: Steps, rehearsal: Rehearsal | None, rate: float
+    now: Coefficients, steps: Steps, bias: SimulatedBias | None, rate: float
 ) -> list[Likelihood]:
     """The labels are the steps over their durations. `rate` tells which irregular steps are long."""
     groups, leaders = _groups(now.varies)
     moments = Moments(now.drift_space, groups)
     for chunk in steps.chunks(_CHUNK // steps.dimension**2):
         moves, durations = (chunk.at(1) - chunk.at(0))[:, steps.driven], chunk.durations()
-        moves -= rehearsal(chunk).mean if rehearsal else 0
-        weights = durations / (_level(now, chunk)[:, leaders] * _by_group(_storms(now, chunk), groups))
+        moves -= bias(chunk).mean if bias else 0
+        weights = durations / (_level(now, chunk)[:, leaders] * _by_group(_clustering(now, chunk), groups))
         if steps.times is not None:
             weights /= 1 + (rate * durations / 2) ** 2
         moments.add(chunk, moves / durations, weights, steps.noisy)
@@ -47,13 +48,13 @@ def drift_likelihoods(
     return [moments.likelihood(k, variances[k], now.error[k]) for k in range(len(groups))]
 
 
-def noise_likelihoods(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> NoiseLikelihoods:
+def noise_likelihoods(now: Coefficients, steps: Steps, bias: SimulatedBias | None) -> NoiseLikelihoods:
     """The labels are products of residuals over the durations."""
     count, (rows, columns) = len(now.error), pairs(len(now.error))
     groups, leaders = _groups(now.varies | (steps.noisy and steps.times is not None))
     moments, means = Moments(now.noise_space, [*groups, *[len(leaders)] * len(rows)]), []
     for chunk in steps.chunks(_CHUNK // steps.dimension**2):
-        products, echoes = _products(now, chunk, rehearsal)
+        products, errors = _products(now, chunk, bias)
         squares, level = np.linalg.diagonal(products), _level(now, chunk)
         blur = 2 * now.error / (chunk.durations() * now.typical)
         level *= _by_group(_shortfall(chunk.before(), squares / (now.typical * (level + blur))), groups)[
@@ -72,9 +73,9 @@ def noise_likelihoods(now: Coefficients, steps: Steps, rehearsal: Rehearsal | No
         variances[:count] /= np.mean(
             ((spreads**2 / now.typical + blur) / (level + blur)).clip(0, 1) ** 2, axis=0
         )
-        sums = squares / scatter, spreads**2 / scatter, echoes, echoes**2
+        sums = squares / scatter, spreads**2 / scatter, errors, errors**2
         means.append(np.concatenate([*(part.mean(axis=0) for part in sums), variances]) * len(chunk))
-    found, assumed, echo, echo_square, variances = np.split(
+    found, assumed, error, error_square, variances = np.split(
         np.sum(means, axis=0) / len(steps), count * np.arange(1, 5)
     )
     # The correlations' labels were divided by the earlier variances.
@@ -82,8 +83,8 @@ def noise_likelihoods(now: Coefficients, steps: Steps, rehearsal: Rehearsal | No
     gains = np.append(np.ones(count), 1 / (change[rows] * change[columns]))
     variances = np.maximum(variances * gains**2, np.append(now.least**2, np.full(len(rows), 1e-4)))
     likelihoods = [moments.likelihood(k, variances[k], gain=gains[k]) for k in range(len(gains))]
-    significant = steps.noisy & (echo > 2 * np.sqrt(echo_square / len(steps)))
-    return NoiseLikelihoods(likelihoods[:count], likelihoods[count:], np.where(significant, echo, 0))
+    significant = steps.noisy & (error > 2 * np.sqrt(error_square / len(steps)))
+    return NoiseLikelihoods(likelihoods[:count], likelihoods[count:], np.where(significant, error, 0))
 
 
 def without_trends(space: Space, states: Array, values: Array, more: Array | None = None) -> Array:
@@ -94,7 +95,7 @@ def without_trends(space: Space, states: Array, values: Array, more: Array | Non
         columns += space.basis.factors(k, x, top + top % 2 * space.basis.periodic[k])[1:]
     design = np.array(columns if more is None else [*columns, *more.T])
     design /= np.maximum(np.linalg.norm(design, axis=1, keepdims=True), 1e-300)
-    return values - design.T @ (np.linalg.pinv(design @ design.T, 1e-12, hermitian=True) @ (design @ values))
+    return values - design.T @ NormalEquations.of(design.T, values).solve(cutoff=1e-12)
 
 
 def _groups(own: Array) -> tuple[list[int], list[int]]:
@@ -131,27 +132,27 @@ def _shortfall(states: Array, ratios: Array) -> Array:
     return factors
 
 
-def _storms(now: Coefficients, steps: Steps) -> Array:
-    """How far recent residuals exceed the model's, if beyond chance. Steps in a stormy spell say less."""
+def _clustering(now: Coefficients, steps: Steps) -> Array:
+    """How far recent residuals exceed the model's, if beyond chance. Volatile steps say less."""
     expected = now.typical * _level(now, steps) * steps.durations() + 2 * now.error
     totals = np.cumsum(now.residuals(steps) ** 2 / expected, axis=0)
     window, delay = _RECENT * steps.stride, (1 + steps.lag) * steps.stride
-    storms = np.ones_like(totals)
+    factors = np.ones_like(totals)
     if len(steps) > window + delay and not steps.chain:
-        storms[window + delay :] = (totals[window:-delay] - totals[: -window - delay]) / (window * _STORMY)
-    return np.maximum(storms, 1)
+        factors[window + delay :] = (totals[window:-delay] - totals[: -window - delay]) / (window * _CHANCE)
+    return np.maximum(factors, 1)
 
 
-def _products(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> tuple[Array, Array]:
+def _products(now: Coefficients, steps: Steps, bias: SimulatedBias | None) -> tuple[Array, Array]:
     """For each step, guesses at σσᵀ and at the variances of the measurement noise.
 
     An error that neighbouring steps share cancels in rrᵀ + rr₊ᵀ + r₊rᵀ, and is what remains in −r·r₊.
     """
     residuals, durations = now.residuals(steps), steps.durations()[:, :, None]
     products = residuals[:, :, None] * residuals[:, None, :]
-    products -= rehearsal(steps).square if rehearsal else 0
+    products -= bias(steps).square if bias else 0
     for after in map(steps.later, range(1, steps.lag + 1)):
-        later = now.residuals(after) - (rehearsal(after).mean if rehearsal else 0)
+        later = now.residuals(after) - (bias(after).mean if bias else 0)
         shared = residuals[:, :, None] * later[:, None, :]
         products += shared + shared.mT
     if not steps.noisy:
@@ -163,9 +164,9 @@ def _products(now: Coefficients, steps: Steps, rehearsal: Rehearsal | None) -> t
 
 
 def _long_run_variances(space: Space, steps: Steps, values: Array) -> Array:
-    """The variance of a sum of values, per value. Real records have calm and stormy spells, which raise it.
+    """The variance of a sum of values, per value. Volatility clustering raises it.
 
-    Where they do, no fit by the state is taken off first, because it would absorb the longest spells.
+    Where it does, no fit by the state is taken off first, because it would absorb the longest clusters.
     """
     if len(values) < 64 * steps.stride * steps.dimension:
         return values.var(axis=0) * steps.stride
@@ -179,4 +180,4 @@ def _long_run_variances(space: Space, steps: Steps, values: Array) -> Array:
     blocks = by_length(rest)
     surely = (blocks * (1 - 2 * np.sqrt(lengths / len(values)))[:, None]).max(axis=0)
     found = np.maximum(surely, rest.var(axis=0))
-    return np.where(surely > _SPELLS * blocks[0], np.maximum(found, by_length(values).max(axis=0)), found)
+    return np.where(surely > _CLUSTERED * blocks[0], np.maximum(found, by_length(values).max(axis=0)), found)

@@ -12,6 +12,7 @@ import numpy as np
 from ergodrift.learn.auto.forms.evidence import Likelihood
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.record.steps import Steps
+from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.models.parts import Array
 
 
@@ -20,9 +21,8 @@ class Moments:
 
     def __init__(self, space: Space, groups: Sequence[int]) -> None:
         self.space, self.groups = space, np.array(groups)
-        shape = max(groups) + 1, len(space), len(space)
-        self.gram, self.design, self.jitter = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-        self.cross = np.zeros((len(space), len(groups)))
+        self._equations: dict[int, NormalEquations] = {}
+        self._jitter = np.zeros((max(groups) + 1, len(space), len(space)))
         self._outliers: dict[int, Array] = {}
         self._whitened: dict[tuple[int, float], tuple[Array, Array]] = {}
 
@@ -32,16 +32,15 @@ class Moments:
         for number, block in enumerate(steps.chunks(size)):
             rows = slice(number * size, (number + 1) * size)
             instruments, ends = self._features(block)
-            self.cross += instruments @ (labels[rows] * weights[rows][:, self.groups])
             for group, weight in enumerate(weights[rows].T):
-                rooted = instruments * np.sqrt(weight)
-                self.gram[group] += rooted @ rooted.T
-                weighted = instruments * weight
-                self.design[group] += weighted @ ends.T
+                found = NormalEquations.of(
+                    instruments.T, labels[rows][:, self.groups == group], weight, ends.T
+                )
+                self._equations[group] = self._equations[group] + found if group in self._equations else found
                 if jitter:  # Each error ends one step and begins the next, so it nearly cancels.
-                    weighted /= block.durations().T
+                    weighted = instruments * (weight / block.durations().T)
                     change = weighted[:, steps.stride :] - weighted[:, : -steps.stride]
-                    self.jitter[group] += change @ change.T
+                    self._jitter[group] += change @ change.T
 
     def add_outliers(self, k: int, states: Array, terms: Array) -> None:
         """Count these weighted labels' scatter where it arose, so that a few cannot shape a function."""
@@ -52,18 +51,20 @@ class Moments:
     def likelihood(self, k: int, variance: float, error: float = 0.0, gain: float = 1.0) -> Likelihood:
         """For labels times `gain`, of variance `variance`/weight, and samples with variance `error`."""
         key = group, ratio = self.groups[k], error / variance
+        own, column = self._equations[group], np.count_nonzero(self.groups[:k] == group)
         if key not in self._whitened or self._outliers:
-            covariance = (gram := self.gram[group]) + ratio * self.jitter[group]
+            covariance = (gram := own.gram * own.count) + ratio * self._jitter[group]
             if k in self._outliers:  # They still count in full towards the function's mean.
                 centring = np.eye(len(gram)) - np.outer(gram[0] / gram[0, 0], np.eye(len(gram))[0])
                 covariance += centring @ self._outliers[k] @ centring.T / variance
             values, vectors = np.linalg.eigh(covariance)
             kept = values > 1e-10 * values[-1]
             whitening = (vectors[:, kept] / np.sqrt(values[kept])).T
-            self._whitened[key] = whitening, whitening @ self.design[group]
+            self._whitened[key] = whitening, whitening @ own.design * own.count
         whitening, design = self._whitened[key]
         return Likelihood.of(
-            design / np.sqrt(variance), whitening @ self.cross[:, k] * gain / np.sqrt(variance)
+            design / np.sqrt(variance),
+            whitening @ own.cross[:, column] * own.count * gain / np.sqrt(variance),
         )
 
     def _features(self, steps: Steps) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ergodrift.learn.auto.fitting.coefficients import Coefficients
 from ergodrift.learn.auto.forms.evidence import log_sum
-from ergodrift.learn.auto.forms.selection import Candidate, Choice
+from ergodrift.learn.auto.forms.selection import Choice, Prior
 
 _EXPONENTS = np.arange(20, 601) / 200
 _NEAR = 0.4
@@ -20,9 +20,9 @@ def with_power_law(choice: Choice, axis: int, bound: float, before: Coefficients
     The likelihood was weighted by the variances `before`, and holds only for exponents near theirs.
     """
     gaps, levels = before.sample[:, axis] - bound, before.level_at(before.sample)[:, axis]
-    loud = (gaps > 0) & (levels > 0.1)
-    design = np.column_stack([np.log(gaps[loud] / gaps.max()), np.ones(loud.sum())])
-    slope = np.linalg.lstsq(design, np.log(levels[loud]))[0][0]
+    clear = (gaps > 0) & (levels > 0.1)
+    design = np.column_stack([np.log(gaps[clear] / gaps.max()), np.ones(clear.sum())])
+    slope = np.linalg.lstsq(design, np.log(levels[clear]))[0][0]
     exponents = _EXPONENTS[np.abs(_EXPONENTS - np.clip(slope, 0, _EXPONENTS[-1])) < _NEAR]
     problem = choice.problem
     space, likelihood = problem.space, problem.likelihood
@@ -35,7 +35,7 @@ def with_power_law(choice: Choice, axis: int, bound: float, before: Coefficients
     scores = (pulls**2 / spreads - np.log(spreads)) / 2 + np.log(_ODDS / len(exponents))
     if log_sum(scores) <= choice.score:
         return choice
-    rivals = [Candidate(scores[k], scaled[:, k : k + 1]) for k in np.flatnonzero(scores > scores.max() - 7)]
+    averaged = [Prior(scores[k], scaled[:, k : k + 1]) for k in np.flatnonzero(scores > scores.max() - 7)]
     # One step of Fisher scoring. The highest score would overshoot where the law fits poorly.
     k = min(int(np.abs(exponents - slope).argmin()), len(exponents) - 2)
     pair = np.column_stack([laws[:, k], (laws[:, k + 1] - laws[:, k]) / (exponents[k + 1] - exponents[k])])
@@ -45,4 +45,4 @@ def with_power_law(choice: Choice, axis: int, bound: float, before: Coefficients
     weights = scaled[:, best] * pulls[best] / spreads[best]
     size = weights[0] / laws[0, best] / space.scale[axis] ** exponents[best]
     law = float(size), float(exponents[best])
-    return replace(choice, weights=weights, family="kernel", rivals=rivals + choice.rivals, power=law)
+    return replace(choice, weights=weights, family="kernel", averaged=averaged + choice.averaged, power=law)

@@ -23,7 +23,7 @@ _REFINED, _AVERAGED, _MOST_KERNELS = 4, 6, 5
 _SPARSE_LEVEL = 1e-3
 
 
-class Candidate(NamedTuple):
+class Prior(NamedTuple):
     """A log posterior probability, up to a constant, and a factor of the weights' prior covariance."""
 
     score: float
@@ -52,8 +52,8 @@ class Problem:
 
     @cached_property
     def costs(self) -> Array:
-        rivals = np.bincount(self.degrees)[self.degrees]
-        costs = np.log(rivals) + _DEGREE_COST * np.maximum(self.degrees - 1, 0)
+        alike = np.bincount(self.degrees)[self.degrees]
+        costs = np.log(alike) + _DEGREE_COST * np.maximum(self.degrees - 1, 0)
         costs[self._own_terms] = -1.0
         highest = {"constant": 0, "affine": 1}.get(self.families[1], np.inf)
         return np.where(self.degrees > highest, np.inf, np.where(self.forced, 0, costs))
@@ -85,14 +85,14 @@ class Problem:
 
 @dataclass(frozen=True)
 class Choice:
-    """The estimate of one function. `rivals` are the models that its uncertainty has to cover."""
+    """The estimate of one function. `averaged` are the models that its uncertainty has to cover."""
 
     problem: Problem
     weights: Array
     family: str
     score: float
     polynomial: Support
-    rivals: list[Candidate] = field(default_factory=list)
+    averaged: list[Prior] = field(default_factory=list)
     power: tuple[float, float] | None = None  # c and p, if the function is c·(x − bound)ᵖ.
 
     @property
@@ -101,15 +101,15 @@ class Choice:
         if self.family != "kernel":
             return int(self.polynomial.chosen.sum())
         likelihood = self.problem.likelihood
-        roots = ((share, root) for share, _, root in _posteriors(likelihood, self.rivals))
+        roots = ((share, root) for share, _, root in _posteriors(likelihood, self.averaged))
         return (
             2 if self.power else sum(share * (likelihood.gram @ root * root).sum() for share, root in roots)
         )
 
     def covariance(self) -> Array:
-        """The posterior mean of (w − weights)(w − weights)ᵀ, over the rivals and their weights."""
+        """The posterior mean of (w − weights)(w − weights)ᵀ, over the model average."""
         total = np.zeros((len(self.weights), len(self.weights)))
-        for share, mean, root in _posteriors(self.problem.likelihood, self.rivals):
+        for share, mean, root in _posteriors(self.problem.likelihood, self.averaged):
             total += share * (root @ root.T + np.outer(mean - self.weights, mean - self.weights))
         return total
 
@@ -118,19 +118,19 @@ def choose(problem: Problem, terms: Array) -> Choice:
     """The most probable sparse polynomial or, if a kernel model beats it, the average of all models."""
     likelihood, terms = problem.likelihood, problem.scaled(terms)
     sparse = best_terms(likelihood, terms, problem.costs, problem.forced, problem.starts())
-    rivals = neighbours(sparse, terms) if problem.families[0] != "kernel" or not problem.kernels else []
-    best, smooth = _Mixed(sparse.chosen, terms[:, :0], 0.0, sparse.score if rivals else -np.inf, []), False
+    averaged = neighbours(sparse, terms) if problem.families[0] != "kernel" or not problem.kernels else []
+    best, smooth = _Mixed(sparse.chosen, terms[:, :0], 0.0, sparse.score if averaged else -np.inf, []), False
     for _ in range(_MOST_KERNELS if problem.families[1] == "kernel" and problem.kernels else 0):
         found = list(_with_one_more_kernel(problem, terms, best))
-        rivals += [member for model in found for member in model.members]
+        averaged += [member for model in found for member in model.members]
         if (better := max(found, key=lambda model: model.score)).score <= best.score:
             break
         best, smooth = better, True
     if smooth:
-        weights = np.sum([share * mean for share, mean, _ in _posteriors(likelihood, rivals)], axis=0)
-        return Choice(problem, weights, "kernel", best.score, sparse, rivals)
+        weights = np.sum([share * mean for share, mean, _ in _posteriors(likelihood, averaged)], axis=0)
+        return Choice(problem, weights, "kernel", best.score, sparse, averaged)
     weights, _ = likelihood.posterior(terms[:, sparse.chosen])
-    return Choice(problem, weights, family_of(problem, sparse), sparse.score, sparse, rivals)
+    return Choice(problem, weights, family_of(problem, sparse), sparse.score, sparse, averaged)
 
 
 def choose_system(problems: list[Problem], terms: Array) -> list[Choice]:
@@ -163,13 +163,13 @@ def family_of(problem: Problem, support: Support) -> str:
     return FAMILIES[min(degrees.max(initial=0), 2)]
 
 
-def neighbours(support: Support, terms: Array) -> list[Candidate]:
+def neighbours(support: Support, terms: Array) -> list[Prior]:
     """A set of terms, and the most probable sets that differ from it by one term."""
-    found = [Candidate(support.score, terms[:, support.chosen])]
+    found = [Prior(support.score, terms[:, support.chosen])]
     for k in np.argsort(-support.changes)[:12]:
         if np.isfinite(support.changes[k]):
             switched = support.chosen ^ (np.arange(terms.shape[1]) == k)
-            found.append(Candidate(support.score + support.changes[k], terms[:, switched]))
+            found.append(Prior(support.score + support.changes[k], terms[:, switched]))
     return found
 
 
@@ -180,7 +180,7 @@ class _Mixed(NamedTuple):
     kernels: Array
     cost: float
     score: float
-    members: list[Candidate]
+    members: list[Prior]
 
 
 def _with_one_more_kernel(problem: Problem, terms: Array, model: _Mixed) -> Iterator[_Mixed]:
@@ -213,18 +213,18 @@ def _with_one_more_kernel(problem: Problem, terms: Array, model: _Mixed) -> Iter
         score = evidence + support.score - cost
         shares = scores.flat[top] - log_sum(scores.flat[top])
         members = [
-            Candidate(score + share, np.hstack([terms[:, support.chosen], kernels]))
+            Prior(score + share, np.hstack([terms[:, support.chosen], kernels]))
             for share, kernels in zip(shares, settings, strict=True)
         ]
         yield _Mixed(support.chosen, settings[0], cost, score, members)
 
 
-def _posteriors(likelihood: Likelihood, rivals: list[Candidate]) -> Iterator[tuple[float, Array, Array]]:
-    """Each rival's probability, mean and covariance factor, without those that are negligible."""
-    scores = np.array([rival.score for rival in rivals])
+def _posteriors(likelihood: Likelihood, averaged: list[Prior]) -> Iterator[tuple[float, Array, Array]]:
+    """Each member's probability, mean and covariance factor, without those that are negligible."""
+    scores = np.array([member.score for member in averaged])
     kept = np.flatnonzero(scores > scores.max() - 7)
     for k in kept:
-        (mean, root), loose = likelihood.posterior(rivals[k].factor), rivals[k].loose
+        (mean, root), loose = likelihood.posterior(averaged[k].factor), averaged[k].loose
         yield (
             np.exp(scores[k] - log_sum(scores[kept])),
             mean,

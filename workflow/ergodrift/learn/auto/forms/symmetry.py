@@ -48,13 +48,13 @@ def symmetrised(choices: list[Choice], odd: int, velocities: int) -> tuple[list[
         return choices, None
     found = []
     for choice, support, own, slope in zip(choices, supports, terms, slopes, strict=True):
-        rivals = [
-            rival._replace(score=rival.score - support.score + choice.score + _LOG_ODDS, loose=slope @ root)
-            for rival in neighbours(support, own)
+        averaged = [
+            member._replace(score=member.score - support.score + choice.score + _LOG_ODDS, loose=slope @ root)
+            for member in neighbours(support, own)
         ]
         weights, _ = choice.problem.likelihood.posterior(own[:, support.chosen])
         family = family_of(choice.problem, support)
-        found.append(replace(choice, weights=weights, family=family, rivals=rivals + choice.rivals))
+        found.append(replace(choice, weights=weights, family=family, averaged=averaged + choice.averaged))
     return found, centre
 
 

@@ -45,15 +45,15 @@ class System(NamedTuple):
 
 @dataclass(frozen=True)
 class Hidden:
-    """In the user's units, with the observed variables first. The modes span the sampling uncertainty."""
+    """In the user's units, with the observed variables first. The factors are those of its covariance."""
 
     kind: str
     system: System
     mean: Array
     scale: Array
-    matrix_modes: Array
-    diffusion_modes: Array
-    mean_modes: Array
+    matrix_factors: Array
+    diffusion_factors: Array
+    mean_factors: Array
     misfit: float
     fits: bool
     complexity: int  # The number of parameters, but for those of the measurement.

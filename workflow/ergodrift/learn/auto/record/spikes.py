@@ -30,13 +30,13 @@ def find_spikes(series: Record) -> tuple[int, ...]:
 
 
 def _stuck(x: Array) -> NDArray[np.integer]:
-    """The first repeat of each spell, and the row after its last. A series may rest at its extremes."""
+    """The first repeat of each run, and the row after its last. A series may rest at its extremes."""
     repeats = x[1:] == x[:-1]
-    spells = 1 + np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
-    lengths, levels = np.diff(spells)[:, 0], x[spells[:, 0]]
+    runs = 1 + np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
+    lengths, levels = np.diff(runs)[:, 0], x[runs[:, 0]]
     long, moving = lengths >= _STUCK, len(repeats) - lengths.sum()
     unusual = moving > len(repeats) / 2 and lengths[~long].sum() < _RARE * moving
-    return spells[unusual & long & (x.min() < levels) & (levels < x.max())]
+    return runs[unusual & long & (x.min() < levels) & (levels < x.max())]
 
 
 def _spikes(x: Array, edges: NDArray[np.integer]) -> NDArray[np.integer]:
@@ -68,7 +68,7 @@ def _spikes(x: Array, edges: NDArray[np.integer]) -> NDArray[np.integer]:
     bursts = np.column_stack([np.where(opens, begin, first), np.where(closes, end, stop)])
     found = (returns | opens | closes) & (np.add.reduceat(inside, heads) <= _LONGEST_BURST)
 
-    # Jumps, switches between wells and loud spells also come back now and then, by chance.
+    # Jumps, switches between wells and clusters of high volatility also come back now and then, by chance.
     others = np.sort(moves[leaps][~np.repeat(found, np.diff(heads, append=len(leaps)))])[::-1]
     rank = _FEW + found.sum() // 50
     return bursts[found & (heights > (_MARGIN * others[rank] if len(others) > rank else 0))]

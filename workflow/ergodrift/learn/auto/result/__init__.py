@@ -1,1 +1,1 @@
-"""From an estimate to a stable model, its uncertainty, its equations and its story."""
+"""From an estimate to a stable model, its uncertainty, its equations and its summary."""

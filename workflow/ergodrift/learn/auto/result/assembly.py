@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, solve_continuous_lyapunov
 
 from ergodrift.learn.auto.fitting.coarse import exact_linear
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
@@ -14,13 +14,14 @@ from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.result import equations
-from ergodrift.learn.auto.result.posterior import modes
-from ergodrift.learn.auto.result.tails import fine_step, guarded
+from ergodrift.learn.auto.result.covariance import covariance_factors
 from ergodrift.learn.printout import Printout
+from ergodrift.learn.step import simulation_step
+from ergodrift.learn.tails import guard
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Affine, Standardised
 from ergodrift.models.noise import ConstantNoise, Noise
-from ergodrift.models.parts import Array
+from ergodrift.models.parts import Array, Field
 from ergodrift.models.uncertainty import Uncertain, UncertainNoise, one_and_states
 from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
 
@@ -38,28 +39,24 @@ class Assembled(NamedTuple):
 def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Assembled:
     steps, limits = estimate.steps, estimate.settings.limits_of(estimate.steps)
     names = (*observed, *_hidden_names(observed, "v")[: steps.positions])
-    now, drift_modes, noise_modes = _corrected(estimate)
+    now, drift_factors, noise_factors = _corrected(estimate)
     space, padding = now.drift_space, (steps.positions, 0)
     weights = np.hstack([_velocities(space, steps.positions), now.drift])
     affine = estimate.family in ("constant", "affine")
     value = _affine(space, weights) if affine else space.field(weights)
-    drift = space.uncertain(value, np.pad(drift_modes, ((0, 0), (0, 0), padding)), 0)
+    drift = space.uncertain(value, np.pad(drift_factors, ((0, 0), (0, 0), padding)), 0)
     diffusion = np.pad(now.diffusion, padding)
     white = (now.sample - space.centre) / space.scale
     model = Dynamics(
         names,
-        guarded(drift, diffusion, space, steps, limits),
-        _constant_noise(now, drift_modes, noise_modes, steps)
+        _guarded(drift, diffusion, space, steps, limits),
+        _constant_noise(now, drift_factors, noise_factors, steps)
         if now.is_constant
-        else _varying_noise(now, noise_modes, len(drift_modes), steps.positions, limits),
+        else _varying_noise(now, noise_factors, len(drift_factors), steps.positions, limits),
         np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits),
     )
-    printout = equations.of_estimate(model, estimate, now, noise_modes)
-    step = (
-        steps.step
-        if steps.chain
-        else fine_step(model, now.sample, space.scale, steps.step, estimate.has_walls)
-    )
+    printout = equations.of_estimate(model, estimate, now, noise_factors)
+    step = steps.step if steps.chain else simulation_step(model, now.sample, steps.step)
     return Assembled(
         replace(model, step=step), "affine" if affine else estimate.family, printout, space.scale
     )
@@ -68,14 +65,28 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Assembled:
 def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Assembled:
     (matrix, diffusion, _), mean = hidden.system, hidden.mean
     names = (*observed, *_hidden_names(observed, "v" if hidden.kind == "second-order" else "eta"))
-    offsets = -hidden.mean_modes @ matrix.T
-    changes = np.concatenate([offsets[:, None], hidden.matrix_modes.mT * hidden.scale[:, None]], axis=1)
+    offsets = -hidden.mean_factors @ matrix.T
+    changes = np.concatenate([offsets[:, None], hidden.matrix_factors.mT * hidden.scale[:, None]], axis=1)
     features = Standardised(one_and_states(len(names)), mean, hidden.scale)
     drift = Uncertain(Affine(matrix, -matrix @ mean), features, changes)
-    noise = UncertainNoise(ConstantNoise.from_diffusion(diffusion).matrix, hidden.diffusion_modes)
+    noise = UncertainNoise(ConstantNoise.from_diffusion(diffusion).matrix, hidden.diffusion_factors)
     model = Dynamics(names, drift, noise, mean)
-    model = replace(model, step=fine_step(model, mean[None], hidden.scale, step))
+    spreads = np.sqrt(np.diag(solve_continuous_lyapunov(matrix, -diffusion)))
+    states = mean + spreads * np.random.default_rng(0).standard_normal((128, len(mean)))
+    model = replace(model, step=simulation_step(model, states, step))
     return Assembled(model, "affine", equations.of_hidden(model, hidden), hidden.scale)
+
+
+def _guarded(
+    drift: Field, diffusion: Array, space: Space, steps: Steps, limits: tuple[Array, Array]
+) -> Field:
+    lower, upper = space.basis.lower, space.basis.upper
+    circles = tuple((int(k), lower[k], upper[k]) for k in np.flatnonzero(steps.periods))
+    values, times = (
+        steps.values[:: 1 + steps.values.size // 2**21],
+        (steps.step * steps.stride, steps.step * len(steps)),
+    )
+    return guard(drift, diffusion, values, times, circles, trusted=np.clip([lower, upper], *limits))
 
 
 def _hidden_names(observed: Sequence[str], prefix: str) -> list[str]:
@@ -85,18 +96,20 @@ def _hidden_names(observed: Sequence[str], prefix: str) -> list[str]:
 
 
 def _corrected(estimate: Estimate) -> tuple[Coefficients, Array, Array]:
-    """The coefficients of the signal in continuous time, and the modes of the drift and of the noise."""
+    """The coefficients of the signal in continuous time, and the covariance factors of drift and noise."""
     now, count = estimate.coefficients.signal(), len(estimate.drift)
     correlations = np.eye(len(estimate.noise) - count)
-    drift_modes = modes(estimate.drift, now.sample, now.correlation)
-    noise_modes = modes(estimate.noise, now.sample, block_diag(now.correlation**2, correlations))
+    drift_factors = covariance_factors(estimate.drift, now.sample, now.correlation)
+    noise_factors = covariance_factors(
+        estimate.noise, now.sample, block_diag(now.correlation**2, correlations)
+    )
     if now.error.any():
-        drift_modes = now.drift_space.blur(np.sqrt(now.error)) @ drift_modes
-        noise_modes = now.noise_space.blur(np.sqrt(now.error)) @ noise_modes
+        drift_factors = now.drift_space.blur(np.sqrt(now.error)) @ drift_factors
+        noise_factors = now.noise_space.blur(np.sqrt(now.error)) @ noise_factors
     if not (estimate.steps.lag or now.correlations[1:].any()):
         # Most of a product's scatter, 1 + ρ², cancels against that of the two variances that divide it.
         squares = now.correlation[pairs(count)] ** 2
-        noise_modes[..., count:] *= (1 - squares) / np.sqrt(1 + squares)
+        noise_factors[..., count:] *= (1 - squares) / np.sqrt(1 + squares)
     variances = now.variances.copy()
     variances[0] = np.where(now.varies, variances[0], now.typical)  # An estimate of zero can be negative.
     now = replace(now, variances=variances)
@@ -108,8 +121,8 @@ def _corrected(estimate: Estimate) -> tuple[Coefficients, Array, Array]:
         root = ConstantNoise.from_diffusion(diffusion * np.outer(scale, scale)).matrix
         spreads = np.sqrt(np.maximum(np.diag(diffusion := root @ root.T), now.least))
         constant = np.eye(len(now.noise_space))[:, :1]
-        noise_modes[..., :count] *= spreads**2 / now.typical
-        drift_modes = drift_modes @ (slope * scale[:, None] / scale).T
+        noise_factors[..., :count] *= spreads**2 / now.typical
+        drift_factors = drift_factors @ (slope * scale[:, None] / scale).T
         now = replace(
             now,
             drift=now.drift @ (gain * scale[:, None] / scale).T,
@@ -117,12 +130,12 @@ def _corrected(estimate: Estimate) -> tuple[Coefficients, Array, Array]:
             correlations=constant * (diffusion / np.outer(spreads, spreads))[pairs(count)],
         )
     # A record without any noise keeps the rule's error as noise, so that its model has one invariant law.
-    loud = ~estimate.silent | estimate.silent.all()
-    noise_modes[..., :count] *= loud
+    diffusive = ~estimate.degenerate | estimate.degenerate.all()
+    noise_factors[..., :count] *= diffusive
     rows, columns = pairs(count)
-    noise_modes[..., count:] *= (shared := loud[rows] & loud[columns])
-    now = replace(now, variances=now.variances * loud, correlations=now.correlations * shared)
-    return now, drift_modes, noise_modes
+    noise_factors[..., count:] *= (shared := diffusive[rows] & diffusive[columns])
+    now = replace(now, variances=now.variances * diffusive, correlations=now.correlations * shared)
+    return now, drift_factors, noise_factors
 
 
 def _velocities(space: Space, positions: int) -> Array:
@@ -140,7 +153,7 @@ def _affine(space: Space, weights: Array) -> Affine:
     return Affine(matrix, weights[0] - matrix @ middle)
 
 
-def _constant_noise(now: Coefficients, drift_modes: Array, changes: Array, steps: Steps) -> Noise:
+def _constant_noise(now: Coefficients, drift_factors: Array, changes: Array, steps: Steps) -> Noise:
     count, padding = len(now.error), (steps.positions, 0)
     means, (rows, columns) = now.noise_space.table(now.sample).mean(axis=1) @ changes, pairs(count)
     relative, spreads = means[:, :count] / (2 * now.typical), np.sqrt(now.typical)
@@ -152,15 +165,17 @@ def _constant_noise(now: Coefficients, drift_modes: Array, changes: Array, steps
     nudges = np.diag(1e-5 * space.scale)[steps.driven]
     slopes = np.array([(space.table(some + h) - space.table(some)).mean(axis=1) / h.sum() for h in nudges])
     half = 0 if steps.chain or steps.lag else steps.step * steps.stride / 2
-    coupled = -half * (slopes @ drift_modes).mT @ now.diffusion
-    units, loud = np.outer(spreads, spreads), np.abs(now.variances).max(axis=0) > 0
-    root = np.pad(ConstantNoise.from_diffusion(now.diffusion * np.outer(loud, loud)).matrix, padding)
-    both = (np.concatenate([coupled + coupled.mT, shifts]) * np.outer(loud, loud) / units).reshape(
+    coupled = -half * (slopes @ drift_factors).mT @ now.diffusion
+    units, diffusive = np.outer(spreads, spreads), np.abs(now.variances).max(axis=0) > 0
+    root = np.pad(
+        ConstantNoise.from_diffusion(now.diffusion * np.outer(diffusive, diffusive)).matrix, padding
+    )
+    both = (np.concatenate([coupled + coupled.mT, shifts]) * np.outer(diffusive, diffusive) / units).reshape(
         -1, count**2
     )
     _, sizes, directions = np.linalg.svd(both, full_matrices=False)
     shifts = (sizes[:, None] * directions)[sizes > 1e-3 * sizes[0]].reshape(-1, count, count) * units
-    return UncertainNoise(root, np.pad(shifts, ((0, 0), padding, padding)), len(drift_modes))
+    return UncertainNoise(root, np.pad(shifts, ((0, 0), padding, padding)), len(drift_factors))
 
 
 def _varying_noise(

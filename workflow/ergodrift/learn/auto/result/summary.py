@@ -8,7 +8,7 @@ import numpy as np
 
 from ergodrift.learn.auto.fitting.coarse import COARSE
 from ergodrift.learn.auto.fitting.estimate import Estimate
-from ergodrift.learn.auto.memory.diagnosis import Account
+from ergodrift.learn.auto.memory.diagnosis import Candidate
 from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fit import Summary
@@ -18,9 +18,9 @@ from ergodrift.models.observation import Observation, Trend
 _DRIFTS = {"affine": "An affine drift", "polynomial": "A sparse polynomial drift", "kernel": "A kernel drift"}
 
 
-def summarised(summary: Summary, account: Account, model: Dynamics, step: float, unit: str) -> Summary:
+def summarised(summary: Summary, candidate: Candidate, model: Dynamics, step: float, unit: str) -> Summary:
     """`summary`, which has the family, with all the rest."""
-    found, error, corrections, warnings = account.model, account.measurement_noise, [], []
+    found, error, corrections, warnings = candidate.model, candidate.measurement_noise, [], []
     observed = model.variables[: len(error)]
     summary = replace(summary, description=_description(found, model, str(summary.family)))
     if error.any():
@@ -35,10 +35,10 @@ def summarised(summary: Summary, account: Account, model: Dynamics, step: float,
         if summary.memory == "coloured":
             cause = "has memory, so the model has the hidden coloured noise"
         corrections.append(f"The series {cause} {hidden}.")
-    if account.stride > 1:
+    if candidate.stride > 1:
         corrections.append(
-            f"The model was fitted to steps of {account.stride} samples, as single ones have memory or "
-            f"`stride` asks. It holds from times of {account.stride * step:.4g} ({unit})."
+            f"The model was fitted to steps of {candidate.stride} samples, as single ones have memory or "
+            f"`stride` asks. It holds from times of {candidate.stride * step:.4g} ({unit})."
         )
     if isinstance(found, Estimate):
         summary = replace(summary, coarse=bool(found.is_coarse), too_coarse=bool(found.is_too_coarse))
@@ -55,11 +55,11 @@ def summarised(summary: Summary, account: Account, model: Dynamics, step: float,
             )
         if found.has_walls and error[np.isfinite(found.settings.walls).any(axis=0)].any():
             warnings.append("Measurement noise blurs the wall, so the drift and noise near it may be wrong.")
-    if account.balanced:
+    if candidate.from_moments:
         corrections.append(
             "The drift was chosen to give the density of the data, as their steps are in doubt."
         )
-    if account.memory:
+    if candidate.memory:
         warnings.append(
             "The series has memory that no model tried could explain, so correlations and σσᵀ may be wrong. "
             "A variable that drives it may be missing."
@@ -78,7 +78,7 @@ def preparations(
     sentences = []
     if spikes := observation.spikes:
         sentences.append(
-            f"{len(spikes):,} sample(s) in spikes, dropouts or stuck spells were treated as gaps. The "
+            f"{len(spikes):,} sample(s) in spikes, dropouts or stuck runs were treated as gaps. The "
             "setting glitches=none keeps them."
         )
     if trend := observation.trend:
@@ -111,9 +111,9 @@ def _sampling(estimate: Estimate) -> list[str]:
     sentences = []
     if estimate.steps.times is not None:
         sentences.append("The steps are irregular, and each was used with its own length.")
-    if estimate.has_closed_form or (estimate.rehearsed and estimate.is_coarse):
+    if estimate.has_closed_form or (estimate.corrected and estimate.is_coarse):
         how = "exactly, as the model is linear" if estimate.has_closed_form else "by simulating each step"
-        why = " for a variable without noise" if estimate.silent.any() else ""
+        why = " for a variable without noise" if estimate.degenerate.any() else ""
         sentences.append(
             f"The sampling is coarse{why}: a step is {estimate.coarseness:.2g} of the drift's correlation "
             f"time. This was corrected {how}."
@@ -128,6 +128,6 @@ def _description(found: Estimate | Hidden, model: Dynamics, family: str) -> str:
     if isinstance(found, Estimate) and found.symmetry is not None:
         drift += ", symmetric about a point,"
     noise = "constant noise" if isinstance(model.noise, ConstantNoise) else "noise that depends on the state"
-    if isinstance(found, Estimate) and found.silent.any() and not found.silent.all():
-        noise += f", and none in {', '.join(compress(model.variables, found.silent))}"
+    if isinstance(found, Estimate) and found.degenerate.any() and not found.degenerate.all():
+        noise += f", and none in {', '.join(compress(model.variables, found.degenerate))}"
     return f"{drift} with {noise}."

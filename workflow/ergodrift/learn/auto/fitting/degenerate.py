@@ -14,7 +14,7 @@ _MARGIN, _MISFIT = 1.5, 3e-3
 _FEWEST = 100
 
 
-def silent(now: Coefficients, steps: Steps) -> Mask:
+def degenerate(now: Coefficients, steps: Steps) -> Mask:
     """Whose steps are the integral of the drift, as closely as the samples can give it.
 
     What the trapezoid rule leaves of such a step is noise of other variables, which came through the drift.

@@ -11,27 +11,26 @@ import numpy as np
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.forms.evidence import Likelihood
 from ergodrift.learn.auto.forms.selection import choose
+from ergodrift.learn.least_squares import NormalEquations
+from ergodrift.models.parts import Array
 
 _SHIFT = 1e-5
 # The scatter below is that of a Markov series, which this is not. Its variance is taken so much larger.
 _CAUTION = 8.0
 
 
-def balanced(estimate: Estimate) -> Estimate:
+def from_stationary_moments(estimate: Estimate) -> Estimate:
     steps, now = estimate.steps, estimate.coefficients
     space, shift = now.drift_space, _SHIFT * now.drift_space.scale
-    gram, roughness, cross = (
-        np.zeros((len(space), len(space))),
-        np.zeros((len(space), len(space))),
-        np.zeros(len(space)),
+
+    def pushes(x: Array) -> Array:
+        return ((space.table(x + shift) - space.table(x)) * (now.variances_at(x).T / (2 * shift))).T
+
+    states, ones = steps.at(0), np.ones((len(steps), 1))
+    plain, slopes = (
+        NormalEquations.stream(own, states, ones) for own in (lambda x: space.table(x).T, pushes)
     )
-    for block in steps.chunks(space.block):
-        x = block.at(0)
-        table = space.table(x)
-        pushes = (space.table(x + shift) - table) * (now.variances_at(x).T / (2 * shift))
-        gram += table @ table.T
-        roughness += pushes @ pushes.T
-        cross -= pushes.sum(axis=1)
+    gram, roughness, cross = (len(steps) * own for own in (plain.gram, slopes.gram, -slopes.cross[:, 0]))
     duration = steps.pilot().durations().mean()
     if steps.periods.any():  # Only the constant has an integral over the circle.
         cross[0] += sum((block.at(1) - block.at(0)).sum() for block in steps.chunks(2**16)) / duration

@@ -1,18 +1,18 @@
-"""The uncertainty of several chosen functions, as a few independent modes."""
+"""The uncertainty of several chosen functions, as a few factors of its covariance."""
 
 import numpy as np
 
 from ergodrift.learn.auto.forms.selection import Choice
 from ergodrift.models.parts import Array
 
-_MOST_MODES, _LEFT_OUT = 20, 2e-3
+_MOST_FACTORS, _LEFT_OUT = 20, 2e-3
 
 
-def modes(choices: list[Choice], sample: Array, correlation: Array) -> Array:
-    """(mode, feature, function). `correlation` is that between the noises in the functions' labels.
+def covariance_factors(choices: list[Choice], sample: Array, correlation: Array) -> Array:
+    """(factor, feature, function). `correlation` is that between the noises in the functions' labels.
 
-    Each function keeps the modes that hold most of its variance among the data. Errors of two functions
-    are correlated as far as their noises are and their modes overlap.
+    Each function keeps the factors that hold most of its variance among the data. Errors of two functions
+    are correlated as far as their noises are and their factors overlap.
     """
     table = choices[0].problem.space.table(sample)
     values, vectors = np.linalg.eigh(table @ table.T / len(sample))
@@ -21,7 +21,7 @@ def modes(choices: list[Choice], sample: Array, correlation: Array) -> Array:
     for k, choice in enumerate(choices):
         pulled = choice.covariance() @ metric
         values, vectors = np.linalg.eigh(metric.T @ pulled)
-        kept = np.flatnonzero(np.cumsum(np.maximum(values, 0)) > _LEFT_OUT * values.sum())[-_MOST_MODES:]
+        kept = np.flatnonzero(np.cumsum(np.maximum(values, 0)) > _LEFT_OUT * values.sum())[-_MOST_FACTORS:]
         factors.append(pulled @ vectors[:, kept] / np.sqrt(values[kept]))
         directions.append(vectors[:, kept])
         owners += [k] * len(kept)

@@ -10,9 +10,9 @@ from ergodrift.learn.auto.fitting.labels import without_trends
 from ergodrift.models.parts import Array
 
 _BANDS = 7
-# An echo counts if it is significant, and large enough to matter: it changes σσᵀ by twice its size.
+# An autocovariance counts if it is significant, and large enough to matter: it changes σσᵀ by twice its size.
 _MEMORY_SCORE, _MEMORY_SIZE = 4.0, 0.06
-# Measurement noise is easy to correct, so a far smaller echo is worth it.
+# Measurement noise is easy to correct, so a far smaller one is worth it.
 _NOISE_SCORE, _NOISE_SIZE = 3.3, 0.005
 _SMOOTH = 0.3
 # A fit errs by up to this multiple of the rule's error, and by this share of a drift that is no polynomial.
@@ -20,14 +20,14 @@ _SLIP, _MISFIT = 2.0, 0.01
 
 
 @dataclass(frozen=True)
-class Echoes:
+class ResidualAutocovariance:
     """(band, variable): the covariance of a residual with the move 1, 2–3, 4–7, … steps before it."""
 
     sizes: Array  # Against σσᵀ times the step.
     scores: Array  # In standard errors.
 
     @classmethod
-    def of(cls, estimate: Estimate) -> "Echoes":
+    def of(cls, estimate: Estimate) -> "ResidualAutocovariance":
         steps, now = estimate.steps.pilot(), estimate.coefficients
         stride, anchors = steps.stride, steps.rows - steps.lag * steps.stride
         starts = steps.edges[np.searchsorted(steps.edges, anchors, "right") - 1]
@@ -39,8 +39,8 @@ class Echoes:
         spread = np.sqrt(np.maximum(now.variances_at(steps.before()), now.typical / 10) * steps.durations())
         states = steps.values[anchors]
         residuals = now.residuals(steps)
-        if estimate.has_walls and (rehearsal := estimate.rehearsal()):
-            residuals -= rehearsal(steps).mean
+        if estimate.has_walls and (bias := estimate.bias()):
+            residuals -= bias(steps).mean
         columns = np.hstack([residuals, *(past[k] - past[k + 1] for k in range(bands))])
         columns = without_trends(now.drift_space, states, columns, now.drift_at(states))
         columns = columns.reshape(len(steps), bands + 1, -1) / spread[:, None]
@@ -50,7 +50,7 @@ class Echoes:
         sums = np.add.reduceat(products, np.arange(0, len(steps), length))
         scores = sums.sum(axis=0) / np.sqrt(len(sums) * sums.var(axis=0) + 1e-300)
         # Where the noise is weak or absent, the residuals are mostly the fit's own error. That depends on
-        # the state, as the past does, and so has an echo up to the product of their sizes.
+        # the state, as the past does, and so has an autocovariance up to the product of their sizes.
         sizes, few = products.mean(axis=0), slice(None, None, len(steps) // 4096 + 1)
         if steps.positions:  # A hidden velocity is never without noise.
             return cls(sizes, scores)
@@ -60,18 +60,18 @@ class Echoes:
 
     @property
     def memory(self) -> float:
-        """The largest echo that counts, or zero."""
+        """The largest autocovariance that counts, or zero."""
         counts = (np.abs(self.scores) > _MEMORY_SCORE) & (np.abs(self.sizes) > _MEMORY_SIZE)
         return float(np.abs(self.sizes[counts]).max(initial=0))
 
     @property
-    def rebounds(self) -> bool:
-        """Whether steps tend to undo the one before, as under measurement noise."""
+    def is_negative(self) -> bool:
+        """Whether successive increments are negatively correlated, as under measurement noise."""
         return bool(((self.scores[0] < -_NOISE_SCORE) & (self.sizes[0] < -_NOISE_SIZE)).any())
 
     @property
     def smooth(self) -> bool:
-        """Whether every variable tends to go on as it went."""
+        """Whether successive increments of every variable are positively correlated."""
         return bool(((self.scores[0] > _MEMORY_SCORE) & (self.sizes[0] > _SMOOTH)).all())
 
 

@@ -41,14 +41,14 @@ def test_absent_or_weak_noise_is_neither_memory_nor_measurement_noise(system, dt
     # Four standard errors of a mean square, and exactly zero where there is no noise.
     found = np.linalg.diagonal(model.diffusion(x))
     np.testing.assert_allclose(found, np.broadcast_to(variances, x.shape), rtol=4 * np.sqrt(2 / n))
-    silent = variances == 0
-    for fitted, true in zip(model.drift(x).T[silent], system.drift(x).T[silent], strict=True):
+    degenerate = variances == 0
+    for fitted, true in zip(model.drift(x).T[degenerate], system.drift(x).T[degenerate], strict=True):
         assert relative_error(fitted, true) < 0.01
 
 
 def test_measurement_noise_is_still_found_beside_a_variable_without_noise():
     model = fit(blurred(record(DUFFING, 0.05, 20_000), 0.02), 0.05)
-    # In y the echo e² has the standard error (σ²δ + 2e²)/√n, which is 12% of e.
+    # In y the estimate of e² has the standard error (σ²δ + 2e²)/√n, which is 12% of e.
     np.testing.assert_allclose(notes(model)["measurement_noise"], 0.02, rtol=0.36)
 
 
