@@ -20,6 +20,7 @@ from ergodrift.analysis.passage.time import passage_time
 from ergodrift.analysis.response import response
 from ergodrift.analysis.simulation import simulate
 from ergodrift.errors import ComputationError, FitWarning, InputError
+from ergodrift.inference.ranking import ranked
 from ergodrift.models.catalogue import lookup
 from ergodrift.models.dynamics import Bounds, Dynamics, from_expressions
 from ergodrift.models.estimates import Score
@@ -437,15 +438,7 @@ def compare(models: Mapping[str, SDE]) -> pd.DataFrame:
             fits[name] = model._score(f"compare: {name!r} has no likelihood")
         except AttributeError as error:
             raise InputError(str(error)) from None
-    if len({fit.record for fit in fits.values()}) != 1:
-        raise InputError(
-            "compare: give models of the same data. Likelihoods of different records cannot be compared. "
-            "`auto` leaves out spikes, unless glitches is none."
-        )
-    rows = {name: [fit.log_likelihood, fit.parameters, fit.aic, fit.bic] for name, fit in fits.items()}
-    table = pd.DataFrame.from_dict(rows, "index", columns=["log_likelihood", "parameters", "aic", "bic"])
-    odds = np.exp((table["bic"].min() - table["bic"]) / 2)
-    return table.assign(weight=odds / odds.sum()).sort_values("bic", kind="stable").rename_axis("model")
+    return ranked(fits)
 
 
 def load(path: str | os.PathLike[str], replicate: int = 0) -> SDE:
