@@ -45,7 +45,10 @@ def written(variables, drift, noise, step, periods=None, observed=None, measurem
     errors = np.array(measurement_noise or [0] * (observed or len(variables)), float)
     data = DataSummary(step, 1, "second", {}, (), model.start[None])
     return replace(
-        model, fit=Fit({"method": "auto"}, 1, observation=Observation(errors), audit={}, data=data, **facts)
+        model,
+        fit=Fit(
+            {"method": "auto"}, 1, observation=Observation(errors), audit={}, data=data, complexity=0, **facts
+        ),
     )
 
 

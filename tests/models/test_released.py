@@ -17,8 +17,9 @@ from ergodrift.storage.schema import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format_*/*.nc"))
-# With another BLAS kernel, 0.1.0 itself gives these models other interval ends, by about 2% of their reach.
-ROUNDING_MOVES_INTERVALS = {"auto_coloured", "linear_plane"}
+# On another processor, 0.1.0 itself moves the ends of intervals by up to 6e-5 of their reach, since it takes
+# differences of nearby models. In these two, rounding also picks other random directions, which scatter by 10%.
+ROUNDING, SKETCHED = 3e-4, {"auto_coloured": 0.2, "linear_plane": 0.2}
 
 
 def plain(value):
@@ -40,7 +41,7 @@ def assert_same_coefficients(model, released):
         np.testing.assert_allclose(found[name], values, rtol=1e-8, atol=1e-9, err_msg=name)
 
 
-def assert_same_statistics(model, released, intervals_move):
+def assert_same_statistics(model, released, share):
     if (expected := released["statistics"]) is None:
         with pytest.raises(ergodrift.NoInvariantLawError):
             model.statistics()
@@ -49,9 +50,9 @@ def assert_same_statistics(model, released, intervals_move):
     assert found.attrs["method"] == released["method"]
     for name, values in expected.items():
         statistic, _, suffix = name.partition("_")
-        if intervals_move and suffix in ("low", "high"):
+        if released["method"] == "grid" and suffix in ("low", "high"):
             reach = np.abs(np.subtract(values, expected[statistic]))
-            np.testing.assert_array_less(np.abs(found[name].values - values), 1e-8 + 0.05 * reach, name)
+            assert np.isclose(found[name], values, 0, 1e-8 + share * np.nan_to_num(reach), True).all(), name
         elif released["method"] == "grid":
             np.testing.assert_allclose(found[name], values, rtol=1e-6, atol=1e-8, err_msg=name)
         elif suffix != "error":
@@ -77,7 +78,7 @@ def test_a_released_model_gives_the_same_answers_as_it_is_and_saved_again(path, 
         assert plain(again.dynamics) == plain(dynamics)  # To the last bit, so one set of statistics serves.
         assert_same_coefficients(model, released)
         assert_same_coefficients(again, released)
-        assert_same_statistics(again, released, path.stem in ROUNDING_MOVES_INTERVALS)
+        assert_same_statistics(again, released, SKETCHED.get(path.stem, ROUNDING))
 
 
 def test_the_files_of_format_1_hold_every_class_that_it_could_name():

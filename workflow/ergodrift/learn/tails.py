@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import solve_continuous_lyapunov
 
 from ergodrift.models.circles import GuardedArcs, Ranges
 from ergodrift.models.parts import Array, Field
 from ergodrift.models.tails import Guarded, Region
-from ergodrift.statistics.linear import affine_form
 
 # A fit is not trusted beyond about this many of the most extreme samples on each side.
 _EXTREMES = 10
@@ -96,12 +94,8 @@ def _widened(region: Region, drift: Field, states: Array, free: Array, ends: Arr
 def _standardised(drift: Field, states: Array) -> tuple[Array, Array, Array, Array]:
     """An affine drift's matrix and its value at the data's mean, in their spreads. Then both of those."""
     centre, scale = states.mean(axis=0), states.std(axis=0)
-    return (
-        affine_form(drift, len(scale))[0] * scale / scale[:, None],
-        drift(centre[None])[0] / scale,
-        centre,
-        scale,
-    )
+    pushes = drift(centre + np.vstack([0 * scale, np.diag(scale)])) / scale
+    return (pushes[1:] - pushes[0]).T, pushes[0], centre, scale
 
 
 def _is_stable(drift: Field, states: Array, step: float) -> bool:
@@ -115,6 +109,8 @@ def _is_stable(drift: Field, states: Array, step: float) -> bool:
 
 def _stays_near(drift: Field, diffusion: Array, states: Array) -> bool:
     """Whether the SDE contracts, and keeps about the data's spread."""
+    from scipy.linalg import solve_continuous_lyapunov  # Checking a config needs no SciPy.
+
     matrix, push, _, scale = _standardised(drift, states)
     if (rates := np.linalg.eigvals(matrix)).real.max() >= -1e-9 * np.abs(rates).max():
         return False
