@@ -18,7 +18,7 @@ from ergodrift.storage.schema import FORMAT_VERSION
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format_*/*.nc"))
 # On another processor, 0.1.0 itself moves the ends of intervals by up to 6e-5 of their reach, since it takes
-# differences of nearby models. In these two, rounding also picks other random directions, which scatter by 10%.
+# differences of nearby models. In these two, it also picks other random directions, which scatter by 7%.
 ROUNDING, SKETCHED = 3e-4, {"auto_coloured": 0.2, "linear_plane": 0.2}
 
 
