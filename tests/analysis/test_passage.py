@@ -73,6 +73,27 @@ def test_the_plane_with_correlated_noise_and_with_a_round_target():
 
 
 @pytest.mark.parametrize(
+    ("drift", "noise", "bounds", "start", "target"),
+    [
+        ("-x", 1, None, 0.2, "abs(x) > 1.5"),
+        ("-x", 1, None, 0.9, "x > 1"),
+        ("-x", 1, None, 0, "abs(x) > 0.05"),
+        ("-x", 1, {"x": (0, None)}, 0, "x > 1.3"),
+        ("1 - x", 1, {"x": (0, None)}, 1, "x <= 0"),
+        ("0.6 - x", "sqrt(x)", {"x": (0, None)}, 0.5, "x > 2"),
+    ],
+    ids=["two sides", "a near target", "little room", "from a wall", "to a wall", "vanishing noise"],
+)
+def test_a_second_variable_that_does_not_act_on_the_first_changes_no_time(
+    drift, noise, bounds, start, target
+):
+    line = SDE(["x"], [drift], [[noise]], bounds=bounds).passage_time([start], target, "grid")
+    plane = SDE(["x", "y"], [drift, "-y"], [[noise, 0], [0, 1]], bounds=bounds)
+    found = plane.passage_time([start, 0], target, "grid")
+    assert found["time"].item() == pytest.approx(line["time"].item(), rel=1e-3)
+
+
+@pytest.mark.parametrize(
     ("sde", "start", "target", "expected"),
     [
         (SDE(["x", "y", "z"], [0, 0, 0], np.eye(3).tolist()), [0, 0, 0], "x^2 + y^2 + z^2 > 1", 1 / 3),

@@ -1,14 +1,17 @@
 """Passage times on a line, from the Green's function. Nothing is subtracted, so no barrier is too high."""
 
+from functools import partial
+
 import numpy as np
 
 from ergodrift.analysis.gauges import Reading, exact
 from ergodrift.analysis.law import Law
 from ergodrift.analysis.passage.answer import Passage
-from ergodrift.analysis.passage.target import crossing, inside
+from ergodrift.analysis.passage.target import inside
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
+from ergodrift.statistics.grid.absorbing import crossing
 from ergodrift.statistics.grid.edges import find_edges
 from ergodrift.statistics.grid.line import first_width, survey_points
 from ergodrift.statistics.grid.quadrature import log_flux_rises
@@ -77,7 +80,7 @@ def _way(model: Dynamics, start: float, target: Field) -> _Way | None:
         search = _subdivided(outward, _SEARCH)[:, None]
         if (hits := inside(target, search)).any():
             outer, inner = search[[hits.argmax() - 1]], search[[hits.argmax()]]
-            end = (outer + crossing(target, outer, inner) * (inner - outer)).item()
+            end = (outer + crossing(partial(inside, target), outer, inner) * (inner - outer)).item()
             sides.append(np.append(outward[sign * outward < sign * end], end))
         elif np.isfinite(edge) and inside(target, np.array([[edge]]))[0]:
             raise ComputationError(

@@ -6,8 +6,6 @@ from ergodrift.errors import InputError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 
-_HALVINGS = 40
-
 
 def target_field(model: Dynamics, text: str) -> Field:
     """Positive inside the target."""
@@ -20,12 +18,3 @@ def target_field(model: Dynamics, text: str) -> Field:
 def inside(target: Field, states: Array) -> Array:
     with np.errstate(all="ignore"):
         return target.evaluate(states)[:, 0] > 0
-
-
-def crossing(target: Field, outer: Array, inner: Array) -> Array:
-    """The share of the way from each `outer` state to its `inner` one at which the target begins."""
-    share = np.ones(len(outer))
-    for halving in range(1, _HALVINGS):
-        nearer = share - 0.5**halving
-        share = np.where(inside(target, outer + nearer[:, None] * (inner - outer)), nearer, share)
-    return share

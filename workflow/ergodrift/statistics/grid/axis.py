@@ -102,10 +102,20 @@ def resampled(values: Array, factors: Sequence[int], finer: bool) -> Array:
     return values
 
 
-def mirrored(indices: np.ndarray, cells: int) -> np.ndarray:
+def mirrored(indices: np.ndarray, cells: int | np.ndarray) -> np.ndarray:
     """The nodes of which `indices` beyond the ends are the mirror images."""
     folded = indices % (2 * cells)
     return np.minimum(folded, 2 * cells - 1 - folded)
+
+
+def scaled(axes: tuple[Axis, ...], factor: float) -> tuple[Axis, ...]:
+    """With `factor` times as many cells."""
+    return tuple(axis.resized(round(axis.cells * factor)) for axis in axes)
+
+
+def states_at(axes: tuple[Axis, ...], places: Array) -> Array:
+    """`Axis.at` for each column of `places`, of shape `(n, d)`."""
+    return np.column_stack([axis.at(own) for axis, own in zip(axes, places.T, strict=True)])
 
 
 def tensor_nodes(axes: tuple[Axis, ...], visible: bool = True) -> Array:

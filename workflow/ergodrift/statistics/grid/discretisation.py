@@ -87,7 +87,7 @@ def discretise(dynamics: Dynamics, axes: tuple[Axis, ...], step: float | None = 
         return _finite_volumes(dynamics, axes[0])
     nodes = tensor_nodes(axes)
     drift, diffusion = _filtered_drift(dynamics, axes), dynamics.diffusion(nodes)
-    _require_finite(drift, diffusion)
+    require_finite(drift, diffusion)
     if step is None:
         return Discretisation(axes, None, diffusion_generator(axes, drift, diffusion))
     lower, upper = np.array([(axis.lower, axis.upper) for axis in axes]).T
@@ -105,7 +105,7 @@ def _finite_volumes(dynamics: Dynamics, axis: Axis) -> Discretisation:
     log_current, diffusion = log_flux(dynamics, x)
     volumes = np.diff(axis.at(np.arange(axis.cells + 1)))
     log_mass = log_current[::2] + np.log(2 * volumes / diffusion[::2])
-    _require_finite(log_mass)
+    require_finite(log_mass)
     for end, inner, edge in (0, 1, axis.edges[0]), (-1, -2, axis.edges[1]):
         if np.isfinite(edge):  # The density is a power of the distance, and the end cell takes all the rest.
             near, far = np.log(np.abs(axis.nodes[[end, inner]] - edge))
@@ -145,7 +145,7 @@ def _average_kinks(dynamics: Dynamics, axis: Axis, drift: Array) -> None:
         drift[sharp] = dynamics.drift.evaluate(inside.reshape(-1, 1)).reshape(-1, 8).mean(axis=1)
 
 
-def _require_finite(*values: Array) -> None:
+def require_finite(*values: Array) -> None:
     if not all(np.isfinite(value).all() for value in values):
         raise ComputationError(
             "grid: the drift or noise is not defined at some states that paths can reach. "

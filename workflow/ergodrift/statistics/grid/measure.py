@@ -8,7 +8,7 @@ from scipy.ndimage import map_coordinates
 
 from ergodrift.errors import ComputationError
 from ergodrift.models.parts import Array, Field
-from ergodrift.statistics.grid.axis import resampled
+from ergodrift.statistics.grid.axis import resampled, states_at
 from ergodrift.statistics.grid.discretisation import Discretisation
 from ergodrift.statistics.grid.modes import Modes
 from ergodrift.statistics.results import derive
@@ -36,9 +36,7 @@ class Measurement:
         indices = np.indices([axis.cells * factor for axis in axes])
         # In the plane each row has its own shift, so that a jump along an axis averages out.
         shifts = (indices[::-1] * _GOLDEN) % 1 if len(axes) == 2 else 0.5
-        nodes = np.column_stack(
-            [axis.at(i.ravel() / factor) for axis, i in zip(axes, indices + shifts, strict=True)]
-        )
+        nodes = states_at(axes, (indices + shifts).reshape(len(axes), -1).T / factor)
         nodes = np.clip(nodes, *np.array([axis.visible for axis in axes]).T)
         values = self.observables(nodes)
         if not np.isfinite(values).all():

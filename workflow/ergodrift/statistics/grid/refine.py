@@ -8,7 +8,7 @@ import numpy as np
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
-from ergodrift.statistics.grid.axis import Axis
+from ergodrift.statistics.grid.axis import Axis, scaled
 from ergodrift.statistics.grid.discretisation import discretise
 from ergodrift.statistics.grid.domain import choose_domain, require_survival
 from ergodrift.statistics.grid.measure import Measurement
@@ -55,13 +55,13 @@ def solve(
         if cells < 0.9 * start:
             continue
         # The coarse grid is also shorter, so that the difference shows what the ends cut off.
-        shorter = tuple(_shortened(axis) for axis in _scaled(axes, plan.cells[level - 1] / start))
+        shorter = tuple(_shortened(axis) for axis in scaled(axes, plan.cells[level - 1] / start))
         try:
             with np.errstate(all="ignore"):
                 coarse = Measurement(
                     discretise(dynamics, shorter, step), observables, plan.depth * (level + 1) // 2
                 )
-                grid = discretise(dynamics, _scaled(axes, cells / start), step)
+                grid = discretise(dynamics, scaled(axes, cells / start), step)
                 fine = Measurement(grid, observables, plan.depth * (level + 2) // 2)
                 if not _wells_agree(fine, coarse, wells):
                     continue
@@ -89,10 +89,6 @@ def solve(
         unsettled = solution.errors[name] > 0.1 * (1 + np.abs(solution.values[name]))
         solution.values[name][unsettled], solution.errors[name][unsettled] = np.nan, np.inf
     return solution
-
-
-def _scaled(axes: tuple[Axis, ...], factor: float) -> tuple[Axis, ...]:
-    return tuple(axis.resized(round(axis.cells * factor)) for axis in axes)
 
 
 def _shortened(axis: Axis) -> Axis:
