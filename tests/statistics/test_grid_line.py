@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.integrate import quad
 
+from ergodrift import SDE
 from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.models.dynamics import from_expressions
 from ergodrift.statistics.exact import applies, exact_statistics
@@ -236,3 +237,9 @@ def test_a_root_at_a_bound_is_fully_truncated():
 
 def test_angles_are_left_to_simulation():
     assert not applies(replace(system("-x"), periods={"x": (-np.pi, np.pi)}))
+
+
+@pytest.mark.parametrize(("size", "step"), [(0.8, 0.05), (0.8, 0.01), (1.2, 0.05)])
+def test_a_chain_whose_fourth_moment_is_barely_finite_or_infinite_has_its_variance(size, step):
+    found = SDE(["x"], ["-x"], [[f"{size}*sqrt(1+x^2)"]]).statistics(step=step, method="grid")
+    assert found["variance"].item() == pytest.approx(size**2 / (2 - step - size**2), rel=1e-5)

@@ -19,6 +19,8 @@ from ergodrift.statistics.grid.plane import plane_axes
 TAIL = {1: 1e-9, 2: 1e-5}
 # By dimension: a chain that blows up within this many steps is refused. The plane resolves no rarer event.
 LIFETIME = {1: 1e9, 2: 1e6}
+# In standard deviations. Beyond this, the cells of an axis are too coarse to show where the tails end.
+_WIDEST = 1e7
 
 
 def choose_axes(dynamics: Dynamics, step: float | None = None) -> tuple[Axis, ...]:
@@ -112,8 +114,9 @@ def _fitted(dynamics: Dynamics, grid: Discretisation, k: int, wells: Array, atte
     axis, mass, tail = grid.axes[k], grid.marginal(k), TAIL[len(grid.axes)]
     size = np.abs(mass) / np.abs(mass).sum()
     squared = (axis.nodes - size @ axis.nodes) ** 2
-    # After several attempts the fourth moment is given up, since it may be infinite.
-    moment = 1 + (squared / (size @ squared)) ** (2 if attempt < 8 else 1)
+    scores = squared / (size @ squared)
+    # The fourth moment may be infinite. It is given up after several attempts, or once the axis is very wide.
+    moment = 1 + scores ** (2 if attempt < 8 and scores.max() < _WIDEST**2 else 1)
     share = mass * moment / (size @ moment)
     changes = []
     for side, inward in enumerate((share, share[::-1])):
