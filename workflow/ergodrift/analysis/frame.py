@@ -10,7 +10,7 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.circular import with_circle
 from ergodrift.statistics.design import Design
-from ergodrift.statistics.survey import Survey, choose_step, survey
+from ergodrift.statistics.survey import Survey, step_and_survey
 
 _ROUGH = 0.05
 
@@ -49,8 +49,7 @@ class Frame:
     ) -> "Frame":
         """From a pilot run."""
         field = model.observables(observables)
-        pilot = (seed, 0), with_circle(model, field)
-        run_step, found = (step, survey(model, step, *pilot)) if step else choose_step(model, *pilot)
+        run_step, found = step_and_survey(model, step, (seed, 0), with_circle(model, field))
         design, own = (
             Design.from_survey(found, run_step, lags),
             slice(model.dimension + len(observables or ())),

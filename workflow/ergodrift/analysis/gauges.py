@@ -26,7 +26,7 @@ from ergodrift.statistics.grid.discretisation import discretise
 from ergodrift.statistics.grid.measure import Measurement
 from ergodrift.statistics.linear import gaussian_law
 from ergodrift.statistics.longrun import LongRun
-from ergodrift.statistics.survey import choose_step
+from ergodrift.statistics.survey import step_and_survey
 
 # Along its first axis each array holds the estimate and then, if it is noisy, its jackknife.
 Reading = dict[str, Array]
@@ -108,7 +108,7 @@ class RunGauge:
     ) -> None:
         """Each `level` halves the step, and has its own noise."""
         self.model, self.frame, self.paths, self.duration = model, frame, paths, duration
-        self.step = (frame.run_step or choose_step(model, (seed, 0))[0]) / 2**level
+        self.step = (frame.run_step or step_and_survey(model, None, (seed, 0))[0]) / 2**level
         self._seed, self._level = seed, level
         count, pilot = max(paths, 512), frame.pilot
         start = pilot.starts(count) if pilot else None

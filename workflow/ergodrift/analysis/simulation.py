@@ -13,12 +13,11 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.design import in_steps
 from ergodrift.statistics.rates import rate_at_start, rates_along, round_down
+from ergodrift.statistics.steps import piloted, resolving_step
 
 MAX_RECORDED_BYTES = 2**34
 # A chosen step times the model's pace. Its bias is about half of this.
 _RESOLUTION = 0.021
-# Paths that turn out this many times quicker than the pilot's are simulated again, up to so many times.
-_TOLERATED, _ATTEMPTS = 2.5, 5
 _FEWEST_STEPS, _PILOT_PATHS, _PILOT_STEPS, _PILOT_RECORDS = 100, 32, 8192, 16
 
 
@@ -54,27 +53,29 @@ def simulate(
             f"these paths would take {size / 1e9:.3g} GB. Give a longer `interval`, or use `statistics`."
         )
     values = np.empty((paths, int(length) + 1, dynamics.dimension))
-    values[:, 0], warning = starts, ""
-    for attempts_left in range(_ATTEMPTS, -1, -1):
+    values[:, 0] = starts
+
+    def record(longest: float) -> tuple[float, int]:
+        """Fill `values`, with the longest step that divides the interval. Return it, and the quotient."""
         require_reach("duration", duration / longest, longest)
         every = ceil(in_steps(interval, longest))
         step = longest if in_steps(interval, longest) == every else interval / every
         ensemble = Ensemble([dynamics], step, paths, seed, start=starts, **run)
-        try:
-            ensemble.record(int(length), (every, every), out=values[:, 1:])
-        except DivergenceError:
-            if given or attempts_left < _ATTEMPTS:
-                raise
-            longest = round_down(step / 10)
-            continue
-        if given or not attempts_left:
-            warning = bias_warning(dynamics, values, step, every, chain_step)
-            break
-        # The paths may have gone where the pilot did not.
-        local = rates_along(dynamics, values, step)
-        if step * (pace := max(local.stiffness, local.pumping(duration))) < _TOLERATED * _RESOLUTION:
-            break
-        longest = round_down(_RESOLUTION / pace)
+        ensemble.record(int(length), (every, every), out=values[:, 1:])
+        return step, every
+
+    def checked(longest: float) -> tuple[tuple[float, int], float]:
+        """The paths may go where the pilot did not. They may be too few to show any rate but the slopes."""
+        step, every = record(longest)
+        local = rates_along(dynamics, values, step)._replace(driving=0, spreading=0)
+        return (step, every), resolving_step(local, _RESOLUTION, duration)
+
+    if given:
+        (step, every), settled = record(longest), False
+    else:
+        found = piloted(checked, min(longest, interval), too_long=2.5, divergences=1, attempts=6)
+        (step, every), settled = found.result, found.settled
+    warning = "" if settled else bias_warning(dynamics, values, step, every, chain_step)
     time = np.arange(values.shape[1]) * interval
     coordinates = {"path": np.arange(paths), "time": time, "variable": list(dynamics.variables)}
     attributes = {"step": step, "seed": seed, "warning": warning}
@@ -88,37 +89,30 @@ def _first_choice(dynamics: Dynamics, starts: Array, duration: float) -> tuple[f
     that a longer simulation takes the same step, unless the model blows up there.
     """
     try:
-        return _piloted(dynamics, starts, duration, horizon=inf)
+        return _from_pilots(dynamics, starts, duration, horizon=inf)
     except DivergenceError:
-        return _piloted(dynamics, starts, duration, horizon=duration)
+        return _from_pilots(dynamics, starts, duration, horizon=duration)
 
 
-def _piloted(dynamics: Dynamics, starts: Array, duration: float, horizon: float) -> tuple[float, float]:
+def _from_pilots(dynamics: Dynamics, starts: Array, duration: float, horizon: float) -> tuple[float, float]:
     first = np.resize(starts[:: len(starts) // _PILOT_PATHS + 1], (_PILOT_PATHS, dynamics.dimension))
     rate, longest = rate_at_start(dynamics, first), round_down(duration / _FEWEST_STEPS)
     # A start may be far stiffer than all that follows. It is soon left, and so needs less accuracy.
     step, limit = (round_down(_RESOLUTION / rate), 10 * _RESOLUTION / rate) if rate else (longest, inf)
-    for attempts_left in range(11, -1, -1):
-        step = min(step, horizon / _FEWEST_STEPS)
+    limit = min(limit, horizon / _FEWEST_STEPS)
+
+    def pilot(step: float) -> tuple[tuple[float, float], float]:
         gap = int(min(_PILOT_STEPS, horizon / step)) // _PILOT_RECORDS
-        try:
-            ensemble = Ensemble([dynamics], step, _PILOT_PATHS, start=first, threads=1)
-            local = rates_along(dynamics, ensemble.record(_PILOT_RECORDS, (gap, gap)), step)
-        except DivergenceError:
-            if attempts_left < 9:
-                raise
-            step = limit = round_down(step / 10)
-            continue
-        spacing, wanted = (
-            round_down(_RESOLUTION / pace if pace else longest)
-            for pace in (max(local.drift, local.spreading), local.pace(duration))
-        )
-        if spacing < step / 5:  # A shorter pilot may not get as far, and must not undo this.
-            limit = min(limit, step / 5)
-        elif min(spacing, limit) <= 2.5 * step or step >= longest:
-            break
-        step = round_down(min(spacing, limit))
-    return min(spacing, longest), min(wanted, round_down(min(limit, longest)))
+        ensemble = Ensemble([dynamics], step, _PILOT_PATHS, start=first, threads=1)
+        local = rates_along(dynamics, ensemble.record(_PILOT_RECORDS, (gap, gap)), step)
+        # An oscillation that is fed slowly needs short steps, but neither close states nor a fine pilot.
+        steps = (resolving_step(local, _RESOLUTION, duration, cap) for cap in (1, inf))
+        spacing, needed = (round_down(own) if own < inf else longest for own in steps)
+        return (spacing, needed), spacing if step < longest else min(spacing, step)
+
+    found = piloted(pilot, min(step, limit), too_long=5, too_short=2.5, limit=limit, divergences=3)
+    spacing, needed = found.result
+    return min(spacing, longest), min(needed, round_down(min(found.limit, longest)))
 
 
 def _chain_step(dynamics: Dynamics) -> float | None:

@@ -12,7 +12,7 @@ from ergodrift.statistics.design import Statistics, in_steps, value_and_error
 from ergodrift.statistics.results import LAYOUT
 
 # The term of second order, as a share of the gap between the two chains. It is about the step times the
-# model's fastest rate, which `choose_step` keeps below this.
+# model's fastest rate, which `step_and_survey` keeps below this.
 REMAINDER = 0.15
 LAGGED = tuple(name for name, (dimensions, _) in LAYOUT.items() if "lag" in dimensions)
 

@@ -16,7 +16,7 @@ from ergodrift.statistics.circular import circular, mean_difference, with_circle
 from ergodrift.statistics.design import Design, value_and_error
 from ergodrift.statistics.extrapolation import extrapolated, whole_lags
 from ergodrift.statistics.results import non_negative, to_dataset
-from ergodrift.statistics.survey import Survey, choose_step, survey
+from ergodrift.statistics.survey import Survey, step_and_survey
 
 GROUPS = 64
 DEFAULT_PATHS = {"cpu": 128, "cuda": 2**15}
@@ -99,9 +99,7 @@ def simulated_statistics(
 ) -> xr.Dataset:
     """The statistics of the chain at `step` or, without one, of the SDE."""
     field = with_circle(dynamics, dynamics.observables(observables))
-    coarse, found = (
-        (step, survey(dynamics, step, (seed, 0), field)) if step else choose_step(dynamics, (seed, 0), field)
-    )
+    coarse, found = step_and_survey(dynamics, step, (seed, 0), field)
     measured, weights, doubts = whole_lags(lags, coarse)
     design = Design.from_survey(found, coarse, lags if step else measured)
     paths = paths or DEFAULT_PATHS.get(device, 1)

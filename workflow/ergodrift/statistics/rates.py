@@ -38,16 +38,6 @@ def rates(dynamics: Dynamics, states: Array, step: float = 0.0) -> Rates:
 
     Those show a jump or a bend of the drift, but can step over a ripple that the local slopes show.
     """
-    local = _rates(dynamics, states, 0.0)
-    if not step:
-        return local
-    wide = _rates(dynamics, states, step)
-    return wide._replace(
-        stiffness=max(local.stiffness, wide.stiffness), driving=max(local.driving, wide.driving)
-    )
-
-
-def _rates(dynamics: Dynamics, states: Array, step: float) -> Rates:
     states = states[:, : dynamics.dimension]
     spread = np.where((spread := states.std(axis=0)) > 1e-9 * np.abs(states).max(axis=0), spread, 0)
     count = int(np.clip(_JACOBIAN_ENTRIES // dynamics.dimension**2, 4, _MOST_STATES))
@@ -55,22 +45,31 @@ def _rates(dynamics: Dynamics, states: Array, step: float) -> Rates:
     with np.errstate(all="ignore"):
         scale = np.where(spread > 0, spread, np.where(some.any(axis=0), np.abs(some).max(axis=0), 1))
         drift, diffusion = _finite(dynamics.drift.evaluate(some)), _finite(dynamics.diffusion(some))
+        spreading = float(_finite(np.diag(diffusion.mean(axis=0)) / (2 * spread**2)).max())
+        size = np.where(spread > 0, (drift**2).mean(axis=0), 0)
+        slopes = dynamics.jacobian(some, scale)
+        local = _of_slopes(_finite(slopes), drift, diffusion, size, spreading)
+        if not step:
+            return local
         reach = np.abs(drift) * step + np.sqrt(np.einsum("nii->ni", diffusion) * step)
         # Half the way to a bound, beyond which the drift may not be defined.
         room = np.minimum(some - dynamics.limits[0], dynamics.limits[1] - some) / 2
-        jacobian = dynamics.jacobian(some, np.maximum(scale, 1e5 * np.minimum(reach, room)))
-        if step and not np.isfinite(jacobian).all():
-            jacobian = np.where(np.isfinite(jacobian), jacobian, dynamics.jacobian(some, scale))
-        jacobian = _finite(jacobian)
-        values = np.linalg.eigvals(jacobian)
-        # No eigenvalue shows how fast one variable drives another. By Itô's formula, db = J b dt + J σ dW.
-        size = np.where(spread > 0, (drift**2).mean(axis=0), 0)
-        turning = np.sqrt(((jacobian @ drift[..., None])[..., 0] ** 2).mean(axis=0) / size)
-        shaking = ((jacobian @ diffusion) * jacobian).sum(axis=-1).mean(axis=0) / (2 * size)
-        driving = _finite(np.maximum(turning, shaking)).max()
-        spreading = _finite(np.diag(diffusion.mean(axis=0)) / (2 * spread**2)).max()
-        rate, frequency = (np.sqrt((np.abs(part).max(axis=1) ** 2).mean()) for part in (values, values.imag))
-        of_oscillations = _finite((np.abs(values.real) * values.imag**2).sum() / (values.imag**2).sum())
+        far = dynamics.jacobian(some, np.maximum(scale, 1e5 * np.minimum(reach, room)))
+        wide = _of_slopes(_finite(np.where(np.isfinite(far), far, slopes)), drift, diffusion, size, spreading)
+    return wide._replace(
+        stiffness=max(local.stiffness, wide.stiffness), driving=max(local.driving, wide.driving)
+    )
+
+
+def _of_slopes(jacobian: Array, drift: Array, diffusion: Array, size: Array, spreading: float) -> Rates:
+    """`size` is the mean square of each variable's drift, or zero if the variable is constant."""
+    values = np.linalg.eigvals(jacobian)
+    # No eigenvalue shows how fast one variable drives another. By Itô's formula, db = J b dt + J σ dW.
+    turning = np.sqrt(((jacobian @ drift[..., None])[..., 0] ** 2).mean(axis=0) / size)
+    shaking = ((jacobian @ diffusion) * jacobian).sum(axis=-1).mean(axis=0) / (2 * size)
+    driving = _finite(np.maximum(turning, shaking)).max()
+    rate, frequency = (np.sqrt((np.abs(part).max(axis=1) ** 2).mean()) for part in (values, values.imag))
+    of_oscillations = _finite((np.abs(values.real) * values.imag**2).sum() / (values.imag**2).sum())
     damping = min(abs(values.real.mean()), float(of_oscillations))
     return Rates(*map(float, (rate, driving, spreading, frequency, damping)))
 

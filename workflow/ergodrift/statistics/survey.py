@@ -6,7 +6,7 @@ import numpy as np
 
 from ergodrift.engine.ensemble import Ensemble, Seed
 from ergodrift.engine.tables import tabulated
-from ergodrift.errors import ComputationError, DivergenceError, InputError, NoInvariantLawError
+from ergodrift.errors import ComputationError, InputError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics, limits_of
 from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.correlation import fading_lags
@@ -18,7 +18,8 @@ from ergodrift.statistics.lockstep import (
     in_lockstep,
     varies,
 )
-from ergodrift.statistics.rates import rate_at_start, rates, round_down
+from ergodrift.statistics.rates import rates, round_down
+from ergodrift.statistics.steps import first_step, piloted, resolving_step
 
 _PATHS, _RECORDS, _LAGS = 32, 1024, 64
 # Long enough to see wells that are left once in a million steps, at a cost of milliseconds.
@@ -27,6 +28,8 @@ _FIRST_SPACING = 256
 _CYCLE_SPACING = 4096
 _MAX_WORK = 2**18
 _FADED, _LOST = 0.1, 1e-15
+# A chosen step times the model's pace. Extrapolation from two steps removes most of its bias.
+_RESOLUTION = 0.1
 
 
 @dataclass(frozen=True)
@@ -135,27 +138,19 @@ def _fading_lags(window: Array) -> Array:
     return fading_lags(np.arange(_LAGS), _autocorrelation(window, _LAGS), _FADED, for_good=True)
 
 
-def choose_step(dynamics: Dynamics, seed: Seed = 0, observables: Field | None = None) -> tuple[float, Survey]:
-    """A round step at which the chain's bias is a few per cent, and the survey at that step."""
-    step = round_down(dynamics.step or 0.1 / (rate_at_start(dynamics, dynamics.start[None]) or 1.0))
-    for attempts_left in range(11, -1, -1):
-        try:
-            found = survey(dynamics, step, seed, observables)
-        except DivergenceError:
-            if attempts_left < 6:
-                raise
-            step = round_down(step / 10)
-            continue
-        safe = _safe_step(dynamics, found, step)
-        if safe / 5 <= step <= safe * 1.5 or not np.isfinite(safe) or not attempts_left:
-            break
-        step = round_down(safe)
-    return step, found
+def step_and_survey(
+    dynamics: Dynamics, step: float | None, seed: Seed = 0, observables: Field | None = None
+) -> tuple[float, Survey]:
+    """The survey at `step` or, without one, at a round step whose bias is a few per cent."""
+    if step:
+        return step, survey(dynamics, step, seed, observables)
 
+    def run(step: float) -> tuple[Survey, float]:
+        found = survey(dynamics, step, seed, observables)
+        # An oscillation is damped no faster than its correlation fades, whatever the local slopes say.
+        local = rates(dynamics, found.states, step)._replace(damping=0)
+        return found, resolving_step(local, _RESOLUTION, found.correlation_time, cap=50)
 
-def _safe_step(dynamics: Dynamics, found: Survey, step: float) -> float:
-    local = rates(dynamics, found.states, step)
-    rate = max(local.drift, local.spreading)
-    # An oscillation is damped no faster than its correlation fades.
-    pumping = min(local.frequency**2 * found.correlation_time, 50 * rate)
-    return 0.1 / max(rate, pumping) if rate else np.inf
+    first = round_down(first_step(dynamics, dynamics.start, _RESOLUTION))
+    chosen = piloted(run, first, too_long=1.5, too_short=5)
+    return chosen.step, chosen.result

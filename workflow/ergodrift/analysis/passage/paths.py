@@ -11,10 +11,11 @@ from ergodrift.analysis.gauges import Reading, scatter
 from ergodrift.analysis.law import Law
 from ergodrift.analysis.passage.answer import Passage
 from ergodrift.engine.ensemble import Ensemble
-from ergodrift.errors import ComputationError, DivergenceError
+from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
-from ergodrift.statistics.rates import rate_at_start, rates
+from ergodrift.statistics.rates import rates
+from ergodrift.statistics.steps import first_step, pace, piloted
 
 _PILOT_PATHS, _MOST_PATHS, _GAUGE_PATHS, _GROUPS = 128, 2**16, 512, 32
 # In values of one variable at one step: the default work, and the most that a pilot may take.
@@ -82,22 +83,20 @@ def _means(values: Array) -> Array:
 def from_paths(
     model: Dynamics, start: Array, target: Field, paths: int | None = None, seed: int = 0, **run: Any
 ) -> Passage:
-    step = model.step or _RESOLUTION / (rate_at_start(model, start[None]) or 1.0)
-    for attempts_left in range(9, -1, -1):
-        try:
-            pilot = _Race(start, target, step, _PILOT_PATHS, (seed, 0), run)
-            times, states = pilot.arrivals(model, _PILOT_WORK)
-        except DivergenceError:
-            if attempts_left < 5:
-                raise
-            step /= 10
-            continue
-        time, last = float(times[0].mean()), step
-        step = _step_for(pace := _pace(model, states), time)
-        if last <= 10 * step:
-            break
+    def pilot(step: float) -> tuple[tuple[Array, Array, float], float]:
+        times, states = _Race(start, target, step, _PILOT_PATHS, (seed, 0), run).arrivals(model, _PILOT_WORK)
+        time = float(times[0].mean())
+        # States on the way show only how far the noise has spread by then, which `time` accounts for.
+        local = rates(model, np.clip(states, *model.limits))._replace(spreading=0)
+        rate = pace(local, time, cap=20)
+        return (times, states, rate), _step_for(rate, time)
+
+    found = piloted(pilot, first_step(model, start, _RESOLUTION), too_long=10)
+    times, states, rate = found.result
+    time = float(times[0].mean())
+    step = min(_step_for(rate, time), found.limit)
     # What the extrapolation leaves is about half the square of the bias that it removes.
-    missed = np.log(times[1].mean() / time) * np.sqrt(step / last)
+    missed = np.log(times[1].mean() / time) * np.sqrt(step / found.step)
     step /= np.clip((missed / _MISSED) ** 2, 1, 16)
     count = paths or int(np.clip(_WORK * step / (time * model.dimension), 2 * _PILOT_PATHS, _MOST_PATHS))
     near, far = map(
@@ -105,19 +104,13 @@ def from_paths(
     )
     time = float(near[0] ** 2 / far[0])
     # The chain's own bias is about half its step times the model's pace.
-    biases = np.log(far[0] / near[0]) ** 2 / 2, step * pace / 2
+    biases = np.log(far[0] / near[0]) ** 2 / 2, step * rate / 2
     error = math.hypot(np.sqrt(scatter(near**2 / far)), *(time * bias for bias in biases))
-    gauge = _Race(start, target, 4 * _step_for(pace, time), _GAUGE_PATHS, (seed, 2), run)
+    gauge = _Race(start, target, 4 * _step_for(rate, time), _GAUGE_PATHS, (seed, 2), run)
     return Passage(
         "simulation", time, error, Law.sampled(model, states, time), partial(gauge.within, 2 * time)
     )
 
 
-def _pace(model: Dynamics, states: Array) -> float:
-    local = rates(model, np.clip(states, *model.limits))
-    # Each step feeds an oscillation at the rate δω², which must stay far below its damping.
-    return max(local.drift, local.frequency**2 / max(local.damping, local.drift / 20, 1e-300))
-
-
-def _step_for(pace: float, time: float) -> float:
-    return _RESOLUTION / max(pace, _RESOLUTION * _FEWEST_STEPS / time)
+def _step_for(rate: float, time: float) -> float:
+    return _RESOLUTION / max(rate, _RESOLUTION * _FEWEST_STEPS / time)
