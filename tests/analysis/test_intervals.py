@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 import ergodrift
 from ergodrift import SDE, InputError
 from ergodrift.analysis import budget
-from ergodrift.analysis.frame import Frame
-from ergodrift.analysis.gauges import RunGauge
+from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.intervals import reaches
-from ergodrift.analysis.law import Law
+from ergodrift.analysis.quadrature_rule import QuadratureRule
+from ergodrift.analysis.statistic import LongRunStatistic
 from ergodrift.cli.main import app
 from ergodrift.engine.layouts import Layout
 from ergodrift.engine.program import write_program
@@ -77,9 +77,14 @@ def test_three_linear_variables_in_closed_form():
 
 def test_coupled_runs_give_the_widths_that_the_grid_does():
     model = unchecked_fit(well_record(), dt=0.05, learner="terms", terms=[1, "x", "x^2", "x^3"]).dynamics
-    frame = Frame.of(model, SDE.from_dynamics(model).statistics([1], step=0.05, intervals=False), 0.05, None)
-    gauges = next(budget.gauges(model, frame))[0], RunGauge(model, frame, 32, 100 * frame.time, 0, threads=1)
-    grid, run = (reaches(gauge, gauge.law, {}, 32)["drift"] for gauge in gauges)
+    evaluation = EvaluationGrid.of(
+        model, SDE.from_dynamics(model).statistics([1], step=0.05, intervals=False), 0.05, None
+    )
+    both = (
+        next(budget.candidates(model, evaluation))[0],
+        LongRunStatistic(model, evaluation, 32, 100 * evaluation.time, 0, threads=1),
+    )
+    grid, run = (reaches(statistic, statistic.rule, {}, 32)["drift"] for statistic in both)
     for name in "mean", "variance", "autocorrelation":
         assert np.sqrt(run[name]).mean() == pytest.approx(np.sqrt(grid[name]).mean(), rel=0.2)
 
@@ -200,10 +205,15 @@ def test_all_the_models_behind_an_interval_share_one_kernel():
     model = unchecked_fit(np.column_stack([ou(2000, 0.1, seed=k) for k in range(5)]), dt=0.1).dynamics
     sources = []
 
-    def read(nearby):
+    def statistic(nearby):
         sources.append(write_program([nearby], 0.01, None, Layout.LANES).source)
         return {"mean": np.zeros((2, 5))}
 
-    reaches(read, Law.sampled(model, np.random.default_rng(0).standard_normal((64, 5)), 1.0), {}, 8)
+    reaches(
+        statistic,
+        QuadratureRule.sampled(model, np.random.default_rng(0).standard_normal((64, 5)), 1.0),
+        {},
+        8,
+    )
     assert len(sources) > 8
     assert len(set(sources)) == 1

@@ -11,7 +11,7 @@ from ergodrift.analysis.budget import BUDGETED, learned_statistics
 from ergodrift.analysis.metastable import metastability
 from ergodrift.analysis.passage.target import target_field
 from ergodrift.analysis.passage.time import passage_time
-from ergodrift.analysis.questions import Journey, Questions
+from ergodrift.analysis.questions import FirstPassageProblem, Questions
 from ergodrift.analysis.response import forcing_field, response
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
@@ -27,9 +27,9 @@ def check(model: Dynamics, questions: Questions) -> None:
     model.observables(questions.observables)
     for forcing in questions.forcings:
         forcing_field(model, forcing)
-    for journey in questions.passages:
-        starts(model, journey.start, 1)
-        target_field(model, journey.target)
+    for problem in questions.passages:
+        starts(model, problem.start, 1)
+        target_field(model, problem.target)
 
 
 def answer(model: Dynamics, questions: Questions, lags: list[float], budgeted: xr.Dataset | None) -> Answer:
@@ -49,7 +49,7 @@ def answer(model: Dynamics, questions: Questions, lags: list[float], budgeted: x
             for forcing in questions.forcings
         ],
         "passages": [
-            journey.model_dump() | _tried(partial(_passage, model, journey)) for journey in questions.passages
+            problem.model_dump() | _tried(partial(_passage, model, problem)) for problem in questions.passages
         ],
     }
 
@@ -90,8 +90,8 @@ def _response(model: Dynamics, questions: Questions, forcing: list[str | float],
     return {"rows": _rows(result, names), "delays": result["delay"].values.tolist(), "curves": curves}
 
 
-def _passage(model: Dynamics, journey: Journey) -> Answer:
-    result = passage_time(model, journey.start, journey.target)
+def _passage(model: Dynamics, problem: FirstPassageProblem) -> Answer:
+    result = passage_time(model, problem.start, problem.target)
     return _estimate(result, "time") | {
         "infinite": bool(np.isinf(result["time"])),
         "warning": result.attrs["warning"],

@@ -10,10 +10,17 @@ import xarray as xr
 
 from ergodrift.analysis import intervals
 from ergodrift.analysis.directions import student_factor
-from ergodrift.analysis.frame import Frame
-from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, RunGauge, resized, scatter
+from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.intervals import Reaches
 from ergodrift.analysis.scales import PLAIN, Scale, of_statistics
+from ergodrift.analysis.statistic import (
+    ClosedFormStatistic,
+    GridStatistic,
+    LongRunStatistic,
+    Statistic,
+    jackknife_variance,
+    resized,
+)
 from ergodrift.errors import ComputationError
 from ergodrift.models.changes import changes, repaired
 from ergodrift.models.dynamics import Dynamics
@@ -39,67 +46,77 @@ def learned_statistics(
     """Add intervals to `result`, the model's statistics at `step`, and for an `accuracy` the budget."""
     if not mode_count(model):
         return result
-    frame = Frame.of(model, result, step, observables)
-    scales = of_statistics(model, result, frame.observables)
-    found = _reaches(model, result, frame, scales, **run)
+    evaluation = EvaluationGrid.of(model, result, step, observables)
+    scales = of_statistics(model, result, evaluation.observables)
+    found = _reaches(model, result, evaluation, scales, **run)
     result = intervals.with_intervals(result, found, scales)
     for end in "low", "high":
         np.fill_diagonal(result[f"covariance_{end}"].values, result[f"variance_{end}"].values)
     return result if accuracy is None else _with_budget(model, result, found, scales, accuracy)
 
 
-def gauges(model: Dynamics, frame: Frame, seed: int = 0, **run: Any) -> Iterator[tuple[Gauge, int]]:
+def candidates(
+    model: Dynamics, evaluation: EvaluationGrid, seed: int = 0, **run: Any
+) -> Iterator[tuple[Statistic, int]]:
     """Those that may suit the model, best first, each with the number of directions it can afford."""
     if model.dimension <= 2 and not model.periods:
         grid = None
         with suppress(ComputationError, np.linalg.LinAlgError), np.errstate(all="ignore"):
-            grid = _cheapest_grid(model, frame)
+            grid = _cheapest_grid(model, evaluation)
         if grid:
             yield grid, 48 if model.dimension == 1 else 28
-    if has_closed_form(model, frame.observables):
-        yield GaussianGauge(model, frame), 256 if model.dimension <= 12 else 96
-    yield RunGauge(model, frame, _PATHS, _CORRELATION_TIMES * frame.time, seed, **run), 32
+    if has_closed_form(model, evaluation.observables):
+        yield ClosedFormStatistic(model, evaluation), 256 if model.dimension <= 12 else 96
+    yield LongRunStatistic(model, evaluation, _PATHS, _CORRELATION_TIMES * evaluation.time, seed, **run), 32
 
 
-def _cheapest_grid(model: Dynamics, frame: Frame) -> GridGauge | None:
-    axes, line = choose_axes(model, frame.step), model.dimension == 1
+def _cheapest_grid(model: Dynamics, evaluation: EvaluationGrid) -> GridStatistic | None:
+    axes, line = choose_axes(model, evaluation.step), model.dimension == 1
     for factor in 1, 1.6:
-        cells = factor * (3 / 8 if line and not frame.step else 1)
-        gauge = GridGauge(model, frame, resized(axes, cells), round((6 if line else 10) * factor**2))
-        if frame.agrees(gauge(model), model.dimension):
-            return gauge
+        cells = factor * (3 / 8 if line and not evaluation.step else 1)
+        statistic = GridStatistic(
+            model, evaluation, resized(axes, cells), round((6 if line else 10) * factor**2)
+        )
+        if evaluation.agrees(statistic(model), model.dimension):
+            return statistic
     return None
 
 
 def _reaches(
-    model: Dynamics, result: xr.Dataset, frame: Frame, scales: dict[str, Scale], **run: Any
+    model: Dynamics, result: xr.Dataset, evaluation: EvaluationGrid, scales: dict[str, Scale], **run: Any
 ) -> Reaches:
     """The part of each source in the intervals of `result`, which holds the model's statistics."""
-    for gauge, most in gauges(model, frame, **run):
+    for statistic, most in candidates(model, evaluation, **run):
         try:
-            found = intervals.reaches(gauge, gauge.law, scales, most)
+            found = intervals.reaches(statistic, statistic.rule, scales, most)
             break
         except (ComputationError, np.linalg.LinAlgError):
-            if isinstance(gauge, RunGauge):
+            if isinstance(statistic, LongRunStatistic):
                 raise
     names = [name for name in next(iter(found.values()), {}) if name in result]
     found["numerical"] = intervals.numerical(result, names, scales)
-    if frame.step != model.chain_step:
+    if evaluation.step != model.chain_step:
         with suppress(ComputationError):
-            found["time step"] = _step_reaches(model, gauge, result, scales, **run)
+            found["time step"] = _step_reaches(model, statistic, result, scales, **run)
     return found
 
 
 def _step_reaches(
-    model: Dynamics, gauge: Gauge, result: xr.Dataset, scales: dict[str, Scale], **run: Any
+    model: Dynamics, statistic: Statistic, result: xr.Dataset, scales: dict[str, Scale], **run: Any
 ) -> dict[str, Array]:
     """A model stands for the SDE, or for its chain at the data's step. Any other step adds this error."""
-    frame = replace(gauge.frame, step=model.chain_step, run_step=model.step, result=None)
-    other = next(own for own, _ in gauges(model, frame, **run) if isinstance(own, type(gauge) | RunGauge))
+    evaluation = replace(statistic.evaluation, step=model.chain_step, run_step=model.step, result=None)
+    other = next(
+        own
+        for own, _ in candidates(model, evaluation, **run)
+        if isinstance(own, type(statistic) | LongRunStatistic)
+    )
     with np.errstate(all="ignore"):
-        asked, learned = gauge(model), other(model)
+        asked, learned = statistic(model), other(model)
     squares = {
-        name: (asked[name][0] - learned[name][0]) ** 2 - scatter(asked[name]) - scatter(learned[name])
+        name: (asked[name][0] - learned[name][0]) ** 2
+        - jackknife_variance(asked[name])
+        - jackknife_variance(learned[name])
         for name in asked.keys() & learned.keys() & result.keys()
     }
     return {
@@ -121,7 +138,7 @@ def _with_budget(
     """
     variance, duration = result["variance"].values, model.record_length
     units = {"mean": np.sqrt(variance), "variance": variance}
-    time = Frame.of(model, result, None, None).time
+    time = EvaluationGrid.of(model, result, None, None).time
     data: dict[str, Any] = {}
     for name in BUDGETED:
         value, dimensions = result[name].values, result[name].dims
@@ -156,8 +173,8 @@ def coefficient_bands(model: Dynamics, states: Array) -> dict[str, Array]:
     if not mode_count(model):
         return {}
     squares = [np.zeros(states.shape), np.zeros((*states.shape, model.dimension))]
-    for mode in np.eye(mode_count(model)):
-        for total, change in zip(squares, changes(model, states, mode[None]), strict=True):
+    for factor in np.eye(mode_count(model)):
+        for total, change in zip(squares, changes(model, states, factor[None]), strict=True):
             total += change[0] ** 2
     drift, diffusion = (QUANTILE * np.sqrt(total) for total in squares)
     bands: dict[str, Array] = {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ergodrift.analysis.law import Law
+from ergodrift.analysis.quadrature_rule import QuadratureRule
 from ergodrift.models.changes import changes
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.estimates import QUANTILE
@@ -19,7 +19,7 @@ _FEW_VARIABLES, _SOME_STATES = 4, 32
 class Direction(NamedTuple):
     source: str  # "drift" or "diffusion"
     vector: Array  # One standard deviation, as the z of `perturbed`.
-    size: float  # As `Law.size` measures it.
+    size: float  # As `QuadratureRule.size` measures it.
     rank: float  # The first few decide the means, and then the variances. Most have none, and get infinity.
 
 
@@ -28,11 +28,11 @@ def student_factor(model: Dynamics, time: float) -> float:
     return float(stdtrit(max(model.record_length / time / 2, 3), 0.975) / QUANTILE)
 
 
-def directions(law: Law, most: int) -> Iterator[Direction]:
+def directions(rule: QuadratureRule, most: int) -> Iterator[Direction]:
     """Little more than `most` of them. Those of the diffusion include any drift that goes with it."""
-    few, counts = law.model.dimension <= _FEW_VARIABLES, (3 * most // 4, most // 3)
-    student = student_factor(law.model, law.time)
-    found = (_ranked if few else _unranked)(law, counts)
+    few, counts = rule.model.dimension <= _FEW_VARIABLES, (3 * most // 4, most // 3)
+    student = student_factor(rule.model, rule.time)
+    found = (_ranked if few else _unranked)(rule, counts)
     for source, factor, (vectors, sizes, ranked) in zip(
         ("drift", "diffusion"), (student, 1), found, strict=True
     ):
@@ -42,36 +42,36 @@ def directions(law: Law, most: int) -> Iterator[Direction]:
             )
 
 
-def _ranked(law: Law, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
-    """By source: vectors, their sizes, and how many of the first are the gradients of the law's effects."""
-    change, d = changes(law.model, law.states), law.model.dimension
-    relative = np.nan_to_num(law.relative(change))
+def _ranked(rule: QuadratureRule, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
+    """By source: vectors, their sizes, and how many of the first are the gradients of the rule's effects."""
+    change, d = changes(rule.model, rule.states), rule.model.dimension
+    relative = np.nan_to_num(rule.relative(change))
     noisy, quiet = _split(relative[..., d:])
     pushing = _split(np.tensordot(quiet, relative[..., :d], 1))[0] @ quiet
     for basis, most in zip((pushing, noisy), counts, strict=True):
         ranked = 0
         if len(basis):
-            effects = law.effects(change.mixed(basis))
+            effects = rule.effects(change.mixed(basis))
             basis, ranked = np.linalg.qr(effects, mode="complete")[0].T @ basis, min(effects.shape)
             ranked *= len(basis) <= most or ranked <= 3 * most // 4
         vectors = np.vstack([basis[:ranked], _sketched(basis[ranked:], most - ranked)])
-        yield vectors, law.size(change.mixed(vectors)), ranked
+        yield vectors, rule.size(change.mixed(vectors)), ranked
 
 
-def _unranked(law: Law, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
+def _unranked(rule: QuadratureRule, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
     """Many variables have more effects than there can be directions, so all are random."""
-    modes, some = np.eye(mode_count(law.model)), law.thinned(_SOME_STATES)
-    draws = np.eye(law.model.noise.sources)
-    probe = np.tile(law.states[0], (len(draws), 1)), draws
-    noise = perturbed(law.model.noise, 0 * modes[0])(*probe)
-    noisy = np.array([(perturbed(law.model.noise, mode)(*probe) != noise).any() for mode in modes])
+    factors, some = np.eye(mode_count(rule.model)), rule.thinned(_SOME_STATES)
+    draws = np.eye(rule.model.noise.sources)
+    probe = np.tile(rule.states[0], (len(draws), 1)), draws
+    noise = perturbed(rule.model.noise, 0 * factors[0])(*probe)
+    noisy = np.array([(perturbed(rule.model.noise, z)(*probe) != noise).any() for z in factors])
     for chosen, most in zip((~noisy, noisy), counts, strict=True):
-        vectors = _sketched(modes[chosen], most)
-        yield vectors, np.array([some.size(changes(law.model, some.states, v[None]))[0] for v in vectors]), 0
+        vectors = _sketched(factors[chosen], most)
+        yield vectors, np.array([some.size(changes(rule.model, some.states, v[None]))[0] for v in vectors]), 0
 
 
 def _split(values: Array) -> tuple[Array, Array]:
-    """Orthonormal mixtures of the modes: those that change the `values`, and those that cancel."""
+    """Orthonormal mixtures of the covariance factors: those that change `values`, and those that cancel."""
     squares, vectors = np.linalg.eigh(np.tensordot(values, values, ((1, 2), (1, 2))))
     changing = squares > 1e-7 * squares.max(initial=0)
     return vectors[:, changing].T, vectors[:, ~changing].T

@@ -1,4 +1,4 @@
-"""95% intervals for anything that can be read off a learned model. docs/intervals.md has the method."""
+"""95% intervals for any statistic of a learned model. docs/intervals.md has the method."""
 
 from collections.abc import Callable, Mapping
 
@@ -7,9 +7,9 @@ import xarray as xr
 from scipy.interpolate import CubicSpline
 
 from ergodrift.analysis.directions import Direction, directions
-from ergodrift.analysis.gauges import Reading, scatter
-from ergodrift.analysis.law import Law
+from ergodrift.analysis.quadrature_rule import QuadratureRule
 from ergodrift.analysis.scales import PLAIN, Scale
+from ergodrift.analysis.statistic import Replicates, jackknife_variance
 from ergodrift.errors import ComputationError
 from ergodrift.models.changes import repaired
 from ergodrift.models.dynamics import Dynamics
@@ -17,8 +17,8 @@ from ergodrift.models.estimates import QUANTILE
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import perturbed
 
-# The sizes of change, as `Law.size` measures them, from which a slope is read without and with noise.
-_SMALL, _AUDIBLE = 0.003, 0.25
+# The `QuadratureRule.size` of the change over which a slope is taken, without and with noise.
+_SMALL, _ABOVE_NOISE = 0.003, 0.25
 _SHORT = 50  # correlation times
 _KNOTS, _ANGLES = np.linspace(-1, 1, 5), np.linspace(-np.pi / 2, np.pi / 2, 41)
 _INTERPOLATION = CubicSpline(_KNOTS, np.eye(len(_KNOTS)))(np.sin(_ANGLES))
@@ -28,18 +28,20 @@ _INTERPOLATION = CubicSpline(_KNOTS, np.eye(len(_KNOTS)))(np.sin(_ANGLES))
 Reaches = dict[str, dict[str, Array]]
 
 
-def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, Scale], most: int) -> Reaches:
-    """How far each quantity moves over the directions in which the data leave `law.model` open."""
+def reaches(
+    statistic: Callable[[Dynamics], Replicates], rule: QuadratureRule, scales: Mapping[str, Scale], most: int
+) -> Reaches:
+    """How far each quantity moves over the directions in which the data leave `rule.model` open."""
 
-    def scaled(model: Dynamics) -> Reading:
-        return {name: scales.get(name, PLAIN).there(value) for name, value in read(model).items()}
+    def scaled(model: Dynamics) -> Replicates:
+        return {name: scales.get(name, PLAIN).link(value) for name, value in statistic(model).items()}
 
-    def at(vector: Array) -> Reading:
+    def at(vector: Array) -> Replicates:
         # Exact zeros would drop out of a simulation's kernel, and each new kernel takes seconds to compile.
-        return scaled(perturbed(law.model, vector + 1e-10))
+        return scaled(perturbed(rule.model, vector + 1e-10))
 
     with np.errstate(all="ignore"):
-        spanning = sorted(directions(law, most), key=lambda direction: -direction.rank)
+        spanning = sorted(directions(rule, most), key=lambda direction: -direction.rank)
         centre = at(0 * spanning[0].vector)
         found: Reaches = {
             source: {name: np.zeros((2, *value.shape[1:])) for name, value in centre.items()}
@@ -47,49 +49,53 @@ def reaches(read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, 
         }
         noisy = any(len(value) > 1 for value in centre.values())
         for direction in spanning:
-            curve = None if noisy or direction.rank > law.model.dimension else _curve(direction, at, centre)
-            slopes = {} if curve else _squared_slopes(direction, at, centre, law, noisy)
+            curve = None if noisy or direction.rank > rule.model.dimension else _curve(direction, at, centre)
+            slopes = {} if curve else _squared_slopes(direction, at, centre, rule, noisy)
             for name, own in found[direction.source].items():
                 rest = found["drift"][name] + found["diffusion"][name]
                 own += _farthest(curve[name], np.sqrt(rest)) ** 2 - rest if curve else slopes[name]
         found = {
             source: {name: np.maximum(own, 0) for name, own in sums.items()} for source, sums in found.items()
         }
-        if (better := repaired(law.model)) is not None:
+        if (better := repaired(rule.model)) is not None:
             found["misfit"] = _stretched(found, centre, scaled(better))
     return found
 
 
-def _stretched(found: Reaches, centre: Reading, other: Reading) -> dict[str, Array]:
-    """What it takes for each interval to hold the same interval around the `other` reading as well."""
+def _stretched(found: Reaches, centre: Replicates, other: Replicates) -> dict[str, Array]:
+    """What it takes for each interval to hold the same interval around the `other` estimate as well."""
     added = {}
     for name, value in centre.items():
         gap, rest = other[name] - value, found["drift"][name] + found["diffusion"][name]
-        shift = np.sign(gap[0]) * np.sqrt(np.maximum(gap[0] ** 2 - scatter(gap), 0))
+        shift = np.sign(gap[0]) * np.sqrt(np.maximum(gap[0] ** 2 - jackknife_variance(gap), 0))
         added[name] = np.maximum((np.maximum([-shift, shift], 0) + np.sqrt(rest)) ** 2 - rest, 0)
     return added
 
 
 def _squared_slopes(
-    direction: Direction, at: Callable[[Array], Reading], centre: Reading, law: Law, noisy: bool
-) -> Reading:
+    direction: Direction,
+    at: Callable[[Array], Replicates],
+    centre: Replicates,
+    rule: QuadratureRule,
+    noisy: bool,
+) -> Replicates:
     """The squared reach of each quantity if it is linear, less what Monte Carlo noise adds to that."""
     length = min(1.0, _SMALL / max(direction.size, 1e-300))
     if noisy:  # A long record's errors are enlarged to those of a short one, to stand out from the noise.
-        enlarged = QUANTILE * np.sqrt(max(law.model.record_length / (_SHORT * law.time), 1))
-        length = min(enlarged, _AUDIBLE / direction.size)
+        enlarged = QUANTILE * np.sqrt(max(rule.model.record_length / (_SHORT * rule.time), 1))
+        length = min(enlarged, _ABOVE_NOISE / direction.size)
     ahead, behind = at(length * direction.vector), at(-length * direction.vector) if noisy else centre
     slopes = {name: (ahead[name] - behind[name]) * QUANTILE / (length * (1 + noisy)) for name in centre}
-    return {name: slope[0] ** 2 - scatter(slope) for name, slope in slopes.items()}
+    return {name: slope[0] ** 2 - jackknife_variance(slope) for name, slope in slopes.items()}
 
 
-def _curve(direction: Direction, at: Callable[[Array], Reading], centre: Reading) -> Reading | None:
+def _curve(direction: Direction, at: Callable[[Array], Replicates], centre: Replicates) -> Replicates | None:
     """The change of each quantity at `_ANGLES` across the interval of a direction."""
     try:
-        readings = [at(QUANTILE * knot * direction.vector) if knot else centre for knot in _KNOTS]
+        at_knots = [at(QUANTILE * knot * direction.vector) if knot else centre for knot in _KNOTS]
     except ComputationError:  # A linear model can lose its law there. Its slope is then all there is.
         return None
-    changes = {name: np.concatenate([own[name] - centre[name] for own in readings]) for name in centre}
+    changes = {name: np.concatenate([own[name] - centre[name] for own in at_knots]) for name in centre}
     return {name: np.tensordot(_INTERPOLATION, own, 1) for name, own in changes.items()}
 
 
@@ -114,14 +120,15 @@ def numerical(result: xr.Dataset, names: list[str], scales: Mapping[str, Scale])
 def shifted(value: Array, shift: Array, scale: Scale) -> Array:
     """The reach of an error of this size, taken on the side that is farther from the limits."""
     with np.errstate(all="ignore"):
-        moves = [np.abs(scale.there(value + side * shift) - scale.there(value)) for side in (-1, 1)]
+        moves = [np.abs(scale.link(value + side * shift) - scale.link(value)) for side in (-1, 1)]
     return np.stack([np.where(np.minimum(*moves) > 0, np.minimum(*moves), np.maximum(*moves)) ** 2] * 2)
 
 
 def ends(value: Array, squares: Array, scale: Scale) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         low, high = (
-            scale.back(scale.there(value) + side * np.sqrt(squares[k])) for k, side in enumerate((-1, 1))
+            scale.inverse_link(scale.link(value) + side * np.sqrt(squares[k]))
+            for k, side in enumerate((-1, 1))
         )
     # The scales stop just short of their limits, which a value may lie on.
     fixed = (squares == 0) | np.isinf(value)
@@ -131,7 +138,7 @@ def ends(value: Array, squares: Array, scale: Scale) -> tuple[Array, Array]:
 
 
 def with_intervals(result: xr.Dataset, found: Reaches, scales: Mapping[str, Scale]) -> xr.Dataset:
-    """`result` with `<name>_low` and `<name>_high` for each quantity that was read."""
+    """`result` with `<name>_low` and `<name>_high` for each quantity in `found`."""
     added = {}
     for name in [name for name in next(iter(found.values()), {}) if name in result]:
         squares = np.sum([own[name] for own in found.values() if name in own], axis=0)
@@ -146,9 +153,13 @@ def with_intervals(result: xr.Dataset, found: Reaches, scales: Mapping[str, Scal
 
 
 def bracketed(
-    result: xr.Dataset, read: Callable[[Dynamics], Reading], law: Law, scales: Mapping[str, Scale], most: int
+    result: xr.Dataset,
+    statistic: Callable[[Dynamics], Replicates],
+    rule: QuadratureRule,
+    scales: Mapping[str, Scale],
+    most: int,
 ) -> xr.Dataset:
     """`result` with intervals that cover the model's uncertainty and the numerical error."""
-    found = reaches(read, law, scales, most)
+    found = reaches(statistic, rule, scales, most)
     found["numerical"] = numerical(result, list(next(iter(found.values()), {})), scales)
     return with_intervals(result, found, scales)

@@ -9,12 +9,19 @@ import xarray as xr
 from scipy.spatial import KDTree
 
 from ergodrift.analysis import spectra
-from ergodrift.analysis.frame import Frame
-from ergodrift.analysis.gauges import GaussianGauge, GridGauge, Reading, RunGauge, resized, scatter
+from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.intervals import bracketed
-from ergodrift.analysis.law import Law
+from ergodrift.analysis.quadrature_rule import QuadratureRule
 from ergodrift.analysis.scales import LOGARITHM, SHARE, Scale
 from ergodrift.analysis.spectra import Spectrum
+from ergodrift.analysis.statistic import (
+    ClosedFormStatistic,
+    GridStatistic,
+    LongRunStatistic,
+    Replicates,
+    jackknife_variance,
+    resized,
+)
 from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
@@ -42,19 +49,20 @@ Solver = Callable[[Dynamics], Spectrum]
 def metastability(model: Dynamics, method: str = "auto", intervals: bool = True, **run: Any) -> xr.Dataset:
     require_law(model)
     with np.errstate(all="ignore"):
-        method, law, fine, coarse, cheap = _solvers(model, method, run)
+        method, rule, fine, coarse, cheap = _solvers(model, method, run)
         found = fine(model)
         sets = _partition(found)
         times = min(_TIMES, int((found.eigenvalues[0].imag >= 0).sum()))
-        read = partial(_read, model, sets, found.states, law, times)
-        reading = read(found)
-        rough = read(coarse(model)) if coarse else reading
+        reduced = partial(_jump_process, model, sets, found.states, rule, times)
+        replicates = reduced(found)
+        rough = reduced(coarse(model)) if coarse else replicates
         errors = {
-            name: np.sqrt(scatter(own)) + np.abs(own[0] - rough[name][0]) for name, own in reading.items()
+            name: np.sqrt(jackknife_variance(own)) + np.abs(own[0] - rough[name][0])
+            for name, own in replicates.items()
         }
     data = {}
     for name, (dimensions, meaning) in _LAYOUT.items():
-        data[name] = dimensions, reading[name][0], {"long_name": meaning}
+        data[name] = dimensions, replicates[name][0], {"long_name": meaning}
         data[f"{name}_error"] = dimensions, np.nan_to_num(errors[name]), {"long_name": f"error of {name}"}
     numbers = 1 + np.arange(sets.max() + 1)
     coordinates = {
@@ -63,49 +71,50 @@ def metastability(model: Dynamics, method: str = "auto", intervals: bool = True,
         "to": numbers,
         "variable": list(model.variables),
     }
-    result = xr.Dataset(data, coordinates, {"method": method, "warning": _doubt(model, reading)})
+    result = xr.Dataset(data, coordinates, {"method": method, "warning": _doubt(model, replicates)})
     if not (intervals and mode_count(model)):
         return result
     # Two states that do not touch have a rate of zero, give or take a little.
-    little = 0.01 / reading["lifetime"][0].max() + 1e-300
+    little = 0.01 / replicates["lifetime"][0].max() + 1e-300
     rates = Scale(lambda x: np.log(x + little), lambda y: np.maximum(np.exp(y) - little, 0))
     scales = {"relaxation_time": LOGARITHM, "lifetime": LOGARITHM, "occupancy": SHARE, "rate": rates}
     return bracketed(
-        result, lambda other: read(cheap(other)), law, scales, 48 if model.dimension == 1 else 24
+        result, lambda other: reduced(cheap(other)), rule, scales, 48 if model.dimension == 1 else 24
     )
 
 
 def _solvers(
     model: Dynamics, method: str, run: dict[str, Any]
-) -> tuple[str, Law, Solver, Solver | None, Solver]:
-    """The method, its law, and three solvers: the best, one to show its error, and one for nearby models."""
+) -> tuple[str, QuadratureRule, Solver, Solver | None, Solver]:
+    """The method, its rule, and three solvers: the best, one to show its error, and one for nearby models."""
     if choose_exact(method, applies(model), run):
         try:
-            frame = Frame.of(model, exact_statistics(model), None, None)
+            evaluation = EvaluationGrid.of(model, exact_statistics(model), None, None)
             if is_linear(model):
-                linear = partial(spectra.in_closed_form, gaussian := GaussianGauge(model, frame))
-                return "grid", gaussian.law, linear, None, linear
+                linear = partial(spectra.in_closed_form, gaussian := ClosedFormStatistic(model, evaluation))
+                return "grid", gaussian.rule, linear, None, linear
             axes, factors = choose_axes(model), (2, 1, 0.4) if model.dimension == 1 else (1.9, 1.4, 1.1)
             grids = [
-                GridGauge(model, frame, resized(axes, factor), 20 * model.dimension) for factor in factors
+                GridStatistic(model, evaluation, resized(axes, factor), 20 * model.dimension)
+                for factor in factors
             ]
             fine, coarse, cheap = (partial(spectra.on_grid, grid) for grid in grids)
-            return "grid", grids[-1].law, fine, coarse, cheap
+            return "grid", grids[-1].rule, fine, coarse, cheap
         except ComputationError as error:
             if method == "grid" or isinstance(error, NoInvariantLawError):
                 raise
     seed, paths, duration = run.pop("seed", 0), run.pop("paths", _PATHS), run.pop("duration", None)
-    frame = Frame.surveyed(model, (), None, None, seed)
-    gauge, duration = (
-        RunGauge(model, frame, paths, 0, seed, **run),
-        duration or _CORRELATION_TIMES * frame.time,
+    evaluation = EvaluationGrid.surveyed(model, (), None, None, seed)
+    statistic, duration = (
+        LongRunStatistic(model, evaluation, paths, 0, seed, **run),
+        duration or _CORRELATION_TIMES * evaluation.time,
     )
     return (
         "simulation",
-        gauge.law,
-        spectra.Cells(gauge, paths, duration),
+        statistic.rule,
+        spectra.Cells(statistic, paths, duration),
         None,
-        spectra.Cells(gauge, 32, 150 * frame.time),
+        spectra.Cells(statistic, 32, 150 * evaluation.time),
     )
 
 
@@ -140,11 +149,13 @@ def _clusters(points: Array, weights: Array, count: int) -> tuple[Array, Array]:
     return sets, centres
 
 
-def _read(model: Dynamics, sets: Array, states: Array, law: Law, times: int, found: Spectrum) -> Reading:
+def _jump_process(
+    model: Dynamics, sets: Array, states: Array, rule: QuadratureRule, times: int, found: Spectrum
+) -> Replicates:
     """The rates are those of the one jump process with the slow eigenvalues and the modes' means by set."""
-    count, readings = sets.max() + 1, len(found.weights)
+    count, rows = sets.max() + 1, len(found.weights)
     if found.states.shape != states.shape:  # Another grid takes the set of the nearest node.
-        sets = sets[KDTree(states / law.spread).query(found.states / law.spread)[1]]
+        sets = sets[KDTree(states / rule.spread).query(found.states / rule.spread)[1]]
     # A mode that a nearby model does not resolve is taken to be as slow as the last that it does.
     eigenvalues = np.pad(found.eigenvalues, ((0, 0), (0, 2 * spectra.MOST_MODES)), mode="edge")
     members = (sets == np.arange(count)[:, None]) * found.weights[:, None]
@@ -152,7 +163,7 @@ def _read(model: Dynamics, sets: Array, states: Array, law: Law, times: int, fou
     members /= occupancy[..., None]
     if found.functions.shape[1] < count - 1:
         raise ComputationError("the metastable states cannot be resolved. Raise duration or paths.")
-    basis = np.concatenate([np.ones((readings, count, 1)), members @ found.functions[:, : count - 1]], axis=2)
+    basis = np.concatenate([np.ones((rows, count, 1)), members @ found.functions[:, : count - 1]], axis=2)
     decay = np.pad(eigenvalues[:, None, : count - 1], ((0, 0), (0, 0), (1, 0)))
     rate = np.maximum(((basis * decay) @ np.linalg.inv(basis)).real, 0) * (1 - np.eye(count))
     centre = members @ found.states
@@ -172,14 +183,14 @@ def _read(model: Dynamics, sets: Array, states: Array, law: Law, times: int, fou
     }
 
 
-def _doubt(model: Dynamics, reading: Reading) -> str:
-    if model.data is None or len(centres := reading["centre"][0]) == 1:
+def _doubt(model: Dynamics, replicates: Replicates) -> str:
+    if model.data is None or len(centres := replicates["centre"][0]) == 1:
         return ""
     visited, duration = model.data.visited, model.record_length
     beyond = ((centres < visited.min(axis=0)) | (centres > visited.max(axis=0))).any(axis=1)
     if beyond.any() and not model.periods:
         return f"State {beyond.argmax() + 1} lies where the data never went, so it is the model's guess."
-    visits = duration * reading["occupancy"][0] / reading["lifetime"][0]
+    visits = duration * replicates["occupancy"][0] / replicates["lifetime"][0]
     if visits.min() < 5:
         return f"Such a record enters state {visits.argmin() + 1} only about {visits.min():.1g} time(s)."
     return ""

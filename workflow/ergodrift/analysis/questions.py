@@ -10,8 +10,8 @@ _SETTINGS = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_att
 MOST = 32
 
 
-class Journey(BaseModel):
-    """A mean first-passage time."""
+class FirstPassageProblem(BaseModel):
+    """A start and a target, whose mean first-passage time is wanted."""
 
     model_config = _SETTINGS
 
@@ -32,7 +32,7 @@ class Questions(BaseModel):
     """Named expressions in the variables, whose statistics are wanted."""
     forcings: Annotated[list[list[str | float]], Field(max_length=MOST)] = []
     """Small additions to the drift whose response is wanted, each with an expression for each variable."""
-    passages: Annotated[list[Journey], Field(max_length=MOST)] = []
+    passages: Annotated[list[FirstPassageProblem], Field(max_length=MOST)] = []
     """The passage times that are wanted."""
     metastability: bool | None = None
     """Whether to find relaxation times and metastable states. By default only for 1-D and linear models."""

@@ -8,10 +8,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ergodrift.analysis.budget import gauges
-from ergodrift.analysis.frame import Frame
-from ergodrift.analysis.gauges import Gauge, GaussianGauge, GridGauge, Reading, RunGauge, resized
+from ergodrift.analysis.budget import candidates
+from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.intervals import bracketed
+from ergodrift.analysis.statistic import (
+    ClosedFormStatistic,
+    GridStatistic,
+    LongRunStatistic,
+    Replicates,
+    Statistic,
+    resized,
+)
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.errors import ComputationError, InputError, NoInvariantLawError
 from ergodrift.models.changes import Change
@@ -20,7 +27,7 @@ from ergodrift.models.fields import Expansion, Formulas, Sum
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count
 from ergodrift.statistics.circular import mean_difference
-from ergodrift.statistics.design import in_steps, value_and_error
+from ergodrift.statistics.design import Statistics, in_steps, value_and_error
 from ergodrift.statistics.exact import exact_statistics, has_closed_form
 from ergodrift.statistics.extrapolation import LAGGED, extrapolated, whole_lags
 from ergodrift.statistics.grid.domain import choose_axes
@@ -28,7 +35,7 @@ from ergodrift.statistics.linear import gaussian_law
 from ergodrift.statistics.methods import choose_exact, require_law
 from ergodrift.statistics.results import to_dataset
 
-# The size of the forcing, as `Law.size` measures it. A central difference is off by about its square.
+# The `QuadratureRule.size` of the forcing. A central difference is off by about its square.
 _PUSH, _NOISY_PUSH = 0.002, 0.05
 # A response below this share of the forcing's strength is the rounding of the two statistics.
 _ROUNDING = 1e-7
@@ -54,33 +61,37 @@ def response(
     require_law(model)
     if choose_exact(method, linear or (model.dimension <= 2 and not model.periods), run):
         try:
-            frame = Frame.of(model, exact_statistics(model, lags, step, observables), step, observables)
-            values, errors = (
-                _in_closed_form(model, frame, field) if linear else _on_grids(model, frame, field)
+            evaluation = EvaluationGrid.of(
+                model, exact_statistics(model, lags, step, observables), step, observables
             )
-            result = _labelled(model, frame, observables, values, errors, method="grid")
+            values, errors = (
+                _in_closed_form(model, evaluation, field) if linear else _on_grids(model, evaluation, field)
+            )
+            result = _labelled(model, evaluation, observables, values, errors, method="grid")
         except ComputationError as error:
             if method == "grid" or isinstance(error, NoInvariantLawError):
                 raise
     seed, paths, duration = run.pop("seed", 0), run.pop("paths", _PATHS), run.pop("duration", None)
     if result is None:
-        frame = Frame.surveyed(model, lags, step, observables, seed)
-        duration = duration or _CORRELATION_TIMES * frame.time
-        values, errors = _from_runs(model, frame, field, paths, duration, seed, **run)
+        evaluation = EvaluationGrid.surveyed(model, lags, step, observables, seed)
+        duration = duration or _CORRELATION_TIMES * evaluation.time
+        values, errors = _from_runs(model, evaluation, field, paths, duration, seed, **run)
         result = _labelled(
-            model, frame, observables, values, errors, method="simulation", step=frame.run_step
+            model, evaluation, observables, values, errors, method="simulation", step=evaluation.run_step
         )
     result.attrs["forcing"] = ", ".join(field.texts)
     if not (intervals and mode_count(model)):
         return result
-    cheap, most = next(pair for pair in gauges(model, frame, seed, **run) if _suits(pair[0], result, linear))
-    return bracketed(result, partial(_derivatives, cheap, field), cheap.law, {}, most // 2)
+    cheap, most = next(
+        pair for pair in candidates(model, evaluation, seed, **run) if _suits(pair[0], result, linear)
+    )
+    return bracketed(result, partial(_derivatives, cheap, field), cheap.rule, {}, most // 2)
 
 
-def _suits(gauge: Gauge, result: xr.Dataset, linear: bool) -> bool:
-    if isinstance(gauge, GridGauge):
+def _suits(statistic: Statistic, result: xr.Dataset, linear: bool) -> bool:
+    if isinstance(statistic, GridStatistic):
         return bool(result.attrs["method"] == "grid")
-    return linear or isinstance(gauge, RunGauge)
+    return linear or isinstance(statistic, LongRunStatistic)
 
 
 def forcing_field(model: Dynamics, forcing: Sequence[str | float]) -> Formulas:
@@ -95,31 +106,37 @@ def forcing_field(model: Dynamics, forcing: Sequence[str | float]) -> Formulas:
         return model.formulas([*texts, *["0"] * (model.dimension - len(texts))])
 
 
-def _in_closed_form(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading, Reading]:
-    gauge = GaussianGauge(model, frame)
-    fine, coarse = (_first(_derivatives(gauge, forcing, model, push)) for push in (_PUSH / 20, _PUSH / 10))
+def _in_closed_form(
+    model: Dynamics, evaluation: EvaluationGrid, forcing: Formulas
+) -> tuple[Statistics, Statistics]:
+    statistic = ClosedFormStatistic(model, evaluation)
+    fine, coarse = (
+        _estimates(_derivatives(statistic, forcing, model, push)) for push in (_PUSH / 20, _PUSH / 10)
+    )
     return fine, {name: np.abs(value - coarse[name]) for name, value in fine.items()}
 
 
-def _on_grids(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading, Reading]:
-    axes, worst = choose_axes(model, frame.step), np.inf
-    fine: Reading = {}
-    errors: Reading = {}
+def _on_grids(
+    model: Dynamics, evaluation: EvaluationGrid, forcing: Formulas
+) -> tuple[Statistics, Statistics]:
+    axes, worst = choose_axes(model, evaluation.step), np.inf
+    fine: Statistics = {}
+    errors: Statistics = {}
     for level in range(4):
         growth, depth = (2, 12) if model.dimension == 1 else (1.37, 20)
-        gauge = GridGauge(model, frame, resized(axes, growth**level), depth + 4 * level)
+        statistic = GridStatistic(model, evaluation, resized(axes, growth**level), depth + 4 * level)
         with np.errstate(all="ignore"):
-            coarse, fine = fine, _first(_derivatives(gauge, forcing, model))
+            coarse, fine = fine, _estimates(_derivatives(statistic, forcing, model))
         if not coarse:
             continue
         errors = {name: np.abs(value - coarse[name]) for name, value in fine.items()}
-        own, spread = slice(model.dimension), gauge.law.spread
+        own, spread = slice(model.dimension), statistic.rule.spread
         error, size = (
             np.abs([part["mean"][own] / spread, part["variance"][own] / spread**2]).max()
             for part in (errors, fine)
         )
         # A forcing can leave the whole law as it is.
-        worst = error / max(size, 0.01 * _strength(gauge, forcing))
+        worst = error / max(size, 0.01 * _strength(statistic, forcing))
         if worst <= _AGREEMENT * level:
             break
     if not worst <= _ACCEPTABLE:
@@ -130,54 +147,64 @@ def _on_grids(model: Dynamics, frame: Frame, forcing: Formulas) -> tuple[Reading
 
 
 def _from_runs(
-    model: Dynamics, frame: Frame, forcing: Formulas, paths: int, duration: float, seed: int, **run: Any
-) -> tuple[Reading, Reading]:
-    def reading(frame: Frame, level: int) -> Reading:
-        return _derivatives(RunGauge(model, frame, paths, duration, seed, level, **run), forcing, model)
+    model: Dynamics,
+    evaluation: EvaluationGrid,
+    forcing: Formulas,
+    paths: int,
+    duration: float,
+    seed: int,
+    **run: Any,
+) -> tuple[Statistics, Statistics]:
+    def at_level(evaluation: EvaluationGrid, level: int) -> Replicates:
+        return _derivatives(
+            LongRunStatistic(model, evaluation, paths, duration, seed, level, **run), forcing, model
+        )
 
-    if frame.step:
-        values, errors = value_and_error(reading(frame, 0))
+    if evaluation.step:
+        values, errors = value_and_error(at_level(evaluation, 0))
     else:
-        assert frame.run_step
-        lags, weights, doubts = whole_lags(frame.lags, frame.run_step)
-        readings = [reading(replace(frame, lags=lags), level) for level in range(2)]
-        values, errors = extrapolated(readings, weights, doubts, (*LAGGED, "response_function"))
+        assert evaluation.run_step
+        lags, weights, doubts = whole_lags(evaluation.lags, evaluation.run_step)
+        levels = [at_level(replace(evaluation, lags=lags), level) for level in range(2)]
+        values, errors = extrapolated(levels, weights, doubts, (*LAGGED, "response_function"))
     return values, {name: np.hypot(errors[name], _NOISY_PUSH**2 * value) for name, value in values.items()}
 
 
-def _first(reading: Reading) -> Reading:
-    return {name: values[0] for name, values in reading.items()}
+def _estimates(replicates: Replicates) -> Statistics:
+    return {name: values[0] for name, values in replicates.items()}
 
 
-def _strength(gauge: Gauge, forcing: Formulas) -> float:
+def _strength(statistic: Statistic, forcing: Formulas) -> float:
     with np.errstate(all="ignore"):
-        values = forcing.evaluate(gauge.law.states)[None]
+        values = forcing.evaluate(statistic.rule.states)[None]
     if not np.isfinite(values).all():
         raise InputError(
             "forcing: it is not finite at some states that the model reaches. Check its formula."
         )
-    return float(gauge.law.size(Change(values, np.zeros((*values.shape, values.shape[-1]))))[0]) or 1.0
+    return float(statistic.rule.size(Change(values, np.zeros((*values.shape, values.shape[-1]))))[0]) or 1.0
 
 
-def _derivatives(gauge: Gauge, forcing: Formulas, model: Dynamics, push: float = _PUSH) -> Reading:
-    frame = gauge.frame
-    push = _NOISY_PUSH if isinstance(gauge, RunGauge) else push
-    size = push / _strength(gauge, forcing)
-    model = gauge.linearised(model) if isinstance(gauge, GaussianGauge) else model
+def _derivatives(statistic: Statistic, forcing: Formulas, model: Dynamics, push: float = _PUSH) -> Replicates:
+    evaluation = statistic.evaluation
+    push = _NOISY_PUSH if isinstance(statistic, LongRunStatistic) else push
+    size = push / _strength(statistic, forcing)
+    model = statistic.linearised(model) if isinstance(statistic, ClosedFormStatistic) else model
     forced = [_forced(model, forcing, sign * size) for sign in (1, -1)]
-    times = np.append(frame.lags, frame.delays)
-    if isinstance(gauge, GridGauge):
-        centre, more, less = map(gauge.measurement, [model, *forced])
-        ahead, behind = gauge.read(more), gauge.read(less)
+    times = np.append(evaluation.lags, evaluation.delays)
+    if isinstance(statistic, GridStatistic):
+        centre, more, less = map(statistic.measurement, [model, *forced])
+        ahead, behind = statistic.replicates(more), statistic.replicates(less)
         kick = centre.grid.weights @ (more.grid.generator - less.grid.generator) / (2 * size)
         curves = centre.modes.paired(kick, times)[None]
-    elif isinstance(gauge, GaussianGauge):
-        (ahead, behind), law = map(gauge, forced), gaussian_law(model, frame.step)
+    elif isinstance(statistic, ClosedFormStatistic):
+        (ahead, behind), law = map(statistic, forced), gaussian_law(model, evaluation.step)
         kick = forcing(law.mean[None])[0]
-        curves = np.stack([gauge.readout[0] @ law.propagator(time) @ kick for time in times], axis=-1)[None]
+        curves = np.stack([statistic.readout[0] @ law.propagator(time) @ kick for time in times], axis=-1)[
+            None
+        ]
     else:
-        (ahead, behind), curves = map(gauge, forced), _kicked(gauge, forcing, model, times)
-    in_time = dict(zip(_IN_TIME, np.split(curves, [len(frame.lags)], axis=-1), strict=True))
+        (ahead, behind), curves = map(statistic, forced), _kicked(statistic, forcing, model, times)
+    in_time = dict(zip(_IN_TIME, np.split(curves, [len(evaluation.lags)], axis=-1), strict=True))
     gaps = _gaps(ahead, behind, 2 * push * _ROUNDING)
     return {name: gap / (2 * size) for name, gap in gaps.items()} | in_time
 
@@ -186,7 +213,7 @@ def _forced(model: Dynamics, forcing: Formulas, size: float) -> Dynamics:
     return replace(model, drift=Sum((model.drift, Expansion(forcing, size * np.eye(model.dimension)))))
 
 
-def _gaps(ahead: Reading, behind: Reading, share: float) -> Reading:
+def _gaps(ahead: Replicates, behind: Replicates, share: float) -> Replicates:
     """The differences, with zero for those below this share of their statistic's natural size."""
     spread, gaps = np.sqrt(np.abs(ahead["variance"])), {}
     units = {"mean": spread, "variance": spread**2, "covariance": spread[..., None] * spread[..., None, :]}
@@ -196,40 +223,46 @@ def _gaps(ahead: Reading, behind: Reading, share: float) -> Reading:
     return gaps
 
 
-def _kicked(gauge: RunGauge, forcing: Formulas, model: Dynamics, times: Array) -> Array:
+def _kicked(statistic: LongRunStatistic, forcing: Formulas, model: Dynamics, times: Array) -> Array:
     """The jackknife of the mean gap between paths that start a small kick apart, on the same noise."""
     paths = int(
-        np.clip(gauge.paths * gauge.duration / gauge.frame.time / 4, 512, gauge.paths * _KICKS_PER_PATH)
+        np.clip(
+            statistic.paths * statistic.duration / statistic.evaluation.time / 4,
+            512,
+            statistic.paths * _KICKS_PER_PATH,
+        )
     )
     paths -= paths % _GROUPS
-    options = {"observables": gauge.frame.observables, **gauge.run}
+    options = {"observables": statistic.evaluation.observables, **statistic.run}
     settling = Ensemble(
         [model],
-        gauge.step,
+        statistic.step,
         paths,
-        gauge.stream(6),
-        start=np.resize(gauge.states, (paths, model.dimension)),
+        statistic.stream(6),
+        start=np.resize(statistic.states, (paths, model.dimension)),
         **options,
     )
-    settling.skip(int(6 * gauge.frame.time / gauge.step))
+    settling.skip(int(6 * statistic.evaluation.time / statistic.step))
     states = settling.record(1)[:, 0, : model.dimension]
     kicks = forcing.evaluate(states)
-    size = _NOISY_PUSH / (np.sqrt(((kicks / gauge.law.spread) ** 2).sum(axis=1).mean()) or 1)
+    size = _NOISY_PUSH / (np.sqrt(((kicks / statistic.rule.spread) ** 2).sum(axis=1).mean()) or 1)
 
     def kicked(size: float) -> Array:
-        if not gauge.frame.step:
+        if not statistic.evaluation.step:
             # Near a bound the pair moves inward, and so keeps its distance.
             (lower, upper), reach = model.limits, np.abs(size * kicks)
             return np.clip(np.clip(states, lower + reach, upper - reach) + size * kicks, lower, upper)
         # A chain is kicked by forcing one step, so that its R(t) sums to the response of its mean.
-        forced = _forced(model, forcing, size / gauge.step)
-        return Ensemble([forced], gauge.step, paths, gauge.stream(5), start=states, **gauge.run).record(1)[
-            :, 0
-        ]
+        forced = _forced(model, forcing, size / statistic.step)
+        return Ensemble(
+            [forced], statistic.step, paths, statistic.stream(5), start=states, **statistic.run
+        ).record(1)[:, 0]
 
     starts = kicked(size), kicked(-size)
-    pair = [Ensemble([model], gauge.step, paths, gauge.stream(7), start=own, **options) for own in starts]
-    steps = in_steps(times, gauge.step)
+    pair = [
+        Ensemble([model], statistic.step, paths, statistic.stream(7), start=own, **options) for own in starts
+    ]
+    steps = in_steps(times, statistic.step)
     counts, gaps = np.unique([np.floor(steps), np.ceil(steps)]).astype(int), []
     for jump in np.diff(counts, prepend=0):
         more, less = (ensemble.record(1, (jump, jump))[:, 0] for ensemble in pair)
@@ -240,14 +273,16 @@ def _kicked(gauge: RunGauge, forcing: Formulas, model: Dynamics, times: Array) -
 
 def _labelled(
     model: Dynamics,
-    frame: Frame,
+    evaluation: EvaluationGrid,
     observables: Mapping[str, str] | None,
-    values: Reading,
-    errors: Reading,
+    values: Statistics,
+    errors: Statistics,
     **about: Any,
 ) -> xr.Dataset:
     names = [*model.variables, *(observables or {})]
-    result = to_dataset(names, frame.lags.tolist(), frame.delays, frame.positions, values, errors, **about)
+    result = to_dataset(
+        names, evaluation.lags.tolist(), evaluation.delays, evaluation.positions, values, errors, **about
+    )
     for variable in result.data_vars.values():
         variable.attrs["long_name"] = f"response of: {variable.attrs['long_name']}"
     for name, dimension in _IN_TIME.items():

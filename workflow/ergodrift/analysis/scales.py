@@ -15,8 +15,10 @@ _FAR = 1e4
 
 
 class Scale(NamedTuple):
-    there: Callable[[Array], Array]
-    back: Callable[[Array], Array]
+    """As in a generalised linear model, the link maps a quantity's range to the whole line."""
+
+    link: Callable[[Array], Array]
+    inverse_link: Callable[[Array], Array]
 
 
 def between(low: Array | float, high: Array | float) -> Scale:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.analysis.gauges import GaussianGauge, GridGauge, RunGauge
+from ergodrift.analysis.statistic import ClosedFormStatistic, GridStatistic, LongRunStatistic
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
@@ -19,14 +19,14 @@ _CELLS, _GROUPS, _LAGS_PER_TIME, _STEP_SHARE = 96, 16, 3, 4
 class Spectrum(NamedTuple):
     """Modes from the slowest on. Those that oscillate come in conjugate pairs."""
 
-    eigenvalues: Array  # (reading, mode): the estimate, then any jackknife.
+    eigenvalues: Array  # (replicate, mode): the estimate, then any jackknife replicates.
     functions: Array  # (state, mode)
     states: Array
-    weights: Array  # (reading, state)
+    weights: Array  # (replicate, state)
 
 
-def on_grid(gauge: GridGauge, model: Dynamics) -> Spectrum:
-    found = gauge.measurement(model)
+def on_grid(statistic: GridStatistic, model: Dynamics) -> Spectrum:
+    found = statistic.measurement(model)
     modes, grid = found.modes, found.grid
     kept = np.flatnonzero(modes.settled)
     kept = kept[np.argsort(modes.rates[kept], kind="stable")][:MOST_MODES]
@@ -35,9 +35,9 @@ def on_grid(gauge: GridGauge, model: Dynamics) -> Spectrum:
     )
 
 
-def in_closed_form(gauge: GaussianGauge, model: Dynamics) -> Spectrum:
+def in_closed_form(statistic: ClosedFormStatistic, model: Dynamics) -> Spectrum:
     """The eigenvalues are all sums of the drift's own."""
-    law = gaussian_law(gauge.linearised(model))
+    law = gaussian_law(statistic.linearised(model))
     own = sorted(np.linalg.eigvals(law.matrix), key=lambda value: -value.real)[:MOST_MODES]
     sums = [sum(terms) for count in range(1, 7) for terms in combinations_with_replacement(own, count)]
     slowest = np.array(sorted(sums, key=lambda value: -value.real)[:MOST_MODES], dtype=complex)
@@ -47,14 +47,14 @@ def in_closed_form(gauge: GaussianGauge, model: Dynamics) -> Spectrum:
 class Cells:
     """A Markov model on the cells around some of a run's states."""
 
-    def __init__(self, gauge: RunGauge, paths: int, duration: float) -> None:
-        self.gauge, self.paths, self.duration = gauge, max(1, paths // _GROUPS) * _GROUPS, duration
-        self.states = gauge.states[:_CELLS]
+    def __init__(self, statistic: LongRunStatistic, paths: int, duration: float) -> None:
+        self.statistic, self.paths, self.duration = statistic, max(1, paths // _GROUPS) * _GROUPS, duration
+        self.states = statistic.states[:_CELLS]
         self.centres = self._embedded(self.states)
 
     def _embedded(self, states: Array) -> Array:
-        model, law = self.gauge.model, self.gauge.law
-        columns = list(((states - law.weights @ law.states) / law.spread).T)
+        model, rule = self.statistic.model, self.statistic.rule
+        columns = list(((states - rule.weights @ rule.states) / rule.spread).T)
         for name, (low, high) in model.periods.items():
             phase = states[:, k := model.variables.index(name)] * 2 * np.pi / (high - low)
             columns[k] = np.cos(phase)
@@ -63,10 +63,10 @@ class Cells:
 
     def __call__(self, model: Dynamics) -> Spectrum:
         """A cell blurs each mode by the same factor at any lag, so the ratio of two lags is free of it."""
-        gauge, step = self.gauge, self.gauge.step / _STEP_SHARE
-        gap = max(1, round(gauge.frame.time / _LAGS_PER_TIME / step))
-        starts = np.resize(gauge.states, (self.paths, model.dimension))
-        ensemble = Ensemble([model], step, self.paths, gauge.stream(8), start=starts, **gauge.run)
+        statistic, step = self.statistic, self.statistic.step / _STEP_SHARE
+        gap = max(1, round(statistic.evaluation.time / _LAGS_PER_TIME / step))
+        starts = np.resize(statistic.states, (self.paths, model.dimension))
+        ensemble = Ensemble([model], step, self.paths, statistic.stream(8), start=starts, **statistic.run)
         ensemble.skip(6 * _LAGS_PER_TIME * gap)
         records = ensemble.record(max(16, int(self.duration / (gap * step))), (gap, gap))
         half = (self.centres**2).sum(axis=1) / 2

@@ -93,10 +93,10 @@ def questions(
     from ergodrift.analysis.questions import Questions
     from ergodrift.fitting import validated
 
-    journeys = []
+    problems = []
     for text in passages or []:
         start, target = _parted("--passage", text, ":", 'START:TARGET, as in "-1:x > 1"')
-        journeys.append({"start": [number("--passage", x) for x in listed(start) or []], "target": target})
+        problems.append({"start": [number("--passage", x) for x in listed(start) or []], "target": target})
     named = (
         _parted("--observable", text, "=", 'NAME=FORMULA, as in "warm=x > 1"') for text in observables or []
     )
@@ -104,7 +104,7 @@ def questions(
         "accuracy": number("--accuracy", accuracy),
         "observables": dict(named),
         "forcings": list(map(_formulas, forcings or [])),
-        "passages": journeys,
+        "passages": problems,
         "metastability": metastability,
     }
     return validated(Questions, given)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ergodrift.analysis.gauges import Reading
-from ergodrift.analysis.law import Law
+from ergodrift.analysis.quadrature_rule import QuadratureRule
+from ergodrift.analysis.statistic import Replicates
 from ergodrift.models.dynamics import Dynamics
 
 
@@ -13,5 +13,5 @@ class Passage(NamedTuple):
     time: float
     error: float
     # Where paths are on their way, and the time of a nearby model. There are none if `time` is 0 or infinite.
-    law: Law | None = None
-    gauge: Callable[[Dynamics], Reading] | None = None
+    rule: QuadratureRule | None = None
+    statistic: Callable[[Dynamics], Replicates] | None = None

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from ergodrift.analysis.gauges import Reading, exact
-from ergodrift.analysis.law import Law
 from ergodrift.analysis.passage.answer import Passage
 from ergodrift.analysis.passage.target import inside
+from ergodrift.analysis.quadrature_rule import QuadratureRule
+from ergodrift.analysis.statistic import Replicates, exact
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
@@ -20,14 +20,14 @@ _NEGLIGIBLE, _TOLERANCE, _ACCEPTABLE, _SEARCH = 40, 1e-4, 3e-3, 256
 _UNRESOLVED = 'grid: the passage time does not settle as the grid is refined. Use method="simulation".'
 
 
-class _Way:
+class _QuadratureSolver:
     """Rising points from one end of the paths' range to the other. An end absorbs, or else reflects."""
 
     def __init__(self, points: Array, start: float, absorbs: tuple[bool, bool]) -> None:
         self.points, self.here, self.absorbs = points, int(np.searchsorted(points, start)), absorbs
 
-    def refined(self, factor: int) -> "_Way":
-        return _Way(_subdivided(self.points, factor), self.points[self.here], self.absorbs)
+    def refined(self, factor: int) -> "_QuadratureSolver":
+        return _QuadratureSolver(_subdivided(self.points, factor), self.points[self.here], self.absorbs)
 
     def log_stays(self, model: Dynamics) -> Array:
         """The logarithm of the mean time that a path spends between each two points."""
@@ -43,18 +43,18 @@ class _Way:
         green = np.minimum(left + right[here], left[here] + right) - (left[-1] if all(self.absorbs) else 0)
         return _log_integrals(x, log_speed) + np.logaddexp(green[1:], green[:-1]) - np.log(2)
 
-    def __call__(self, model: Dynamics) -> Reading:
+    def __call__(self, model: Dynamics) -> Replicates:
         return exact({"time": np.exp(np.logaddexp.reduce(self.log_stays(model)))})
 
 
 def on_line(model: Dynamics, start: Array, target: Field) -> Passage:
     if not model.diffusion(start[None]).any():
         raise ComputationError('grid: there is no noise at the start. Use method="simulation".')
-    if (way := _way(model, float(start[0]), target)) is None:
+    if (solver := _solver(model, float(start[0]), target)) is None:
         return Passage("grid", np.inf, 0.0)
-    factor, time = max(1, 512 // len(way.points)), np.nan
-    while factor * len(way.points) < 2**18:
-        fine = way.refined(factor := 2 * factor)
+    factor, time = max(1, 512 // len(solver.points)), np.nan
+    while factor * len(solver.points) < 2**18:
+        fine = solver.refined(factor := 2 * factor)
         last, time = time, float(fine(model)["time"][0])
         if abs(time - last) <= _TOLERANCE * time or time == last:
             break
@@ -62,15 +62,17 @@ def on_line(model: Dynamics, start: Array, target: Field) -> Passage:
         return Passage("grid", np.inf, 0.0)
     if not abs(time - last) <= _ACCEPTABLE * time:
         raise ComputationError(_UNRESOLVED)
-    cheap = way.refined(max(2, 1024 // len(way.points)))
+    cheap = solver.refined(max(2, 1024 // len(solver.points)))
     stays = np.exp(cheap.log_stays(model) - np.log(time))
     # The barrier matters as much as the well, though paths spend little time on it.
     weights = (stays + np.diff(cheap.points) / np.ptp(cheap.points) * (stays > 0)) / 2
-    law = Law(model, (cheap.points[1:, None] + cheap.points[:-1, None]) / 2, weights / weights.sum(), time)
-    return Passage("grid", time + (time - last) / 3, abs(time - last), law, cheap)
+    rule = QuadratureRule(
+        model, (cheap.points[1:, None] + cheap.points[:-1, None]) / 2, weights / weights.sum(), time
+    )
+    return Passage("grid", time + (time - last) / 3, abs(time - last), rule, cheap)
 
 
-def _way(model: Dynamics, start: float, target: Field) -> _Way | None:
+def _solver(model: Dynamics, start: float, target: Field) -> _QuadratureSolver | None:
     """None if the mean time is infinite."""
     edges, limits = find_edges(model, np.array([start]), 0), tuple(np.ravel(model.limits))
     points = survey_points(start, first_width(model, start), edges, limits)
@@ -99,7 +101,7 @@ def _way(model: Dynamics, start: float, target: Field) -> _Way | None:
         if np.isfinite(edges).any() and inside(target, _beyond(edges, limits, start)).any():
             raise ComputationError('grid: the noise vanishes before the target. Use method="simulation".')
         return None
-    return _Way(np.append(sides[0][:0:-1], sides[1]), start, (absorbs[0], absorbs[1]))
+    return _QuadratureSolver(np.append(sides[0][:0:-1], sides[1]), start, (absorbs[0], absorbs[1]))
 
 
 def _held(model: Dynamics, outward: Array, sign: int, walled: bool) -> Array | None:

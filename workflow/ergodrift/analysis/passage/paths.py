@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ergodrift.analysis.gauges import Reading, scatter
-from ergodrift.analysis.law import Law
 from ergodrift.analysis.passage.answer import Passage
+from ergodrift.analysis.quadrature_rule import QuadratureRule
+from ergodrift.analysis.statistic import Replicates, jackknife_variance
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
@@ -17,7 +17,7 @@ from ergodrift.models.parts import Array, Field
 from ergodrift.statistics.rates import rates
 from ergodrift.statistics.steps import first_step, pace, piloted
 
-_PILOT_PATHS, _MOST_PATHS, _GAUGE_PATHS, _GROUPS = 128, 2**16, 512, 32
+_PILOT_PATHS, _MOST_PATHS, _INTERVAL_PATHS, _GROUPS = 128, 2**16, 512, 32
 # In values of one variable at one step: the default work, and the most that a pilot may take.
 _WORK, _PILOT_WORK, _CHUNK = 3e8, 2e8, 2**20
 # The step against the drift's own time scale, and against the passage time.
@@ -26,7 +26,7 @@ _MISSED = 0.08
 
 
 @dataclass
-class _Race:
+class _MonteCarloSolver:
     """Looking once a step misses crossings, a bias of order √step. Looking at every fourth doubles it."""
 
     start: Array
@@ -60,7 +60,7 @@ class _Race:
             states, waiting, done = records[left, -1, :-1], waiting[left], done + size
         return counts * self.step, np.concatenate(seen)
 
-    def within(self, horizon: float, model: Dynamics) -> Reading:
+    def within(self, horizon: float, model: Dynamics) -> Replicates:
         """The time run per arrival by `horizon`. No path is dropped, so nearby models share their noise."""
         options = {"start": self.start, "observables": self.target, **self.run}
         ensemble, steps = (
@@ -84,7 +84,9 @@ def from_paths(
     model: Dynamics, start: Array, target: Field, paths: int | None = None, seed: int = 0, **run: Any
 ) -> Passage:
     def pilot(step: float) -> tuple[tuple[Array, Array, float], float]:
-        times, states = _Race(start, target, step, _PILOT_PATHS, (seed, 0), run).arrivals(model, _PILOT_WORK)
+        times, states = _MonteCarloSolver(start, target, step, _PILOT_PATHS, (seed, 0), run).arrivals(
+            model, _PILOT_WORK
+        )
         time = float(times[0].mean())
         # States on the way show only how far the noise has spread by then, which `time` accounts for.
         local = rates(model, np.clip(states, *model.limits))._replace(spreading=0)
@@ -100,15 +102,19 @@ def from_paths(
     step /= np.clip((missed / _MISSED) ** 2, 1, 16)
     count = paths or int(np.clip(_WORK * step / (time * model.dimension), 2 * _PILOT_PATHS, _MOST_PATHS))
     near, far = map(
-        _means, _Race(start, target, step, max(count, _GROUPS), (seed, 1), run).arrivals(model)[0]
+        _means, _MonteCarloSolver(start, target, step, max(count, _GROUPS), (seed, 1), run).arrivals(model)[0]
     )
     time = float(near[0] ** 2 / far[0])
     # The chain's own bias is about half its step times the model's pace.
     biases = np.log(far[0] / near[0]) ** 2 / 2, step * rate / 2
-    error = math.hypot(np.sqrt(scatter(near**2 / far)), *(time * bias for bias in biases))
-    gauge = _Race(start, target, 4 * _step_for(rate, time), _GAUGE_PATHS, (seed, 2), run)
+    error = math.hypot(np.sqrt(jackknife_variance(near**2 / far)), *(time * bias for bias in biases))
+    statistic = _MonteCarloSolver(start, target, 4 * _step_for(rate, time), _INTERVAL_PATHS, (seed, 2), run)
     return Passage(
-        "simulation", time, error, Law.sampled(model, states, time), partial(gauge.within, 2 * time)
+        "simulation",
+        time,
+        error,
+        QuadratureRule.sampled(model, states, time),
+        partial(statistic.within, 2 * time),
     )
 
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ergodrift.analysis.gauges import Reading, exact
-from ergodrift.analysis.law import Law
 from ergodrift.analysis.passage.answer import Passage
 from ergodrift.analysis.passage.target import inside
+from ergodrift.analysis.quadrature_rule import QuadratureRule
+from ergodrift.analysis.statistic import Replicates, exact
 from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
@@ -27,7 +27,7 @@ def on_plane(model: Dynamics, start: Array, target: Field) -> Passage:
         raise ComputationError('grid: passage times need noise in both directions. Use method="simulation".')
     sides = list(zip(choose_axes(model), start, *model.limits, strict=True))
     if any(np.isfinite(axis.edges).any() for axis, *_ in sides):
-        # The law's own axes have ever smaller cells towards an edge where the noise vanishes.
+        # The invariant law's axes have ever smaller cells towards an edge where the noise vanishes.
         with suppress(ComputationError):
             return _refined(model, [_widened(*side) for side in sides], start, target)
     even = [_widened(Axis(axis.lower, axis.upper, axis.cells), *rest) for axis, *rest in sides]
@@ -69,9 +69,9 @@ def _refined(model: Dynamics, axes: list[Axis], start: Array, target: Field) -> 
     time = float(np.exp(extrapolated[-1]))
     cheap = next(grid for grid, log in zip(grids, logs, strict=True) if abs(log - logs[-1]) < 0.15)
     stays = np.maximum(cheap.occupation(model, start), 0)
-    law = Law(model, cheap.nodes, stays / stays.sum(), time)
-    return Passage("grid", time, time * error, law, partial(_time, cheap, start))
+    rule = QuadratureRule(model, cheap.nodes, stays / stays.sum(), time)
+    return Passage("grid", time, time * error, rule, partial(_time, cheap, start))
 
 
-def _time(grid: AbsorbingGrid, start: Array, model: Dynamics) -> Reading:
+def _time(grid: AbsorbingGrid, start: Array, model: Dynamics) -> Replicates:
     return exact({"time": grid.occupation(model, start).sum()})

@@ -37,9 +37,11 @@ def passage_time(
     )
     if not (intervals and mode_count(model)):
         return result
-    if found.gauge is None or found.law is None:
+    if found.statistic is None or found.rule is None:
         return result.assign(time_low=result["time"], time_high=result["time"])
-    return bracketed(result, found.gauge, found.law, {"time": LOGARITHM}, 48 if model.dimension == 1 else 24)
+    return bracketed(
+        result, found.statistic, found.rule, {"time": LOGARITHM}, 48 if model.dimension == 1 else 24
+    )
 
 
 def _passage(model: Dynamics, start: Array, target: Field, method: str, run: dict[str, Any]) -> Passage:

@@ -1,4 +1,4 @@
-"""What is measured, so that two models can be compared entry by entry."""
+"""The lags, delays and bins at which statistics are evaluated, so that two models compare entry by entry."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _ROUGH = 0.05
 
 
 @dataclass(frozen=True)
-class Frame:
+class EvaluationGrid:
     step: float | None  # The step of a chain, or None for the SDE.
     observables: Field | None
     lags: Array
@@ -30,7 +30,7 @@ class Frame:
     @classmethod
     def of(
         cls, model: Dynamics, result: xr.Dataset, step: float | None, observables: Mapping[str, str] | None
-    ) -> "Frame":
+    ) -> "EvaluationGrid":
         """That of a `statistics` dataset."""
         lags, delays, positions, centres = (
             result[key].values for key in ("lag", "delay", "position", "mean")
@@ -46,7 +46,7 @@ class Frame:
         step: float | None,
         observables: Mapping[str, str] | None,
         seed: int,
-    ) -> "Frame":
+    ) -> "EvaluationGrid":
         """From a pilot run."""
         field = model.observables(observables)
         run_step, found = step_and_survey(model, step, (seed, 0), with_circle(model, field))
@@ -57,13 +57,14 @@ class Frame:
         positions, centres = design.positions[own], design.centres[own]
         return cls(step, field, design.lags, design.delays, positions, centres, run_step, pilot=found)
 
-    def agrees(self, reading: Mapping[str, Array], variables: int) -> bool:
-        """Whether a reading has the variables' variances and autocorrelations about right."""
+    def agrees(self, replicates: Mapping[str, Array], variables: int) -> bool:
+        """Whether `replicates` has the variables' variances and autocorrelations about right."""
         if self.result is None:
             return True
         for name, unit in ("variance", self.result["variance"].values), ("autocorrelation_curve", 1):
             gap = (
-                np.abs(reading[name][0] - self.result[name].values) - 5 * self.result[f"{name}_error"].values
+                np.abs(replicates[name][0] - self.result[name].values)
+                - 5 * self.result[f"{name}_error"].values
             )
             if not (gap <= _ROUGH * unit)[:variables].all():
                 return False

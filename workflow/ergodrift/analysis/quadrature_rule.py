@@ -1,4 +1,4 @@
-"""Where a model lives, and so how much a change of its coefficients matters."""
+"""A quadrature rule for averages over a model's states, which weigh each change of its coefficients."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from ergodrift.statistics.grid.discretisation import Discretisation
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class QuadratureRule:
     """Weighted states of a model, and the time in which it forgets them."""
 
     model: Dynamics
@@ -21,13 +21,13 @@ class Law:
     time: float
 
     @classmethod
-    def sampled(cls, model: Dynamics, states: Array, time: float) -> "Law":
+    def sampled(cls, model: Dynamics, states: Array, time: float) -> "QuadratureRule":
         some = states[:: len(states) // 513 + 1, : model.dimension]
         return cls(model, some, np.full(len(some), 1 / len(some)), time)
 
-    def thinned(self, count: int) -> "Law":
-        """For a law whose states have equal weights."""
-        return Law.sampled(self.model, self.states[:: len(self.states) // count + 1], self.time)
+    def thinned(self, count: int) -> "QuadratureRule":
+        """For a rule with equal weights."""
+        return QuadratureRule.sampled(self.model, self.states[:: len(self.states) // count + 1], self.time)
 
     @cached_property
     def spread(self) -> Array:
@@ -61,7 +61,7 @@ class Law:
 
 
 @dataclass(frozen=True, eq=False)
-class GridLaw(Law):
+class GridRule(QuadratureRule):
     grid: Discretisation
 
     def effects(self, change: Change) -> Array:
