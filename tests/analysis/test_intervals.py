@@ -10,11 +10,10 @@ from typer.testing import CliRunner
 
 import ergodrift
 from ergodrift import SDE, InputError
-from ergodrift.analysis import budget
 from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.intervals import reaches
 from ergodrift.analysis.quadrature_rule import QuadratureRule
-from ergodrift.analysis.statistic import LongRunStatistic
+from ergodrift.analysis.statistic import LongRunStatistic, with_cheapest
 from ergodrift.cli.main import app
 from ergodrift.engine.layouts import Layout
 from ergodrift.engine.program import write_program
@@ -77,14 +76,14 @@ def test_three_linear_variables_in_closed_form():
 
 def test_coupled_runs_give_the_widths_that_the_grid_does():
     model = unchecked_fit(well_record(), dt=0.05, learner="terms", terms=[1, "x", "x^2", "x^3"]).dynamics
-    evaluation = EvaluationGrid.of(
-        model, SDE.from_dynamics(model).statistics([1], step=0.05, intervals=False), 0.05, None
-    )
-    both = (
-        next(budget.candidates(model, evaluation))[0],
-        LongRunStatistic(model, evaluation, 32, 100 * evaluation.time, 0, threads=1),
-    )
-    grid, run = (reaches(statistic, statistic.rule, {}, 32)["drift"] for statistic in both)
+    result = SDE.from_dynamics(model).statistics([1], step=0.05, intervals=False)
+    evaluation = EvaluationGrid.of(model, result, 0.05, None)
+
+    def widths(statistic):
+        return reaches(statistic, statistic.rule, {}, 32)["drift"]
+
+    grid = with_cheapest(widths, model, evaluation)
+    run = widths(LongRunStatistic(model, evaluation, 32, 100 * evaluation.time, 0, threads=1))
     for name in "mean", "variance", "autocorrelation":
         assert np.sqrt(run[name]).mean() == pytest.approx(np.sqrt(grid[name]).mean(), rel=0.2)
 

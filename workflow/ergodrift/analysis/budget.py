@@ -1,6 +1,6 @@
 """A learned model's statistics with their intervals, and where the errors come from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,10 +16,9 @@ from ergodrift.analysis.scales import PLAIN, Scale, of_statistics
 from ergodrift.analysis.statistic import (
     ClosedFormStatistic,
     GridStatistic,
-    LongRunStatistic,
     Statistic,
     jackknife_variance,
-    resized,
+    with_cheapest,
 )
 from ergodrift.errors import ComputationError
 from ergodrift.models.changes import changes, repaired
@@ -27,12 +26,9 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.estimates import QUANTILE
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count
-from ergodrift.statistics.exact import has_closed_form
-from ergodrift.statistics.grid.domain import choose_axes
 
 SOURCES = ("drift", "diffusion", "misfit", "time step", "numerical")
 BUDGETED = ("mean", "variance", "skewness", "autocorrelation")
-_PATHS, _CORRELATION_TIMES = 32, 40
 
 
 def learned_statistics(
@@ -55,44 +51,15 @@ def learned_statistics(
     return result if accuracy is None else _with_budget(model, result, found, scales, accuracy)
 
 
-def candidates(
-    model: Dynamics, evaluation: EvaluationGrid, seed: int = 0, **run: Any
-) -> Iterator[tuple[Statistic, int]]:
-    """Those that may suit the model, best first, each with the number of directions it can afford."""
-    if model.dimension <= 2 and not model.periods:
-        grid = None
-        with suppress(ComputationError, np.linalg.LinAlgError), np.errstate(all="ignore"):
-            grid = _cheapest_grid(model, evaluation)
-        if grid:
-            yield grid, 48 if model.dimension == 1 else 28
-    if has_closed_form(model, evaluation.observables):
-        yield ClosedFormStatistic(model, evaluation), 256 if model.dimension <= 12 else 96
-    yield LongRunStatistic(model, evaluation, _PATHS, _CORRELATION_TIMES * evaluation.time, seed, **run), 32
-
-
-def _cheapest_grid(model: Dynamics, evaluation: EvaluationGrid) -> GridStatistic | None:
-    axes, line = choose_axes(model, evaluation.step), model.dimension == 1
-    for factor in 1, 1.6:
-        cells = factor * (3 / 8 if line and not evaluation.step else 1)
-        statistic = GridStatistic(
-            model, evaluation, resized(axes, cells), round((6 if line else 10) * factor**2)
-        )
-        if evaluation.agrees(statistic(model), model.dimension):
-            return statistic
-    return None
-
-
 def _reaches(
     model: Dynamics, result: xr.Dataset, evaluation: EvaluationGrid, scales: dict[str, Scale], **run: Any
 ) -> Reaches:
     """The part of each source in the intervals of `result`, which holds the model's statistics."""
-    for statistic, most in candidates(model, evaluation, **run):
-        try:
-            found = intervals.reaches(statistic, statistic.rule, scales, most)
-            break
-        except (ComputationError, np.linalg.LinAlgError):
-            if isinstance(statistic, LongRunStatistic):
-                raise
+
+    def spread(statistic: Statistic) -> tuple[Statistic, Reaches]:
+        return statistic, intervals.reaches(statistic, statistic.rule, scales, statistic.most_directions)
+
+    statistic, found = with_cheapest(spread, model, evaluation, **run)
     names = [name for name in next(iter(found.values()), {}) if name in result]
     found["numerical"] = intervals.numerical(result, names, scales)
     if evaluation.step != model.chain_step:
@@ -106,11 +73,9 @@ def _step_reaches(
 ) -> dict[str, Array]:
     """A model stands for the SDE, or for its chain at the data's step. Any other step adds this error."""
     evaluation = replace(statistic.evaluation, step=model.chain_step, run_step=model.step, result=None)
-    other = next(
-        own
-        for own, _ in candidates(model, evaluation, **run)
-        if isinstance(own, type(statistic) | LongRunStatistic)
-    )
+    # The numerical errors of one kind of statistic largely cancel.
+    grid, closed_form = isinstance(statistic, GridStatistic), isinstance(statistic, ClosedFormStatistic)
+    other = with_cheapest(lambda own: own, model, evaluation, grid=grid, closed_form=closed_form, **run)
     with np.errstate(all="ignore"):
         asked, learned = statistic(model), other(model)
     squares = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -22,14 +22,14 @@ from ergodrift.analysis.statistic import (
     jackknife_variance,
     resized,
 )
-from ergodrift.errors import ComputationError, NoInvariantLawError
+from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count
-from ergodrift.statistics.exact import applies, exact_statistics
+from ergodrift.statistics.exact import exact_statistics
 from ergodrift.statistics.grid.domain import choose_axes
 from ergodrift.statistics.linear import is_linear
-from ergodrift.statistics.methods import choose_exact, require_law
+from ergodrift.statistics.methods import by_method
 
 _TIMES, _MOST_STATES = 3, 6
 # Sets are metastable if they explain this share of each slow mode. Halves of one well explain 0.64 to 0.81.
@@ -46,10 +46,24 @@ _LAYOUT = {
 Solver = Callable[[Dynamics], Spectrum]
 
 
+class _Solvers(NamedTuple):
+    method: str
+    rule: QuadratureRule
+    fine: Solver
+    coarse: Solver | None  # Shows the error of `fine`, if that has no jackknife and is not exact.
+    cheap: Solver  # For the nearby models of an interval.
+
+
 def metastability(model: Dynamics, method: str = "auto", intervals: bool = True, **run: Any) -> xr.Dataset:
-    require_law(model)
     with np.errstate(all="ignore"):
-        method, rule, fine, coarse, cheap = _solvers(model, method, run)
+        method, rule, fine, coarse, cheap = by_method(
+            model,
+            method,
+            run,
+            closed_form=partial(_in_closed_form, model) if is_linear(model) else None,
+            grid=partial(_on_grids, model),
+            long_run=partial(_from_runs, model, **run),
+        )
         found = fine(model)
         sets = _partition(found)
         times = min(_TIMES, int((found.eigenvalues[0].imag >= 0).sum()))
@@ -83,39 +97,27 @@ def metastability(model: Dynamics, method: str = "auto", intervals: bool = True,
     )
 
 
-def _solvers(
-    model: Dynamics, method: str, run: dict[str, Any]
-) -> tuple[str, QuadratureRule, Solver, Solver | None, Solver]:
-    """The method, its rule, and three solvers: the best, one to show its error, and one for nearby models."""
-    if choose_exact(method, applies(model), run):
-        try:
-            evaluation = EvaluationGrid.of(model, exact_statistics(model), None, None)
-            if is_linear(model):
-                linear = partial(spectra.in_closed_form, gaussian := ClosedFormStatistic(model, evaluation))
-                return "grid", gaussian.rule, linear, None, linear
-            axes, factors = choose_axes(model), (2, 1, 0.4) if model.dimension == 1 else (1.9, 1.4, 1.1)
-            grids = [
-                GridStatistic(model, evaluation, resized(axes, factor), 20 * model.dimension)
-                for factor in factors
-            ]
-            fine, coarse, cheap = (partial(spectra.on_grid, grid) for grid in grids)
-            return "grid", grids[-1].rule, fine, coarse, cheap
-        except ComputationError as error:
-            if method == "grid" or isinstance(error, NoInvariantLawError):
-                raise
-    seed, paths, duration = run.pop("seed", 0), run.pop("paths", _PATHS), run.pop("duration", None)
+def _in_closed_form(model: Dynamics) -> _Solvers:
+    statistic = ClosedFormStatistic(model, EvaluationGrid.of(model, exact_statistics(model), None, None))
+    solver = partial(spectra.in_closed_form, statistic)
+    return _Solvers("grid", statistic.rule, solver, None, solver)
+
+
+def _on_grids(model: Dynamics) -> _Solvers:
+    evaluation = EvaluationGrid.of(model, exact_statistics(model), None, None)
+    axes, factors = choose_axes(model), (2, 1, 0.4) if model.dimension == 1 else (1.9, 1.4, 1.1)
+    grids = [GridStatistic(model, evaluation, resized(axes, own), 20 * model.dimension) for own in factors]
+    return _Solvers("grid", grids[-1].rule, *(partial(spectra.on_grid, grid) for grid in grids))
+
+
+def _from_runs(
+    model: Dynamics, paths: int = _PATHS, duration: float | None = None, seed: int = 0, **run: Any
+) -> _Solvers:
     evaluation = EvaluationGrid.surveyed(model, (), None, None, seed)
-    statistic, duration = (
-        LongRunStatistic(model, evaluation, paths, 0, seed, **run),
-        duration or _CORRELATION_TIMES * evaluation.time,
-    )
-    return (
-        "simulation",
-        statistic.rule,
-        spectra.Cells(statistic, paths, duration),
-        None,
-        spectra.Cells(statistic, 32, 150 * evaluation.time),
-    )
+    statistic = LongRunStatistic(model, evaluation, paths, 0, seed, **run)
+    fine = spectra.Cells(statistic, paths, duration or _CORRELATION_TIMES * evaluation.time)
+    cheap = spectra.Cells(statistic, 32, 150 * evaluation.time)
+    return _Solvers("simulation", statistic.rule, fine, None, cheap)
 
 
 def _partition(found: Spectrum) -> Array:

@@ -1,6 +1,6 @@
 """How each statistic shifts when ε·forcing is added to the drift, and how the means answer a kick in time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ergodrift.analysis.budget import candidates
 from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.intervals import bracketed
 from ergodrift.analysis.statistic import (
@@ -18,9 +17,10 @@ from ergodrift.analysis.statistic import (
     Replicates,
     Statistic,
     resized,
+    with_cheapest,
 )
 from ergodrift.engine.ensemble import Ensemble
-from ergodrift.errors import ComputationError, InputError, NoInvariantLawError
+from ergodrift.errors import ComputationError, InputError
 from ergodrift.models.changes import Change
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Expansion, Formulas, Sum
@@ -32,7 +32,7 @@ from ergodrift.statistics.exact import exact_statistics, has_closed_form
 from ergodrift.statistics.extrapolation import LAGGED, extrapolated, whole_lags
 from ergodrift.statistics.grid.domain import choose_axes
 from ergodrift.statistics.linear import gaussian_law
-from ergodrift.statistics.methods import choose_exact, require_law
+from ergodrift.statistics.methods import by_method
 from ergodrift.statistics.results import to_dataset
 
 # The `QuadratureRule.size` of the forcing. A central difference is off by about its square.
@@ -56,42 +56,40 @@ def response(
     intervals: bool = True,
     **run: Any,
 ) -> xr.Dataset:
-    field, result = forcing_field(model, forcing), None
+    field = forcing_field(model, forcing)
     linear = field.is_affine and has_closed_form(model, model.observables(observables))
-    require_law(model)
-    if choose_exact(method, linear or (model.dimension <= 2 and not model.periods), run):
-        try:
-            evaluation = EvaluationGrid.of(
-                model, exact_statistics(model, lags, step, observables), step, observables
-            )
-            values, errors = (
-                _in_closed_form(model, evaluation, field) if linear else _on_grids(model, evaluation, field)
-            )
-            result = _labelled(model, evaluation, observables, values, errors, method="grid")
-        except ComputationError as error:
-            if method == "grid" or isinstance(error, NoInvariantLawError):
-                raise
-    seed, paths, duration = run.pop("seed", 0), run.pop("paths", _PATHS), run.pop("duration", None)
-    if result is None:
-        evaluation = EvaluationGrid.surveyed(model, lags, step, observables, seed)
-        duration = duration or _CORRELATION_TIMES * evaluation.time
-        values, errors = _from_runs(model, evaluation, field, paths, duration, seed, **run)
-        result = _labelled(
-            model, evaluation, observables, values, errors, method="simulation", step=evaluation.run_step
-        )
+    options = {name: value for name, value in run.items() if name not in ("paths", "duration")}
+
+    def exactly(solver: Callable[..., tuple[Statistics, Statistics]]) -> tuple[EvaluationGrid, xr.Dataset]:
+        found = exact_statistics(model, lags, step, observables)
+        evaluation = EvaluationGrid.of(model, found, step, observables)
+        values, errors = solver(model, evaluation, field)
+        return evaluation, _labelled(model, evaluation, observables, values, errors, method="grid")
+
+    def simulated() -> tuple[EvaluationGrid, xr.Dataset]:
+        evaluation = EvaluationGrid.surveyed(model, lags, step, observables, run.get("seed", 0))
+        values, errors = _from_runs(model, evaluation, field, **run)
+        about = {"method": "simulation", "step": evaluation.run_step}
+        return evaluation, _labelled(model, evaluation, observables, values, errors, **about)
+
+    evaluation, result = by_method(
+        model,
+        method,
+        run,
+        closed_form=partial(exactly, _in_closed_form) if linear else None,
+        grid=partial(exactly, _on_grids),
+        long_run=simulated,
+    )
     result.attrs["forcing"] = ", ".join(field.texts)
     if not (intervals and mode_count(model)):
         return result
-    cheap, most = next(
-        pair for pair in candidates(model, evaluation, seed, **run) if _suits(pair[0], result, linear)
-    )
-    return bracketed(result, partial(_derivatives, cheap, field), cheap.rule, {}, most // 2)
 
+    def with_intervals(cheap: Statistic) -> xr.Dataset:
+        derivatives = partial(_derivatives, cheap, field)
+        return bracketed(result, derivatives, cheap.rule, {}, cheap.most_directions // 2)
 
-def _suits(statistic: Statistic, result: xr.Dataset, linear: bool) -> bool:
-    if isinstance(statistic, GridStatistic):
-        return bool(result.attrs["method"] == "grid")
-    return linear or isinstance(statistic, LongRunStatistic)
+    on_grid = result.attrs["method"] == "grid"
+    return with_cheapest(with_intervals, model, evaluation, grid=on_grid, closed_form=linear, **options)
 
 
 def forcing_field(model: Dynamics, forcing: Sequence[str | float]) -> Formulas:
@@ -150,15 +148,16 @@ def _from_runs(
     model: Dynamics,
     evaluation: EvaluationGrid,
     forcing: Formulas,
-    paths: int,
-    duration: float,
-    seed: int,
+    paths: int = _PATHS,
+    duration: float | None = None,
+    seed: int = 0,
     **run: Any,
 ) -> tuple[Statistics, Statistics]:
+    length = duration or _CORRELATION_TIMES * evaluation.time
+
     def at_level(evaluation: EvaluationGrid, level: int) -> Replicates:
-        return _derivatives(
-            LongRunStatistic(model, evaluation, paths, duration, seed, level, **run), forcing, model
-        )
+        statistic = LongRunStatistic(model, evaluation, paths, length, seed, level, **run)
+        return _derivatives(statistic, forcing, model)
 
     if evaluation.step:
         values, errors = value_and_error(at_level(evaluation, 0))

@@ -4,9 +4,10 @@ Every numerical choice is frozen: the grid, or the noise and the starts. The dif
 then far more accurate than the value of either.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import ndtr
@@ -14,24 +15,31 @@ from scipy.special import ndtr
 from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.quadrature_rule import GridRule, QuadratureRule
 from ergodrift.engine.ensemble import Ensemble, Seed
+from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Affine
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array
 from ergodrift.statistics.circular import circular, mean_difference, with_circle
 from ergodrift.statistics.design import Design
-from ergodrift.statistics.exact import gaussian_statistics, readout_of
+from ergodrift.statistics.exact import gaussian_statistics, has_closed_form, has_grid, readout_of
 from ergodrift.statistics.grid.axis import Axis
 from ergodrift.statistics.grid.discretisation import discretise
+from ergodrift.statistics.grid.domain import choose_axes
 from ergodrift.statistics.grid.measure import Measurement
 from ergodrift.statistics.linear import gaussian_law
 from ergodrift.statistics.longrun import LongRun
+from ergodrift.statistics.methods import first_answer
 from ergodrift.statistics.survey import step_and_survey
 
 # Along its first axis each array holds the estimate and then, if it is noisy, its jackknife replicates.
 Replicates = dict[str, Array]
 
+T = TypeVar("T")
+
 _GROUPS = 16
+# The size of a rough long run.
+_PATHS, _CORRELATION_TIMES = 32, 40
 
 
 def exact(values: dict[str, Array]) -> Replicates:
@@ -52,6 +60,7 @@ class GridStatistic:
         self, model: Dynamics, evaluation: EvaluationGrid, axes: tuple[Axis, ...], depth: int
     ) -> None:
         self.model, self.evaluation, self.axes, self.depth = model, evaluation, axes, depth
+        self.most_directions = 48 if model.dimension == 1 else 28
 
     @cached_property
     def rule(self) -> QuadratureRule:
@@ -76,6 +85,7 @@ class ClosedFormStatistic:
 
     def __init__(self, model: Dynamics, evaluation: EvaluationGrid) -> None:
         self.evaluation, self.readout = evaluation, readout_of(model, evaluation.observables)
+        self.most_directions = 256 if model.dimension <= 12 else 96
         law = gaussian_law(model, evaluation.step)
         # Mirrored and whitened draws have the exact first three moments.
         draws = np.random.default_rng(0).standard_normal((max(256, 4 * model.dimension), model.dimension))
@@ -99,6 +109,8 @@ class ClosedFormStatistic:
 
 class LongRunStatistic:
     """Long runs on the same noise (73), at the evaluation grid's `run_step`."""
+
+    most_directions = 32
 
     def __init__(
         self,
@@ -145,7 +157,49 @@ class LongRunStatistic:
         }
 
 
+# Each maps a model to `Replicates` on its `evaluation` grid. It has a quadrature `rule` for the model that it
+# was built on, and can afford `most_directions` for an interval.
 Statistic = GridStatistic | ClosedFormStatistic | LongRunStatistic
+
+
+def with_cheapest(
+    use: Callable[[Statistic], T],
+    model: Dynamics,
+    evaluation: EvaluationGrid,
+    *,
+    grid: bool = True,
+    closed_form: bool = True,
+    seed: int = 0,
+    **run: Any,
+) -> T:
+    """`use` of the first rough statistic with which it succeeds. `grid` and `closed_form` allow those kinds.
+
+    The grid comes first, because it also shows what a nonlinear change does to a linear model.
+    """
+    grid, closed_form = (
+        grid and has_grid(model),
+        closed_form and has_closed_form(model, evaluation.observables),
+    )
+    duration = _CORRELATION_TIMES * evaluation.time
+    return first_answer(
+        [
+            (lambda: use(_coarse_grid(model, evaluation))) if grid else None,
+            (lambda: use(ClosedFormStatistic(model, evaluation))) if closed_form else None,
+            lambda: use(LongRunStatistic(model, evaluation, _PATHS, duration, seed, **run)),
+        ]
+    )
+
+
+def _coarse_grid(model: Dynamics, evaluation: EvaluationGrid) -> GridStatistic:
+    with np.errstate(all="ignore"):
+        axes, line = choose_axes(model, evaluation.step), model.dimension == 1
+        for factor in 1, 1.6:
+            cells = factor * (3 / 8 if line and not evaluation.step else 1)
+            depth = round((6 if line else 10) * factor**2)
+            statistic = GridStatistic(model, evaluation, resized(axes, cells), depth)
+            if evaluation.agrees(statistic(model), model.dimension):
+                return statistic
+    raise ComputationError("grid: no coarse grid reproduces the statistics.")
 
 
 def resized(axes: tuple[Axis, ...], factor: float) -> tuple[Axis, ...]:

@@ -13,11 +13,14 @@ from ergodrift.statistics.grid.refine import BINS, Solution, solve, units
 from ergodrift.statistics.linear import GaussianLaw, affine_form, gaussian_law, is_linear
 from ergodrift.statistics.results import derive, non_negative, to_dataset
 
+NO_EXACT_METHOD = (
+    "method: the grid takes up to 2 variables, none of them periodic, and closed forms need a linear "
+    'problem. Use method="simulation".'
+)
+
 
 def applies(dynamics: Dynamics, observables: Mapping[str, str] | None = None) -> bool:
-    if dynamics.periods:
-        return False
-    return dynamics.dimension <= 2 or has_closed_form(dynamics, dynamics.observables(observables))
+    return has_grid(dynamics) or has_closed_form(dynamics, dynamics.observables(observables))
 
 
 def exact_statistics(
@@ -37,10 +40,7 @@ def exact_statistics(
     if step is not None and not 0 < step < np.inf:
         raise InputError(f"step: give a positive time, not {step}.")
     if not applies(dynamics, observables):
-        raise InputError(
-            "method: the grid takes a linear system or up to 2 variables, none of them periodic. "
-            'Use method="simulation".'
-        )
+        raise InputError(NO_EXACT_METHOD)
 
     def delays_for(rate: float) -> Array:
         if delays is not None:
@@ -61,6 +61,10 @@ def exact_statistics(
         spectral_gap=((), values["spectral_gap"], {"long_name": "slowest rate of relaxation"}),
         spectral_gap_error=((), errors["spectral_gap"], {"long_name": "error of spectral_gap"}),
     )
+
+
+def has_grid(dynamics: Dynamics) -> bool:
+    return dynamics.dimension <= 2 and not dynamics.periods
 
 
 def has_closed_form(dynamics: Dynamics, observables: Field | None) -> bool:

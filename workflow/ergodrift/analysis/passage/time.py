@@ -1,5 +1,7 @@
 """The mean time that a path from one state takes to reach a set."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,11 @@ from ergodrift.analysis.passage.paths import from_paths
 from ergodrift.analysis.passage.plane import on_plane
 from ergodrift.analysis.passage.target import inside, target_field
 from ergodrift.analysis.scales import LOGARITHM
-from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.models.states import starts
 from ergodrift.models.uncertainty import mode_count
-from ergodrift.statistics.methods import choose_exact
+from ergodrift.statistics.methods import by_method
 
 
 def passage_time(
@@ -45,16 +46,11 @@ def passage_time(
 
 
 def _passage(model: Dynamics, start: Array, target: Field, method: str, run: dict[str, Any]) -> Passage:
-    on_grid = choose_exact(method, model.dimension <= 2 and not model.periods, run)
+    grid: Callable[[], Passage] = partial(on_line if model.dimension == 1 else on_plane, model, start, target)
+    paths: Callable[[], Passage] = partial(from_paths, model, start, target, **run)
     if inside(target, start[None])[0]:
-        return Passage("grid", 0.0, 0.0)
-    if on_grid:
-        try:
-            return (on_line if model.dimension == 1 else on_plane)(model, start, target)
-        except ComputationError:
-            if method == "grid":
-                raise
-    return from_paths(model, start, target, **run)
+        grid = paths = partial(Passage, "grid", 0.0, 0.0)
+    return by_method(model, method, run, closed_form=None, grid=grid, long_run=paths, needs_law=False)
 
 
 def _doubts(model: Dynamics, start: Array, target: Field, time: float) -> list[str]:
