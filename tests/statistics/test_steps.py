@@ -1,6 +1,6 @@
 """The one rule and the one loop that choose every Euler–Maruyama step."""
 
-from math import inf
+from math import gamma, inf, pi
 
 import pytest
 from hypothesis import given, settings
@@ -74,3 +74,17 @@ def test_a_cycle_gets_a_step_that_resolves_its_slow_loss_of_phase():
     drift = ["x - 3*y - x*(x*x + y*y)", "y + 3*x - y*(x*x + y*y)"]
     _, found = step_and_survey(SDE(["x", "y"], drift, [[0.2, 0], [0, 0.2]]).dynamics, None)
     assert found.states.var(axis=0) == pytest.approx(0.5, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("sde", "variance"),
+    [
+        (SDE(["x"], ["-x**5"], [[1]]), 3 ** (1 / 3) * gamma(1 / 2) / gamma(1 / 6)),
+        (SDE(["x"], ["-tanh(x)"], [[1]], start=[10]), pi**2 / 12),
+        (SDE(["x", "v"], ["v", "-x - 0.1*v"], [[0], [1]]), 5),
+    ],
+    ids=["flat at the start", "bounded", "undamped at the step 0.1"],
+)
+def test_a_start_whose_slope_suggests_far_too_long_a_step(sde, variance):
+    found = sde.statistics(method="simulation", paths=64, duration=10_000, threads=1)
+    assert abs(found.variance[0] - variance) < 4 * found.variance_error[0] < 0.1 * variance

@@ -12,7 +12,7 @@ from ergodrift.errors import DivergenceError, InputError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.statistics.design import in_steps
-from ergodrift.statistics.rates import rate_at_start, rates_along, round_down
+from ergodrift.statistics.rates import rates_along, rates_at_start, round_down
 from ergodrift.statistics.steps import piloted, resolving_step
 
 MAX_RECORDED_BYTES = 2**34
@@ -96,7 +96,7 @@ def _first_choice(dynamics: Dynamics, starts: Array, duration: float) -> tuple[f
 
 def _from_pilots(dynamics: Dynamics, starts: Array, duration: float, horizon: float) -> tuple[float, float]:
     first = np.resize(starts[:: len(starts) // _PILOT_PATHS + 1], (_PILOT_PATHS, dynamics.dimension))
-    rate, longest = rate_at_start(dynamics, first), round_down(duration / _FEWEST_STEPS)
+    rate, longest = rates_at_start(dynamics, first).stiffness, round_down(duration / _FEWEST_STEPS)
     # A start may be far stiffer than all that follows. It is soon left, and so needs less accuracy.
     step, limit = (round_down(_RESOLUTION / rate), 10 * _RESOLUTION / rate) if rate else (longest, inf)
     limit = min(limit, horizon / _FEWEST_STEPS)

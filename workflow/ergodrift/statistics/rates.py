@@ -74,10 +74,10 @@ def _of_slopes(jacobian: Array, drift: Array, diffusion: Array, size: Array, spr
     return Rates(*map(float, (rate, driving, spreading, frequency, damping)))
 
 
-def rate_at_start(dynamics: Dynamics, starts: Array) -> float:
+def rates_at_start(dynamics: Dynamics, starts: Array, step: float = 0.0) -> Rates:
     """Taken just beside the starts, which are often round numbers at which a formula has a jump."""
     beside = starts + 1e-3 * np.where(starts == 0, 1, starts)
-    return rates(dynamics, np.clip(beside, *dynamics.limits)).stiffness
+    return rates(dynamics, np.clip(beside, *dynamics.limits), step)
 
 
 def rates_along(dynamics: Dynamics, paths: Array, step: float) -> Rates:

@@ -7,9 +7,12 @@ from typing import Generic, NamedTuple, TypeVar
 from ergodrift.errors import DivergenceError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
-from ergodrift.statistics.rates import Rates, rate_at_start, round_down
+from ergodrift.statistics.rates import Rates, rates_at_start, round_down
 
 T = TypeVar("T")
+
+# A first guess is cut where one step undoes this share of a displacement, or of an oscillation's damping.
+_HOPELESS, _FIRST_STEPS = 0.9, 1000
 
 
 def pace(local: Rates, time: float, cap: float = inf) -> float:
@@ -25,7 +28,15 @@ def resolving_step(local: Rates, resolution: float, time: float, cap: float = in
 
 def first_step(dynamics: Dynamics, start: Array, resolution: float) -> float:
     """A guess for the first pilot."""
-    return dynamics.step or resolution / (rate_at_start(dynamics, start[None]) or 1.0)
+    if dynamics.step:
+        return dynamics.step
+    step = resolution / (rates_at_start(dynamics, start[None]).stiffness or 1.0)
+    # The drift may be flat at the start and steep a step away, or the step may cancel a weak damping.
+    while True:
+        local = rates_at_start(dynamics, start[None], step)
+        if not step * max(local.stiffness, local.pumping(_FIRST_STEPS * step) / 2) > _HOPELESS:
+            return step
+        step /= 10
 
 
 class Piloted(NamedTuple, Generic[T]):
