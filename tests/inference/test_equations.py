@@ -192,6 +192,56 @@ def test_no_row_need_be_whole(pattern, tmp_path):
         ergodrift.fit(table, 0.2)
 
 
+FORCED = "dx = (c*y - a*x^3) dt + s dW1; dy = -b*y dt + q dW2; a = 1, b = 1, c = 1, s = 0.3, q = 1.5"
+
+
+def test_many_short_tracks_do_not_bias_a_hidden_variable():
+    tracks = SDE(FORCED).simulate(16.1, step=0.002, paths=500, every=50).values[:, -12:, 0]
+    assert within(unchecked_fit(list(tracks), 0.1, model=FORCED, fixed="c"), 3.5, a=1, b=1, s=0.3, q=1.5)
+
+
+def test_the_unit_of_a_hidden_variable_is_not_determined():
+    x = SDE(FORCED).simulate(400, interval=0.1).values[0, :, 0]
+    with pytest.warns(FitWarning, match="cannot tell c and q apart"):
+        model = unchecked_fit(x, 0.1, model=FORCED)
+    assert within(model, 3.5, a=1, b=1, s=0.3)
+
+
+def test_free_tracks_have_the_exact_likelihood_from_any_start():
+    text, step = "dx = v dt; dv = -g*v dt + s dW; g = 1, s = 1", 0.2
+    tracks = SDE(text).simulate(11.4, step=0.002, paths=300, every=100).values[:, -8:, 0]
+    for start in {"g": 2, "s": 0.5}, {"g": 0.5, "s": 2}:
+        model = unchecked_fit(list(tracks), step, model=SDE(text, parameters=start))
+        (g, s), lags = model.parameters["estimate"], step * np.abs(np.subtract.outer(*[np.arange(7)] * 2))
+        # The increments' covariance is the second difference of half the mean square displacement.
+        halves = [
+            s**2 / (2 * g**3) * (g * t + np.expm1(-g * t)) for t in (lags + step, lags, abs(lags - step))
+        ]
+        exact = stats.multivariate_normal(cov=halves[0] - 2 * halves[1] + halves[2]).logpdf(np.diff(tracks))
+        assert model.log_likelihood == pytest.approx(exact.sum(), abs=1e-5)
+
+
+def test_a_parameter_at_a_jump_is_refused():
+    text = "dx = (h*(x > c) - x) dt + dW; h = 1, c = 0"
+    with pytest.raises(InputError, match="c stands in a comparison"):
+        unchecked_fit(x := ou(2000, 0.1), 0.1, model=text)
+    assert within(unchecked_fit(x, 0.1, model=text, fixed="c"), 3.5, h=0)
+
+
+def test_blanks_do_not_hide_that_a_record_settles():
+    """200 relaxation times put Dickey and Fuller's statistic near −10, far past the limit of −3."""
+    for seed in range(8):
+        x = np.where(np.random.default_rng(seed).random(2000) < 0.7, np.nan, ou(2000, 0.1, seed=(seed, 1)))
+        assert unchecked_fit(x, 0.1, model=OU).notes["stationary"]
+
+
+def test_the_command_reads_equations_as_text(tmp_path):
+    (tmp_path / "ou.txt").write_text("dx = −k·x dt + s dW\r\nk = 2, s = 0.5\r\n", encoding="utf-8-sig")
+    path = write_csv(tmp_path / "x.csv", x=ou(2000, 0.1))
+    command(path, "--dt", 0.1, "--model", tmp_path / "ou.txt", "--out", tmp_path / "fit")
+    assert within(ergodrift.load(tmp_path / "fit/model.nc"), 3.5, k=1, s=1)
+
+
 def test_the_intervals_of_statistics_follow_from_those_of_the_parameters(tmp_path):
     unchecked_fit(ou(20_000, 0.1), dt=0.1, model=OU).save(tmp_path / "model.nc")
     model = ergodrift.load(tmp_path / "model.nc")

@@ -5,6 +5,7 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -63,6 +64,33 @@ def test_correlations_may_depend_on_the_state_and_arguments_override_the_text():
     )
 
 
+def test_a_value_may_use_those_before_it():
+    assert SDE("dx = a dt + dW; e = 0.1, a = 1/e; x(0) = a").drift([0]).item() == 10
+
+
+def test_an_arc_across_the_cut_is_printed_with_its_range():
+    model, x = (
+        unchecked_fit(10 * ou(5000, 0.1) % 360, 0.1, learner="linear", periodic={"x": (0, 360)}),
+        [350, 5],
+    )
+    formula = model.to_sympy()
+    assert SDE(model.equations).drift(x) == pytest.approx(model.drift(x), rel=0.01)
+    assert float(formula.drift[0].subs("x", 350)) == pytest.approx(model.drift([350]).item())
+
+
+@pytest.mark.parametrize("options", [{}, {"learner": "linear"}, {"learner": "spectral"}])
+@pytest.mark.parametrize(("offset", "units"), [(101_325, [1, 1]), (0, [1e-6, 1e7])])
+def test_sympy_keeps_every_term_in_any_units(options, offset, units):
+    truth = SDE("dx = (x - x^3 - y) dt + 0.6 dW1; dy = (x - y) dt + 0.6 dW2")
+    x = offset + truth.simulate(300, interval=0.05).values[0] * units
+    model = unchecked_fit(x, 0.05, **options)
+    formula, inner = model.to_sympy(), x[np.linalg.norm((x - offset) / x.std(axis=0), axis=1) < 1.5][:20]
+    drift = sympy.lambdify(formula.variables, formula.drift)
+    assert np.array([drift(*state)[:, 0] for state in inner]) / units == pytest.approx(
+        model.drift(inner) / units, abs=1e-6
+    )
+
+
 def test_a_printed_drift_is_an_expression():
     assert SDE(["x"], ["(1.5 ± 0.1)·x − (2e-1 ± 3e-2)·x⁴ + x⁻¹"], [[1]], start=[1]).drift(
         [2]
@@ -81,6 +109,11 @@ def test_a_printed_drift_is_an_expression():
         ("dx = dW1; dy = dW2; corr(dW1, dW2) = 1.5", "no noises can have"),
         ("dx = dW1; dy = dW2; x(0) = 1", "a start for each"),
         ("dx = -x dt + sqrt(a smooth function of the state) dW", "no short formula"),
+        ("dx = dW1; dy = dW2; corr(dW1, dW2) = r; r = 1.5", "no noises can have"),
+        ("dx = dW; corr(dW, dW) = 0.5", "two different noises"),
+        ("dx = a dW; a = 2; -3", "no equation"),
+        ("dx = a dW; a = 1/e, e = 0.1", "given before it"),
+        ("dWind = dW; dy = 2 dWind", "change of a variable"),
         ("The model is good.", "no equation"),
         ("", "no equation"),
         ("dx = __import__('os') dt", "unknown function|not a formula"),

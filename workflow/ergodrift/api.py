@@ -129,6 +129,8 @@ class SDE:
     @property
     def equations(self) -> str:
         """As text that `SDE` reads. A learned model's have standard errors, and leave out its tail guard."""
+        if (own := self.dynamics.fit) and own.summary.equations and not own.estimates:
+            raise AttributeError(f"equations: {_WITHOUT} Its `notes` have them in the earlier notation.")
         if not (lines := equations(self.dynamics)):
             raise AttributeError(
                 "equations: this model's drift has no short formula. Use `drift` or `to_sympy`."

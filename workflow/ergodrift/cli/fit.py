@@ -85,7 +85,6 @@ def fit(
     metastability: Metastability = None,
 ) -> None:
     """Learn an SDE from a measured series, check it against the data, and write a report."""
-    from ergodrift.files.settings import read_settings
     from ergodrift.fitting import configure, learn_series, read_for
     from ergodrift.learn.samples import Samples
     from ergodrift.report.fit.folder import check_folder, write_fit
@@ -105,7 +104,7 @@ def fit(
         "sheet": sheet,
     }
     learning = {
-        "model": model_file and read_settings(model_file),
+        "model": model_file and _equation(model_file),
         "fixed": listed(fixed),
         "measurement_noise": measurement_noise and _setting(f"measurement_noise={measurement_noise}")[1],
         "exposure": exposure and number("--exposure", exposure),
@@ -123,6 +122,12 @@ def fit(
     assessment = assess(model, series, delays, seed, questions=asked)
     write_fit(model, assessment, folder)
     echo(f"{brief(summarise(model, assessment))}\n\nReport: {folder / 'report.html'}")
+
+
+def _equation(path: Path) -> Any:
+    from ergodrift.files.settings import read_settings, read_text
+
+    return read_text(path) if path.suffix == ".txt" else read_settings(path)
 
 
 def _bound(text: str) -> tuple[str, tuple[float | None, ...]]:

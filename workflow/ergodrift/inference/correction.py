@@ -19,6 +19,8 @@ from ergodrift.models.parts import Array
 
 # The step times the drift's rate below which whole, exact samples leave the closure no error.
 _FINE = 0.02
+# A track's burn-in, in the drift's time scales, and at most in its own length.
+_SETTLING, _LONGEST = 20, 10
 _OUT_OF_REACH = 6  # standard deviations
 _FEWEST_RECORDS, _MOST_RECORDS, _SIMULATED_ROWS, _MOST_ROWS, _FEWEST_SUBSTEPS = 16, 128, 2**17, 2**16, 32
 # In standard errors: a bias that one more step of Newton's method removes, and the probes of its slope.
@@ -106,6 +108,12 @@ class _Simulator:
         resolution, span = max(0.5 / np.sqrt(len(whole)), 1e-3), float(np.median(record.spans))
         pace = likelihood.rates(theta).pace(record.duration)
         self._step = span / max(_FEWEST_SUBSTEPS, np.ceil(span * pace / min(resolution, 0.02)))
+        # The prior of hidden variables is an approximation too. A track that begins late shows its bias.
+        hidden, tracks = likelihood.observed < likelihood.family.dimension, np.isinf(record.waits).sum()
+        settling = min(
+            _SETTLING / (likelihood.rates(theta).drift or 1 / span), _LONGEST * record.duration / tracks
+        )
+        self._burn_in = int(settling / self._step) * bool(hidden and tracks > 1)
 
     def records(self, theta: Array) -> Measurements:
         likelihood, record, step = self._likelihood, self._record, self._step
@@ -123,7 +131,8 @@ class _Simulator:
         values = np.empty((self._count, *record.values.shape))
         for a, b in pairwise([*np.flatnonzero(starting), len(record)]):
             starts = _posterior_draws(prior, record.values[a], observation.noise, self._count, rng)
-            measured = instrument.measure(np.clip(starts, *model.limits), np.cumsum(gaps[a:b]), windows[a:b])
+            ends = self._burn_in + np.cumsum(gaps[a:b])
+            measured = instrument.measure(np.clip(starts, *model.limits), ends, windows[a:b])
             values[:, a:b] = np.moveaxis(measured, 0, -1)
         values[:, np.isnan(record.values)] = np.nan
         waits, spans = np.where(starting, np.inf, gaps * step), windows * step / (observation.exposure or 1)

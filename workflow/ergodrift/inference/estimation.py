@@ -42,6 +42,9 @@ def estimate(likelihood: Likelihood, start: Array, names: Sequence[str], seed: i
         if not (pilot.unsettled.any() or Information.of(pilot.found.information).undetermined.any()):
             likelihood.adapt(theta := pilot.theta)
     theta, found, unsettled = maximise(likelihood, theta)
+    if likelihood.observed < likelihood.family.dimension and not unsettled.any():
+        likelihood.adapt(theta)  # So that no trace of the start is left in the prior.
+        theta, found, unsettled = maximise(likelihood, theta)
     if unsettled.any():
         moving = ", ".join(
             f"{names[k]} (at {theta[k]:.3g})"

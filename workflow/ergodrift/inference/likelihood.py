@@ -11,7 +11,7 @@ from ergodrift.engine.ensemble import Ensemble
 from ergodrift.engine.filter import Filter, Scheme
 from ergodrift.errors import DivergenceError
 from ergodrift.inference.measurements import Measurements
-from ergodrift.inference.priors import priors
+from ergodrift.inference.priors import priors, spreads
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.equation import Parametric
 from ergodrift.models.observation import Observation
@@ -24,7 +24,7 @@ _RESOLUTION = 0.5
 _SHIFT = 1e-3
 _EULER = Scheme(0.0, 1, False)
 _UNNOTICED = 0.2
-_STATES, _PILOT_STEPS = 128, 4096
+_STATES, _PILOT_STEPS = 1024, 4096
 
 
 @dataclass(frozen=True)
@@ -81,17 +81,20 @@ class Likelihood:
 
     def adapt(self, theta: Array) -> None:
         """Fix what the filter needs beside θ: the states at which the model lives, and the first prior."""
-        model, rng = self.model(theta), np.random.default_rng(0)
+        model = self.model(theta)
         self._template, self._rates = model, None
         states = np.tile(model.start, (_STATES, 1))
-        states[:, : self.observed] = rng.choice(self._some, _STATES)
+        states[:, : self.observed] = self._some[np.linspace(0, len(self._some) - 1, _STATES).astype(int)]
         self.states = np.clip(states, *model.limits)
         if self.observed < model.dimension:
-            self.states[:, self.observed :] = self._hidden_states(model)
-        self.centre, self.scales = self.states.mean(axis=0), self.states.std(axis=0)
-        self.centre[: self.observed] = self._some.mean(axis=0)
-        self.scales[: self.observed] = self._some.std(axis=0)
-        self.scales = np.maximum(self.scales, 1e-9 * np.abs(self.centre) + 1e-30)
+            # In mirrored pairs, hidden and measured variables are exactly uncorrelated. The prior then does
+            # not depend on the unit of a hidden variable, and so does not pretend to determine it.
+            hidden = self._hidden_states(model)[::2]
+            self.states[1::2] = self.states[::2]
+            self.states[::2, self.observed :] = hidden
+            self.states[1::2, self.observed :] = 2 * hidden.mean(axis=0) - hidden
+            self.states = np.clip(self.states, *model.limits)
+        self.centre, self.scales = self.states.mean(axis=0), spreads(self.states)
         lanes, averaged = 2 * self.size + 1, bool(self._stated.exposure)
         self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, model.mirrors)
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
@@ -177,11 +180,11 @@ class Likelihood:
         return errors
 
     def _priors(self, parameters: Array) -> Array:
-        return priors(self.family, parameters, self.centre, self.scales, self.record.duration)
+        return priors(self.family, parameters, self.states, self.observed, self.record.duration)
 
     def _hidden_states(self, model: Dynamics) -> Array:
         """Where they go in a pilot run from the data's states."""
-        longest = self.record.duration / np.isinf(self.record.waits).sum()
+        longest = self.record.duration
         step = min(0.02 / (rates(model, self.states).pace(longest) or 1 / longest), longest / 64)
         ensemble, hidden = Ensemble([model], step, _STATES, start=self.states, threads=1), self.states
         try:

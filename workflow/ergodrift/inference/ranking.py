@@ -10,6 +10,8 @@ from ergodrift.models.estimates import Score
 
 
 def ranked(scores: Mapping[str, Score]) -> pd.DataFrame:
+    if not scores:
+        raise InputError("compare: give at least one model.")
     if len({score.record for score in scores.values()}) != 1:
         raise InputError(
             "compare: give models of the same data. Likelihoods of different records cannot be compared, and "

@@ -59,7 +59,7 @@ def _tied(model: Dynamics, states: Array, series: Record) -> Dynamics:
     ∫∇φ·σ dW/T. Holding each product φ of two variables to that fixes the correlation.
     """
     drift = core(model)
-    if not isinstance(drift, Uncertain) or drift.first or (own := len(drift.modes)) == mode_count(model):
+    if not isinstance(drift, Uncertain) or drift.first or (own := len(drift.factors)) == mode_count(model):
         return model
     d, change, spread = model.dimension, changes(model, states), states.std(axis=0)
     z, (rows, columns) = (states - states.mean(axis=0)) / spread, np.tril_indices(d)
@@ -85,4 +85,4 @@ def _tied(model: Dynamics, states: Array, series: Record) -> Dynamics:
     mixing = np.vstack(
         [np.eye(own) - (left * (1 - np.sqrt(1 - sizes**2))) @ left.T, (right.T * sizes) @ left.T]
     )
-    return with_core(model, replace(drift, modes=np.tensordot(mixing, drift.modes, 1)))
+    return with_core(model, replace(drift, factors=np.tensordot(mixing, drift.factors, 1)))

@@ -64,7 +64,7 @@ class Learner(BaseModel):
 
     def check_record(self, series: Record) -> None:
         """A regression needs steps between whole rows."""
-        require_steps(series, series.increments)
+        require_steps(series, series.increments, of_whole_rows=True)
 
     def columns(self, names: Sequence[str]) -> list[str]:
         """Which of a file's columns to learn from, unless the user chooses."""
@@ -123,6 +123,6 @@ class Learner(BaseModel):
         )
         if printout:
             model = printout.added_to(
-                model, samples.scale, {samples.variables[k]: (a, b) for k, a, b in circles}
+                model, samples.scale, {samples.variables[k]: (a, b) for k, a, b in circles + arcs}
             )
         return with_stationarity(replace(model, start=wrapped(model.start[None], model.angles)[0]), samples)

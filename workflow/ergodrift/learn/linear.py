@@ -33,6 +33,6 @@ class Linear(Learner):
         if not drift.is_affine:
             return None
         names, x = symbols(samples.variables), samples.states
-        changes = (drift.features(x) @ drift.modes).T
+        changes = (drift.features(x) @ drift.factors).T
         functions = [Function([ONE, *names], *own) for own in zip(drift(x).T, changes, strict=True)]
         return projected(functions, names, x)[0]

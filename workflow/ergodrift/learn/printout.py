@@ -30,7 +30,7 @@ class Printout:
 
     @classmethod
     def with_constant_noise(cls, drifts: Sequence[Formula] | None, noise: UncertainNoise) -> "Printout":
-        diffusion, factors = noise.matrix @ noise.matrix.T, noise.modes
+        diffusion, factors = noise.matrix @ noise.matrix.T, noise.factors
         sizes, changes = np.diag(diffusion), np.linalg.diagonal(factors)
         correlations = {}
         for i, j in combinations(range(len(sizes)), 2):
@@ -42,7 +42,7 @@ class Printout:
         )
 
     def added_to(self, model: Dynamics, scale: Array, periods: Mapping[str, tuple[float, float]]) -> Dynamics:
-        """`scale` is the spread of each variable. A formula goes all round the angles in `periods`."""
+        """`scale` is the spread of each variable. The formulas hold for angles in the ranges `periods`."""
         assert model.fit
         names, lines = symbols(model.variables), []
         if self.drifts is not None:

@@ -39,11 +39,11 @@ def uncertain(
 ) -> tuple[Misfit, UncertainNoise]:
     some = samples[:: len(samples) // _MOST_ROWS + 1]
     residuals = some.labels - drift.evaluate(some.states)
-    modes = _drift_factors(precision, diffusion / (samples.step * len(samples)))
+    factors = _drift_factors(precision, diffusion / (samples.step * len(samples)))
     missed = _missed(some.states, residuals, circles)
     noise = _diffusion_factors(residuals) * samples.step / np.sqrt(len(samples))
     root = ConstantNoise.from_diffusion(diffusion).matrix
-    return Misfit(drift, precision.features, modes, 0, missed), UncertainNoise(root, noise, len(modes))
+    return Misfit(drift, precision.features, factors, 0, missed), UncertainNoise(root, noise, len(factors))
 
 
 def _drift_factors(precision: Precision, covariance: Array) -> Array:
@@ -66,9 +66,9 @@ def _diffusion_factors(residuals: Array) -> Array:
     z = residuals[:: 1 + len(residuals) * len(rows) // 2**23] / scale
     products = (z[:, rows] * z[:, columns] - (z.T @ z)[rows, columns] / len(z)) / np.sqrt(len(z))
     factor = np.linalg.qr(products, mode="r") if len(rows) <= _MOST_FACTORS else _mixtures(len(z)) @ products
-    modes = np.zeros((len(factor), d, d))
-    modes[:, rows, columns] = modes[:, columns, rows] = factor
-    return modes * np.outer(scale, scale)
+    factors = np.zeros((len(factor), d, d))
+    factors[:, rows, columns] = factors[:, columns, rows] = factor
+    return factors * np.outer(scale, scale)
 
 
 def _mixtures(count: int) -> Array:

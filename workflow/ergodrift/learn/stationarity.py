@@ -16,7 +16,7 @@ _UNIT_ROOT = -3.12, -5.2
 _CUBIC_PULL = 40.0
 # A trend counts when it is this many standard errors from zero, and holds this share of the variance.
 _TREND_SCORE, _TREND_SHARE = 4.0, 0.1
-_ROWS = 2000
+_ROWS, _SHORT_GAP = 2000, 10
 # The regression has up to this many earlier steps, which measurement noise needs.
 _MOST_PAST = 24
 
@@ -37,9 +37,16 @@ def doubt(series: Record) -> str | None:
     few thousand rows costs no power, which comes from the duration alone, and blunts measurement noise.
     """
     for k, name in enumerate(series.variables):
-        if name not in series.periods and (reason := _reason(*_windows(series.column(k)), name)):
+        if name not in series.periods and (reason := _reason(*_windows(_bridged(series.column(k))), name)):
             return f"{reason}, so this record does not establish an invariant law."
     return None
+
+
+def _bridged(series: Record) -> Record:
+    """With steps across short gaps. A random walk is still one at uneven steps."""
+    waits = np.diff(series.times, prepend=np.inf)
+    usual = waits.mean(where=series.continued) if series.continued.any() else 0
+    return replace(series, stepped=series.stepped | (series.continued & (waits < _SHORT_GAP * usual)))
 
 
 def _windows(series: Record) -> tuple[Array, Array]:

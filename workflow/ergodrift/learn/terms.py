@@ -88,7 +88,7 @@ class Terms(Learner):
         names, table = [name.text for name in symbols(samples.variables)], features(samples.states)
         terms = [_as_factor(renamed(text, samples.variables, names)) for text in features.texts]
         return [
-            Formula.of([terms[j] for j in own], weights[own, k], drift.modes[:, own, k], table[:, own])
+            Formula.of([terms[j] for j in own], weights[own, k], drift.factors[:, own, k], table[:, own])
             for k, own in enumerate(chosen)
         ]
 

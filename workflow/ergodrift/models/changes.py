@@ -1,4 +1,4 @@
-"""What each mode of a model's uncertainty does to its coefficients."""
+"""What each factor of a model's uncertainty does to its coefficients."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Change(NamedTuple):
 
 
 def changes(model: Dynamics, states: Array, vectors: Array | None = None) -> Change:
-    """Those of one standard deviation of each mode, or of each row of `vectors`, to first order."""
+    """Those of one standard deviation of each factor, or of each row of `vectors`, to first order."""
     vectors = np.eye(mode_count(model)) if vectors is None else vectors
     nearby = [perturbed(model, _NUDGE * vector) for vector in vectors]
     drifts = np.array([other.drift.evaluate(states) for other in nearby]) - model.drift.evaluate(states)

@@ -87,10 +87,17 @@ class Parametric:
         """The drift and the noise of one member."""
         return _Drift(self.drift, theta), _Noise(self.noise, theta)
 
-    def linear_forms(self, theta: Array, centre: Array, scales: Array) -> tuple[Array, Array, Array]:
-        """Of a linear family at each row of `theta`: the drift's matrix, the drift at `centre`, and σσᵀ."""
-        states = centre + np.vstack([np.zeros(len(scales)), np.diag(scales)])
+    def linearised(
+        self, theta: Array, centre: Array, scales: Array, states: Array | None
+    ) -> tuple[Array, Array, Array]:
+        """At each row of `theta`, in units of `scales`: the drift's matrix, its value at `centre`, and σσᵀ.
+
+        They are the best fit at the `states`, which a linear family does not need.
+        """
+        d = len(scales)
+        states = centre + np.vstack([np.zeros(d), np.diag(scales)]) if states is None else states
         inputs = np.hstack([np.tile(states, (len(theta), 1)), np.repeat(theta, len(states), axis=0)])
-        drifts = self.drift.evaluate(inputs).reshape(len(theta), len(states), -1)
-        sigma = self.noise.sigma(inputs[:: len(states)])
-        return (drifts[:, 1:] - drifts[:, :1]).mT / scales, drifts[:, 0], sigma @ sigma.mT
+        drifts = self.drift.evaluate(inputs).reshape(len(theta), len(states), d) / scales
+        weights = np.linalg.pinv(np.column_stack([(states - centre) / scales, np.ones(len(states))])) @ drifts
+        sigma = (self.noise.sigma(inputs) / scales[:, None]).reshape(len(theta), len(states), d, -1)
+        return weights[:, :d].mT, weights[:, d], (sigma @ sigma.mT).mean(axis=1)

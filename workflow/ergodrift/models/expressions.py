@@ -44,6 +44,7 @@ _OPERATORS: dict[type, np.ufunc] = {
     ast.GtE: np.greater_equal,
 }
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal)
+JUMPS = (*_COMPARISONS, np.sign)
 
 
 class Variable(NamedTuple):

@@ -46,7 +46,7 @@ def read_equations(lines: Sequence[str], **given: Any) -> dict[str, Any]:
                 _once(found["bounds"], match[2], [end and _constant(end) for end in match.group(1, 3)])
             elif all(values := [_VALUE.fullmatch(part) for part in line.rstrip(",").split(",")]):
                 for value in filter(None, values):
-                    _once(found["start" if value[2] else "parameters"], value[1], _constant(value[3]))
+                    _once(found["start" if value[2] else "parameters"], value[1], value[3])
             else:
                 raise InputError(
                     "this is no equation such as dx = -x dt + 0.7 dW, and no value such as a = 1."
@@ -55,10 +55,14 @@ def read_equations(lines: Sequence[str], **given: Any) -> dict[str, Any]:
         raise InputError("there is no equation. Give drift and noise, or a text such as dx = -x dt + 0.7 dW.")
     if found["start"].keys() - rows.keys() or 0 < len(found["start"]) < len(rows):
         raise InputError(f"give a start for each of {', '.join(rows)} and no other, or for none.")
+    for key in "parameters", "start":
+        found[key] = _evaluated(found[key], found["parameters"])
     for key in "parameters", "bounds", "periods":
         found[key] |= arguments.named(key, given.get(key), '{"x": …}')
     start = [found["start"][name] for name in rows] if found["start"] else None
     sources = list(dict.fromkeys(name for row in rows.values() for name in row if name != "dt"))
+    for source in (source for source in sources if source[1:] in rows):
+        raise InputError(f"{source} is the change of a variable. Write out its terms, or rename the noise.")
     mixing = _cholesky(sources, correlations, list(rows), found["parameters"])
     return found | {
         "variables": list(rows),
@@ -70,10 +74,12 @@ def read_equations(lines: Sequence[str], **given: Any) -> dict[str, Any]:
 
 def _statements(text: str) -> Iterator[str]:
     statements: list[list[str]] = []
-    for line in filter(str.strip, re.split(r"[\n;]", text)):
-        if _BEGINNING.match(line) or not statements:
-            statements.append([])
-        statements[-1] += line.split()
+    for line in text.splitlines():
+        for k, part in enumerate(line.split(";")):
+            if part.strip() and (k or _BEGINNING.match(part) or not statements):
+                statements.append([])
+            if statements:
+                statements[-1] += part.split()
     return map(" ".join, statements)
 
 
@@ -88,12 +94,21 @@ def _bracketed(text: str) -> str:
     return f"({text.strip()})"
 
 
-def _constant(text: str) -> float:
+def _constant(text: str, parameters: Mapping[str, float] | None = None, later: Sequence[str] = ()) -> float:
     if text.strip() == "?":
         raise InputError("the data did not determine a value that shows as ?. Put a number in its place.")
-    value = parse(_bracketed(text), (), {}).constant
-    assert value is not None
+    if (value := parse(_bracketed(text), later, parameters or {}).constant) is None:
+        raise InputError(f"{text.strip()!r}: a value may use only the parameters that are given before it.")
     return value
+
+
+def _evaluated(texts: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, float]:
+    """`parameters` are numbers, or else the same `texts`."""
+    values: dict[str, float] = {}
+    for name, text in texts.items():
+        known = values if texts is parameters else parameters
+        values[name] = _constant(text, known, [own for own in parameters if own not in known])
+    return values
 
 
 def _coefficients(side: str) -> dict[str, str]:
@@ -135,6 +150,8 @@ def _cholesky(
     for pair in correlations:
         for name in pair - set(sources):
             raise InputError(f"corr: no equation has {name}. {suggest(name, sources)}")
+        if len(pair) == 1:
+            raise InputError("corr: name two different noises.")
 
     def folded(text: str) -> str:
         constant = parse(text, [*variables, *values], {}).constant
@@ -150,7 +167,7 @@ def _cholesky(
             shared = less(correlations.get(frozenset([source, other]), "0"), row, above)
             row.append("0" if shared == "0" else folded(f"({shared})/{above[-1]}"))
         own = less("1", row, row)
-        if (parse(own, [*variables, *values], {}).constant or 0) < -0.01:
+        if (parse(own, variables, values).constant or 0) < -0.01:
             raise InputError(f"corr: no noises can have these correlations with {source}.")
         factor[source] = [*row, "1" if own == "1" else folded(f"sqrt(max({own}, {_OWN_SHARE}))")]
     return factor

@@ -12,16 +12,19 @@ from ergodrift.models.parts import Array
 
 
 def states(model: Dynamics, given: Any, name: str = "x") -> Array:
-    """`(n, d)`. One state, or several of one variable, may come as a flat list."""
+    """`(n, d)`. One state, or several of one variable, may come as a flat list. Angles are wrapped."""
     rows, d = _in_order(name, given, model.variables), model.dimension
     if rows.ndim < 2 and (d == 1 or rows.size == d):
-        return rows.reshape(-1, d)
+        rows = rows.reshape(-1, d)
     if rows.ndim != 2 or rows.shape[1] != d:
         raise InputError(
             f"{name} has shape {rows.shape}. Give (n, {d}): a row for each state, with a column for each "
             f"of the model's variables{', hidden ones too' * (model.observed < d)} "
             f"({', '.join(model.variables)})."
         )
+    for k, low, high in model.angles:
+        outside = (np.arange(d) == k) & ((rows < low) | (rows >= high))
+        rows = np.where(outside, low + (rows - low) % (high - low), rows)
     return rows
 
 
@@ -44,9 +47,6 @@ def starts(model: Dynamics, given: Any, paths: int) -> Array:
         raise InputError(f"start has {len(rows)} states for {paths} path(s). Give one, or one per path.")
     if not (np.isfinite(rows) & (lower <= rows) & (rows <= upper)).all():
         raise InputError("start must be finite and within the model's bounds.")
-    for name, (low, high) in model.periods.items():
-        outside = (np.array(model.variables) == name) & ((rows < low) | (rows >= high))
-        rows = np.where(outside, low + (rows - low) % (high - low), rows)
     return rows
 
 

@@ -9,6 +9,7 @@ import sympy
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from ergodrift.models.changes import core
+from ergodrift.models.circles import GuardedArcs
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.expressions import Variable, parse
 from ergodrift.models.features import project
@@ -17,6 +18,8 @@ from ergodrift.models.products import basis
 
 # A term of a polynomial this small beside the largest is what rounding leaves of a zero.
 _ROUNDING = 1e-11
+# Formulas are about zero if it is within this many standard deviations of the data.
+_NEAR = 5.0
 # Higher Chebyshev polynomials would lose their digits if they were written in powers.
 _HIGHEST_POWER = 9
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -65,10 +68,29 @@ def symbolic(model: Dynamics) -> Symbolic:
 
         noise = sympy.Matrix([list(map(expression, row)) for row in equation.noise])
         return Symbolic(variables, sympy.Matrix(list(map(expression, equation.drift))), noise, parameters)
-    x: Any = _Row(np.array([variables]))
+    # In standardised variables no digits cancel, and a term's size shows whether it is only rounding.
+    states = model.data.visited if model.data else model.start + np.array([[-1], [1]])
+    centre, scale = states.mean(axis=0), states.std(axis=0)
+    centre = np.where(np.abs(centre) > _NEAR * scale, centre, 0)
+    standard = [sympy.Dummy() for _ in variables]
+    x: Any = _Row(np.array([standard]) * scale + centre)
     units: list[Any] = [_Row(unit[None]) for unit in np.eye(model.noise.sources, dtype=int)]
     columns: list[Any] = [core(model)(x), *(model.noise(x, unit) for unit in units)]
-    drift, *sigma = (list(map(_tidied, column.entries[0])) for column in columns)
+    turned = list(variables)
+    for k, low, high in model.drift.ranges if isinstance(model.drift, GuardedArcs) else ():
+        turned[k] = low + sympy.Mod(variables[k] - low, high - low)
+    with sympy.evaluate(not centre.any()):  # It would multiply out a far centre, and split exp(x − 288).
+        back = {
+            u: (own - c if c else own) * (1 / s)
+            for u, own, c, s in zip(standard, turned, centre, scale, strict=True)
+        }
+
+    def restored(entry: Any) -> Any:
+        entry = sympy.sympify(_tidied(entry))
+        with sympy.evaluate(not centre.any()):
+            return entry.xreplace(back)
+
+    drift, *sigma = (list(map(restored, column.entries[0])) for column in columns)
     return Symbolic(variables, sympy.Matrix(drift), sympy.Matrix(sigma).T, {})
 
 

@@ -40,14 +40,14 @@ def blank_missing(table: Table, i: int, values: Array, options: ReadOptions) -> 
             )
 
 
-def require_steps(series: Record, count: int) -> None:
+def require_steps(series: Record, count: int, of_whole_rows: bool = False) -> None:
     """Refuse a record that gives a fit only `count` steps, if that is too few."""
     if count < (needed := max(MIN_INCREMENTS, len(series.variables) + 2)):
         raise InputError(
             f"there are only {count} steps between valid samples, and a fit needs at least {needed}. Give a "
             f"longer record, or leave out gappy columns with {option('columns')}."
             + f" An equation of your own, given as {option('model')}, needs no whole rows."
-            * (series.transitions > 10 * needed)
+            * (of_whole_rows and series.transitions > 10 * needed)
             + "".join(f" {warning}" for warning in series.warnings)
         )
 

@@ -79,7 +79,7 @@ _TAILS: dict[str, tuple[str, Type]] = {
 _ESTIMATE: dict[str, tuple[str, Type]] = {
     "function": ("value", FUNCTION),
     "basis": ("features", FUNCTION),
-    "covariance_factors": ("modes", Numbers(FACTOR, FEATURE, OUTPUT)),
+    "covariance_factors": ("factors", Numbers(FACTOR, FEATURE, OUTPUT)),
     "first_factor": _FIRST_FACTOR,
 }
 
@@ -199,7 +199,7 @@ KINDS = (
         UncertainFormulas,
         **_FORMULAS,
         free=List(Text(1000), PARAMETER),
-        covariance_factors=("modes", Numbers(FACTOR, PARAMETER)),
+        covariance_factors=("factors", Numbers(FACTOR, PARAMETER)),
         first_factor=_FIRST_FACTOR,
     ),
     Kind("affine", Affine, matrix=Numbers(OUTPUT, INPUT), offset=Numbers(OUTPUT)),
@@ -259,7 +259,7 @@ KINDS = (
         "estimated_constant_noise",
         UncertainNoise,
         sigma=("matrix", Numbers(OUTPUT, SOURCE)),
-        covariance_factors=("modes", Numbers(FACTOR, OUTPUT, OTHER)),
+        covariance_factors=("factors", Numbers(FACTOR, OUTPUT, OTHER)),
         first_factor=_FIRST_FACTOR,
     ),
     Kind(

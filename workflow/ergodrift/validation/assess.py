@@ -138,6 +138,7 @@ def _checks(comparisons: Mapping[str, Comparison]) -> xr.Dataset:
         for name, check in CHECKS.items()
         if check.comparison in comparisons
     }
+    outcomes = {name: own for name, own in outcomes.items() if not np.isnan(own.gap).all()}
     for part in "gap", "allowed", "point":
         variables[f"check_{part}"] = ("check", "variable"), [getattr(own, part) for own in outcomes.values()]
     dataset = xr.Dataset(variables, {"check": list(outcomes)})

@@ -1,5 +1,6 @@
 """Records that a fitted model makes, measured as its data were."""
 
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
@@ -29,7 +30,11 @@ def surrogates(
         length = length or data.increments + 1
         _require_room(count * length * observed)
         first = track.times[0] if track else data.first_time
-        track = Record.even(model.variables[:observed], np.zeros((length, observed)), step, first)
+        even = Record.even(model.variables[:observed], np.zeros((length, observed)), step, first)
+        if track and track.dates is not None:
+            pace = np.ptp(track.dates) / np.ptp(track.times)
+            even = replace(even, dates=track.dates[0] + pace * (even.times - first))
+        track = even
     _require_room(count * track.values.size)
     waits, spans = track.waits()
     parts = ceil(step / (model.step or step) * (1 - 1e-6))

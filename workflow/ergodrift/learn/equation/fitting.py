@@ -135,7 +135,7 @@ def _with_uncertainty(member: Member, result: Result, free: list[str]) -> Dynami
 
     def uncertain(formulas: Formulas) -> UncertainFormulas:
         own = formulas.texts, formulas.variables, formulas.parameters, formulas.clip_roots
-        return UncertainFormulas(*own, free=tuple(free), modes=factors)
+        return UncertainFormulas(*own, free=tuple(free), factors=factors)
 
     if isinstance(noise := model.noise, StateNoise):
         noise = replace(noise, entries=uncertain(noise.entries))  # type: ignore[arg-type]

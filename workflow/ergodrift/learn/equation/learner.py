@@ -1,6 +1,7 @@
 """The settings of a fit to the user's own equation, and how its variables meet the data's columns."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from ergodrift.learn.learner import Learner
 from ergodrift.learn.samples import Samples
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.equation import MAX_FILTERED
+from ergodrift.models.expressions import JUMPS, Variable, parse
+from ergodrift.models.pasted import read_equations
 from ergodrift.models.written import Written
 from ergodrift.series.record import Record
 
@@ -27,7 +30,9 @@ class Model(Written):
 
 
 def _as_settings(model: Any) -> Any:
-    """An `SDE` stands for the equation that it was written as."""
+    """An `SDE` stands for the equation that it was written as, and so does a text."""
+    if isinstance(model, str):
+        return read_equations(model)
     if not isinstance(dynamics := getattr(model, "dynamics", None), Dynamics):
         return model
     if dynamics.equation is None:
@@ -67,7 +72,26 @@ class OwnEquation(Learner):
             raise InputError(
                 f"model: a fit takes up to {MAX_FILTERED} variables and {MAX_PARAMETERS} parameters."
             )
+        for name in self._thresholds():
+            raise InputError(
+                f"model: {name} stands in a comparison or in sign(), where the likelihood has no slope. "
+                "Smooth the jump, as with (1 + tanh((x - c)/0.1))/2, or fix the parameter."
+            )
         return self
+
+    def _thresholds(self) -> list[str]:
+        equation, found = self.model.equation, set[str]()
+        names = [*equation["variables"], *equation["parameters"]]
+
+        def inputs(function: np.ufunc, arguments: list[set[str]]) -> set[str]:
+            found.update(*arguments if function in JUMPS else ())
+            return set().union(*arguments)
+
+        for text in chain(equation["drift"], *equation["noise"]):
+            parse(str(text), names, {}).fold(
+                lambda leaf: {names[leaf.column]} if isinstance(leaf, Variable) else set(), inputs
+            )
+        return [name for name in self.free if name in found]
 
     def columns(self, names: Sequence[str]) -> list[str]:
         """Of more columns than the equation has variables, those that it names."""

@@ -1,6 +1,8 @@
 """The true chain's statistics: from a long run and, where the grid applies, exactly as well."""
 
-from ergodrift.errors import ComputationError, NoInvariantLawError
+from functools import partial
+
+from ergodrift.errors import NoInvariantLawError
 from ergodrift.pipeline import outputs
 from ergodrift.pipeline.job import Job
 from ergodrift.pipeline.stages import longrun, survey
@@ -8,6 +10,7 @@ from ergodrift.statistics.agreement import on_bins, require_agreement
 from ergodrift.statistics.design import value_and_error
 from ergodrift.statistics.exact import applies, exact_statistics
 from ergodrift.statistics.longrun import DEFAULT_PATHS, LongRun, default_duration
+from ergodrift.statistics.methods import first_answer
 from ergodrift.statistics.results import HEADLINE, non_negative, to_dataset
 
 
@@ -25,14 +28,11 @@ def run(job: Job) -> None:
         names, lags, layout.delays, layout.positions, non_negative(values), errors, method="simulation"
     )
     if applies(truth, observables):
-        try:
-            exact = exact_statistics(truth, lags, step, observables, layout.delays)
-        except ComputationError as error:
-            # The long run stands where the grid has no answer, but not where it finds that no law exists.
-            if isinstance(error, NoInvariantLawError):
-                raise
-        else:
-            reference = on_bins(exact, layout.edges)
+        # The long run stands where the grid has no answer, but not where it finds that no law exists.
+        exact = partial(exact_statistics, truth, lags, step, observables, layout.delays)
+        reference = first_answer(
+            [lambda: on_bins(exact(), layout.edges), lambda: simulated], (NoInvariantLawError,)
+        )
     gap = require_agreement(reference, simulated, truth.dimension)
     beside = {
         f"simulated_{name}{kind}": simulated[name + kind] for name in HEADLINE for kind in ("", "_error")

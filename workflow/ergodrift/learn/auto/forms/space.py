@@ -82,10 +82,10 @@ class Space:
         basis, used = self._needed(weights)
         return Expansion(basis, weights[used])
 
-    def uncertain(self, value: Field, modes: Array, first: int) -> Uncertain:
-        """`value` with these `(mode, feature, function)` weights as its modes, on the features they need."""
-        basis, used = self._needed(np.abs(modes).max(axis=0, initial=0))
-        return Uncertain(value, basis, modes.compress(used, axis=1), first)
+    def uncertain(self, value: Field, factors: Array, first: int) -> Uncertain:
+        """`value` with these `(factor, feature, function)` covariance factors, on the features they need."""
+        basis, used = self._needed(np.abs(factors).max(axis=0, initial=0))
+        return Uncertain(value, basis, factors.compress(used, axis=1), first)
 
     def evaluator(self, weights: Array) -> Callable[[Array], Array]:
         """The same functions as `field`, in the layout that NumPy computes fastest."""

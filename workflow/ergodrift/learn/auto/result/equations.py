@@ -83,7 +83,9 @@ def _drifts(
     nudges = np.diag(1e-6 * monomials.scale)
     slopes = {name: (drift(states - nudges[k]) - values) / nudges[k, k] for name, k in shifted.items()}
     functions = [
-        Function(own, values[:, k], features @ drift.modes[..., k].T, {n: s[:, k] for n, s in slopes.items()})
+        Function(
+            own, values[:, k], features @ drift.factors[..., k].T, {n: s[:, k] for n, s in slopes.items()}
+        )
         for k, own in enumerate(terms)
     ]
     formulas, errors = projected(functions, monomials.names, states)
