@@ -76,7 +76,7 @@ def test_grid_and_simulator_give_the_closed_forms(name):
     system, exact = CLOSED_FORMS[name]
     grid = {statistic: value for statistic, (value, _) in true_values(system).items()}
     assert {statistic: grid[statistic] for statistic in exact} == pytest.approx(exact, rel=1e-4)
-    for statistic, (value, error) in simulated(system, np.random.default_rng(0), 4e7, 10_000).items():
+    for statistic, (value, error) in simulated(system, np.random.default_rng(0), 3e5, 10_000).items():
         # The second bound makes sure that the run is long enough to show a fault.
         scale = 1 if statistic in DECAY else grid[statistic]
         assert abs(value - grid[statistic]) < 4 * error < 0.06 * scale
@@ -85,7 +85,7 @@ def test_grid_and_simulator_give_the_closed_forms(name):
 def test_simulator_gives_the_oscillator_its_closed_form():
     lags, frequency = np.array([1, 6]), 0.96**0.5
     exact = np.exp(-0.2 * lags) * (np.cos(frequency * lags) + 0.2 / frequency * np.sin(frequency * lags))
-    found = simulated(replace(systems.oscillator(), passage=None), np.random.default_rng(0), 1e7)
+    found = simulated(replace(systems.oscillator(), passage=None), np.random.default_rng(0), 1e5)
     for (value, error), expected in zip(found.values(), [1, *exact], strict=True):
         assert abs(value - expected) < 4 * error < 0.05
 

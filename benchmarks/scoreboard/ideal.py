@@ -9,7 +9,8 @@ blank, an AR(1) error is white, rounding is a white error of the same variance, 
 a cycle added. The width is then only a guide.
 
 Where the oracle gives no interval for the variance, or leaves a parameter undetermined, the ideal is 3.92
-times the scatter of the sample variance over 100 records, and the other statistics have none.
+times the scatter of the time average over 100 records. The passage time then has none, and an autocorrelation
+has one only in a single track of even steps that resolve its lag.
 """
 
 import math
@@ -35,11 +36,16 @@ def ideal_widths(kind):
     fits = [_oracle_widths(kind, seed) for seed in range(_RECORDS)]
     given = {name: [fit[name] for fit in fits if name in fit] for name in kind.units}
     widths = {name: np.median(own) for name, own in given.items() if 2 * len(own) > _RECORDS}
-    if "variance" in widths:
-        return widths
-    return {
-        "variance": 3.92 * np.std([kind.record(seed).x.var() for seed in range(_SCATTER_RECORDS)], ddof=1)
-    }
+    return widths if "variance" in widths else _scatter_widths(kind)
+
+
+def _scatter_widths(kind):
+    seen, records = kind.observer, [kind.record(seed).x for seed in range(_SCATTER_RECORDS)]
+    averages = {"variance": [x.var() for x in records]}
+    for name, lag in zip(("near", "far"), kind.lags, strict=True):
+        if (rows := round(lag / seen.step)) and not seen.poisson and seen.tracks == 1:
+            averages[name] = [x.autocorr(rows) for x in records]
+    return {name: 3.92 * np.std(own, ddof=1) for name, own in averages.items()}
 
 
 def _describable(kind):

@@ -27,27 +27,24 @@ def true_values(system):
     return {name: (value, abs(value - coarse[name])) for name, value in fine.items()}
 
 
-def simulated(system, rng, steps=1e8, paths=20_000):
+def simulated(system, rng, duration=1e6, paths=20_000):
     """From a long run, with standard errors by batch means, and from independent passages."""
     engine, (near, far) = simulator(system), system.lags
+    # These waits repeat with the period `far`, so both lags occur between samples.
+    period = [near] * int(far // near) + [far % near]
+    waits = np.tile(period, int(duration / far / _BATCHES))
     state, batches = engine.settled(system.start, rng), []
-    # A sample at each time t, t + near and t + far, and then the same from t + far.
-    waits = np.tile([near, far - near], int(steps * system.step / far / _BATCHES))
     for _ in range(_BATCHES):
         states = engine.path(state, waits, rng, fewest=1)[0]
-        state, x = states[-1], states[:, 0]
-        batches.append([x[1:-2:2], x[2:-1:2], x[3::2]])
-    samples = np.array(batches)
-    samples -= samples.mean()
-    variances = (samples**2).mean(axis=2)
-    found = {"variance": _mean(variances.mean(axis=1))}
-    for name, later in ("near", 1), ("far", 2):
-        products, scales = (
-            (samples[:, 0] * samples[:, later]).mean(axis=1),
-            variances[:, [0, later]].mean(axis=1),
-        )
-        ratio = products.mean() / scales.mean()
-        found[name] = _mean(ratio + (products - ratio * scales) / scales.mean())
+        state = states[-1]
+        batches.append(states[:, 0].copy())
+    x = np.array(batches) - np.mean(batches)
+    apart = waits[1:] == near
+    found = {
+        "variance": _mean((x**2).mean(axis=1)),
+        "near": _correlation(x[:, :-1][:, apart], x[:, 1:][:, apart]),
+        "far": _correlation(x[:, : -len(period)], x[:, len(period) :]),
+    }
     if system.passage:
         found["passage"] = _mean([engine.passage_time(rng) for _ in range(paths)])
     return found
@@ -89,6 +86,13 @@ def _at(system, part, x):
     out = np.empty((1, len(x)))
     formulas(system, part)([x], out)
     return out[0]
+
+
+def _correlation(first, second):
+    """Of two arrays over (batch, sample), with the delta method's error."""
+    products, squares = (first * second).mean(axis=1), (first**2 + second**2).mean(axis=1) / 2
+    ratio = products.mean() / squares.mean()
+    return _mean(ratio + (products - ratio * squares) / squares.mean())
 
 
 def _mean(values):
