@@ -24,7 +24,7 @@ from ergodrift.storage.schema import FORMAT_VERSION, KINDS
 HERE = Path(__file__).parent
 # Bases, and fields that exist only during a computation.
 NEVER_SAVED = {"Field", "Noise", "Table", "_WithCircle", "Forcing", "Truncated", "Fading"}
-NEVER_SAVED |= {"_Drift", "_Noise", "_Integrating", "_Padded"}
+NEVER_SAVED |= {"_Drift", "_Noise", "_Integrating", "_Padded", "Form", "Drift", "_Columns"}
 
 
 def descendants(base):

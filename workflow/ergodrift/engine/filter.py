@@ -49,6 +49,8 @@ def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits
                     solve_slopes(work, d, n, column)
                     if once:
                         stages = 0
+                    else:
+                        limit_slopes(work, 1.25 * count / span if order > 1 else 1e100, d, n, column)
                 open_shutter(work, gain, d, n, column)
                 advance(work, STATE, span / count, order, d, n, column)
                 if len(walls):

@@ -79,7 +79,10 @@ class Instrument:
             values = self._states(ends, slice(observed))
         records = np.ascontiguousarray(np.moveaxis(values, -1, 0))
         if (noise := self._observation.noise).any():
-            records += noise[:, None, None] * self._rng.standard_normal(records.shape)
+            errors = self._rng.standard_normal(records.shape)
+            for own, time in zip(errors, self._observation.noise_time, strict=False):
+                _correlate(own, np.exp(-np.diff(ends) * self.ensemble.step / time))
+            records += noise[:, None, None] * errors
         if self._angles:
             records = wrapped(records.reshape(observed, -1).T, self._angles).T.reshape(records.shape)
         return records
@@ -99,3 +102,12 @@ class Instrument:
             wanted = rows[slice(*np.searchsorted(rows, [first, first + size]))] - first
             pieces.append(ensemble.record(min(size, total - first), (gap, gap))[:, wanted, channels])
         return np.concatenate(pieces, axis=1)
+
+
+def _correlate(draws: Array, kept: Array) -> None:
+    """Make each row an autoregression with these coefficients, by a scan that doubles its reach."""
+    draws[:, 1:] *= np.sqrt(1 - kept**2)
+    reach = 1
+    while kept.max(initial=0) > 1e-9:
+        draws[:, reach:] += kept * draws[:, :-reach]
+        kept, reach = kept[reach:] * kept[:-reach], 2 * reach

@@ -70,6 +70,16 @@ def solve_slopes(work: Value, d: int, n: int, column: Value) -> None:
             put(work, SLOPE, i, j, n, column, rest / entry(work, FACTOR, j, j, n, column))
 
 
+def limit_slopes(work: Value, rate: float, d: int, n: int, column: Value) -> None:
+    """Keep the Taylor series stable at a rare state, where the drift is too steep for its substeps."""
+    for i in range(d):
+        put(work, SLOPE, i, i, n, column, maximum(minimum(entry(work, SLOPE, i, i, n, column), rate), -rate))
+        for j in range(i):
+            slope = entry(work, SLOPE, i, j, n, column)
+            square = slope * entry(work, SLOPE, j, i, n, column) * (1 / (rate * rate))
+            put(work, SLOPE, i, j, n, column, slope / maximum(maximum(square, -square), 1.0))
+
+
 def open_shutter(work: Value, gain: float, d: int, n: int, column: Value) -> None:
     """Let each integral grow at `gain` times its variable."""
     for i in range(d, n):

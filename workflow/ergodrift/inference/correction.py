@@ -22,7 +22,7 @@ _FINE = 0.02
 # A track's burn-in, in the drift's time scales, and at most in its own length.
 _SETTLING, _LONGEST = 20, 10
 _OUT_OF_REACH = 6  # standard deviations
-_FEWEST_RECORDS, _MOST_RECORDS, _SIMULATED_ROWS, _MOST_ROWS, _FEWEST_SUBSTEPS = 16, 128, 2**17, 2**16, 32
+_FEWEST_RECORDS, _MOST_RECORDS, _SIMULATED_ROWS, _MOST_ROWS, _SUBSTEPS = 16, 128, 2**17, 2**16, (32, 512)
 # In standard errors: a bias that one more step of Newton's method removes, and the probes of its slope.
 _SETTLED, _FARTHEST_PROBE = 1.0, 8.0
 # In the errors of a single sample: a bias so slight that estimates follow the parameters one to one.
@@ -63,7 +63,7 @@ def _has_walls(likelihood: Likelihood, theta: Array) -> bool:
 def corrected(likelihood: Likelihood, first: Array, found: Evaluation, seed: int) -> Correction:
     """Raises `ComputationError` if no θ gives records on which the filter finds `first`."""
     root = Information.of(found.information).root()
-    simulator, identity = _Simulator(likelihood, first, seed), np.eye(root.shape[1])
+    simulator, identity = Simulator(likelihood, first, seed), np.eye(root.shape[1])
 
     def bias(z: Array) -> Array:
         """How far the filter would move from `first` on records of first + root·z, in standard errors."""
@@ -95,19 +95,19 @@ def corrected(likelihood: Likelihood, first: Array, found: Evaluation, seed: int
     return Correction(theta, root @ np.linalg.solve(response, root.T @ found.information), simulator.noise)
 
 
-class _Simulator:
+class Simulator:
     """Records like the data's, or like their first part. All θ get the same steps and random numbers."""
 
-    def __init__(self, likelihood: Likelihood, theta: Array, seed: int) -> None:
+    def __init__(self, likelihood: Likelihood, theta: Array, seed: int, count: int | None = None) -> None:
         whole = likelihood.record
         self._likelihood, self._seed = likelihood, seed
         self._record = record = whole[: max(_MOST_ROWS, len(whole) // 8)]
-        self._count = int(np.clip(_SIMULATED_ROWS // len(record), _FEWEST_RECORDS, _MOST_RECORDS))
+        self._count = count or int(np.clip(_SIMULATED_ROWS // len(record), _FEWEST_RECORDS, _MOST_RECORDS))
         self.noise = len(whole) / (self._count * len(record))
         # The chain's own bias has to be small beside the standard errors.
         resolution, span = max(0.5 / np.sqrt(len(whole)), 1e-3), float(np.median(record.spans))
         pace = likelihood.rates(theta).pace(record.duration)
-        self._step = span / max(_FEWEST_SUBSTEPS, np.ceil(span * pace / min(resolution, 0.02)))
+        self._step = span / np.clip(np.ceil(span * pace / min(resolution, 0.02)), *_SUBSTEPS)
         # The prior of hidden variables is an approximation too. A track that begins late shows its bias.
         hidden, tracks = likelihood.observed < likelihood.family.dimension, np.isinf(record.waits).sum()
         settling = min(

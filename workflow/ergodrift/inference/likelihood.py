@@ -1,6 +1,6 @@
 """The Gaussian likelihood of a record's innovations, with its score and information."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from math import factorial
@@ -48,6 +48,11 @@ class Likelihood:
     Euler-Maruyama chain at that step. Call `adapt` before the first evaluation.
     """
 
+    # One-sided differences take half the lanes. Their error leaves the score's mean at zero.
+    central = True
+    # The fastest rate that a fit may reach, times the mean wait.
+    most_substeps = 500
+
     def __init__(
         self,
         family: Parametric,
@@ -58,7 +63,7 @@ class Likelihood:
         chain: float | None = None,
     ) -> None:
         self.family, self._member, self.record, self.chain = family, member, record, chain
-        self._stated, self._free = stated, free
+        self._stated, self.free_errors = stated, free
         self.observed, self.size = len(free), len(family.names) + int(free.sum())
         self.lower = np.append(np.full(len(family.names), -np.inf), np.zeros(free.sum()))
         some = record.values[:: len(record) // 2**14 + 1]
@@ -95,7 +100,7 @@ class Likelihood:
             self.states[1::2, self.observed :] = 2 * hidden.mean(axis=0) - hidden
             self.states = np.clip(self.states, *model.limits)
         self.centre, self.scales = self.states.mean(axis=0), spreads(self.states)
-        lanes, averaged = 2 * self.size + 1, bool(self._stated.exposure)
+        lanes, averaged = (1 + self.central) * self.size + 1, bool(self._stated.exposure)
         self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, model.mirrors)
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
         self.resolve(theta)
@@ -119,6 +124,7 @@ class Likelihood:
         # Over very short steps, the coefficients at the start are off by far less than a standard error.
         change = self._longest * max(local.drift, local.spreading) * np.sqrt(len(self.record))
         midpoint = not linear and (self.scheme.midpoint or change > _UNNOTICED)
+        wanted = min(wanted, 2 * self.most_substeps / self.record.mean_wait)
         suits = self.scheme.rate / 2 <= wanted <= self.scheme.rate and midpoint == self.scheme.midpoint
         if self.scheme.order > 1 and suits:
             return False
@@ -140,21 +146,12 @@ class Likelihood:
 
     def __call__(self, theta: Array, record: Measurements | None = None) -> Evaluation:
         record, size = record or self.record, self.size
-        sides = np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
-        lanes = theta + sides * self.shifts
-        parameters = lanes[:, : len(self.family.names)]
-        arguments = np.hstack([parameters, self._errors(lanes)]), self._priors(parameters)
-        windows = self._stated.exposure * record.spans
         total, (information, variability), score = 0.0, np.zeros((2, size, size)), np.zeros(size)
         # Scores are summed in blocks first, because a wrong noise or a rough closure correlates them.
         block = self.observed * max(1, round(len(record) ** (1 / 3) / 3))
-        mixing = np.vstack([np.eye(1, len(lanes)), sides.T])
         # Scaled afterwards, so that a parameter without effect has a derivative of exactly zero.
-        per_shift = 1 / (2 * self.shifts[:, None])
-        data = record.values, record.waits, windows
-        for rows, v, variance in self._filter.innovations(*arguments, *data, self.scheme, mixing):
-            first = np.flatnonzero(np.repeat(np.isinf(record.waits[rows]), self.observed))
-            v[:, first], variance[:, first] = 0, np.eye(size + 1, 1)
+        per_shift = 1 / ((1 + self.central) * self.shifts[:, None])
+        for v, variance in self._passes(theta, record):
             with np.errstate(all="ignore"):
                 precision = 1 / variance[0]
                 squares = v[0] ** 2 * precision
@@ -170,13 +167,32 @@ class Likelihood:
             float(total - record.count * np.log(2 * np.pi) / 2), score, information, variability
         )
 
+    def innovations(self, theta: Array, record: Measurements) -> tuple[Array, Array]:
+        """`(row, variable)`: what the earlier samples leave of each, and its standard deviation."""
+        parts = np.hstack([(v[0], variance[0]) for v, variance in self._passes(theta, record)])
+        return parts[0].reshape(record.values.shape), np.sqrt(parts[1]).reshape(record.values.shape)
+
+    def _passes(self, theta: Array, record: Measurements) -> Iterator[tuple[Array, Array]]:
+        """Innovations and variances in blocks: at θ, and then their differences in each parameter."""
+        units = np.eye(self.size)
+        sides = np.vstack([np.zeros(self.size), units, -units][: 2 + self.central])
+        lanes, mixing = theta + sides * self.shifts, np.vstack([np.eye(1, len(sides)), sides.T])
+        mixing[1:, 0] -= not self.central
+        parameters = lanes[:, : len(self.family.names)]
+        arguments = np.hstack([parameters, self._errors(lanes)]), self._priors(parameters)
+        data = record.values, record.waits, self._stated.exposure * record.spans
+        for rows, v, variance in self._filter.innovations(*arguments, *data, self.scheme, mixing):
+            first = np.flatnonzero(np.repeat(np.isinf(record.waits[rows]), self.observed))
+            v[:, first], variance[:, first] = 0, np.eye(self.size + 1, 1)
+            yield v, variance
+
     def prior(self, theta: Array) -> Array:
         """[P | m] before the first sample of a track."""
         return self._priors(theta[None, : len(self.family.names)])[0]
 
     def _errors(self, lanes: Array) -> Array:
         errors = np.tile(self._stated.noise**2, (len(lanes), 1))
-        errors[:, self._free] = lanes[:, len(self.family.names) :]
+        errors[:, self.free_errors] = lanes[:, len(self.family.names) :]
         return errors
 
     def _priors(self, parameters: Array) -> Array:

@@ -12,8 +12,8 @@ from ergodrift.models.parts import Array
 
 # Squared distances to the maximum, in standard errors: enough, and the most that passes if no step gains.
 _CONVERGED, _STALLED = 1e-5, 1e-2
-# The most passes, and the most substeps of a sample in one pass and in all of them.
-_MOST_PASSES, _MOST_SUBSTEPS, _WORK = 400, 500, 10_000
+# The most passes, and the most substeps of a sample in all of them.
+_MOST_PASSES, _WORK = 400, 10_000
 # An eigenvalue of the information's correlation matrix below this is the error of the derivatives.
 _SINGULAR = 1e-9
 _FIRST_ROWS = 2**11
@@ -56,7 +56,13 @@ class Maximum(NamedTuple):
     unsettled: Array
 
 
-def maximise(likelihood: Likelihood, theta: Array, record: Measurements | None = None) -> Maximum:
+def maximise(
+    likelihood: Likelihood,
+    theta: Array,
+    record: Measurements | None = None,
+    enough: float = _CONVERGED,
+    passes: int = _MOST_PASSES,
+) -> Maximum:
     record = record or likelihood.record
     some = record[:_FIRST_ROWS]
     likelihood.rescale(theta, likelihood(theta, some), some.count)
@@ -66,15 +72,12 @@ def maximise(likelihood: Likelihood, theta: Array, record: Measurements | None =
             "on the data, and that noise reaches every measured variable, or allow measurement_noise."
         )
     damping = work = 0.0
-    for _ in range(_MOST_PASSES):
-        # A variance at zero that would go lower is held there.
-        free = (theta > likelihood.lower) | (found.score > 0)
-        information = Information.of(found.information * np.outer(free, free))
+    for _ in range(passes):
+        move, information = _bounded_step(found, likelihood.lower - theta, damping)
         distance = information.distance(found.score)
         work += likelihood.scheme.rate * likelihood.record.mean_wait
-        if distance < _CONVERGED or damping > 1e8 or work > _WORK:
+        if distance < enough or damping > 1e8 or work > _WORK:
             break
-        move = (root := information.root(damping)) @ (root.T @ found.score)
         # From a noise that is far too small, a full step would square the error.
         move *= min(1, np.sqrt(_LONGEST * record.count / (move @ found.information @ move)))
         trial = np.maximum(theta + move, likelihood.lower)
@@ -87,6 +90,10 @@ def maximise(likelihood: Likelihood, theta: Array, record: Measurements | None =
                     damping / 8 if gain > expected / 3 else max(2 * damping, information.values.min() / 2)
                 )
                 theta, found = trial, there
+                if (
+                    gain < enough / 10 < distance / 10 and enough > _STALLED
+                ):  # A rough search ends on a plateau.
+                    break
                 likelihood.rescale(theta, found, record.count)
                 if likelihood.resolve(theta) and not (found := likelihood(theta, record)).is_finite:
                     found = there
@@ -97,10 +104,26 @@ def maximise(likelihood: Likelihood, theta: Array, record: Measurements | None =
     return Maximum(theta, found, remaining * (distance > _STALLED))
 
 
+def _bounded_step(found: Evaluation, room: Array, damping: float) -> tuple[Array, Information]:
+    """The scoring step that goes no lower than `room`, and the information of the parameters that may move.
+
+    A variance that would cross zero stops there, and the others make up for it.
+    """
+    stopped = (room >= 0) & (found.score <= 0)
+    while True:
+        move = np.where(stopped, room, 0)
+        root = Information.of(found.information * np.outer(~stopped, ~stopped)).root(damping)
+        move += root @ (root.T @ (found.score - found.information @ move))
+        if not (crossing := (move < room) & ~stopped).any():
+            free = ~stopped | (room < 0)
+            return move, Information.of(found.information * np.outer(free, free))
+        stopped |= crossing
+
+
 def _is_affordable(likelihood: Likelihood, theta: Array) -> bool:
     """Whether the filter's substeps can follow the model at θ."""
     rate = likelihood.rates(theta).stiffness
     wait = likelihood.record.mean_wait
     return bool(likelihood.chain) or rate * wait < min(
-        _MOST_SUBSTEPS, 2 * (likelihood.scheme.rate * wait + 1)
+        likelihood.most_substeps, 2 * (likelihood.scheme.rate * wait + 1)
     )

@@ -63,6 +63,13 @@ class _Noise(Noise):
     inner: Noise
     theta: Array
 
+    @property
+    def sources(self) -> int:
+        return self.inner.sources
+
+    def __call__(self, x: Array, draws: Array) -> Array:
+        return self.inner(_with_parameters(x, self.theta), draws)
+
     def sigma(self, x: Array) -> Array:
         return self.inner.sigma(_with_parameters(x, self.theta))
 

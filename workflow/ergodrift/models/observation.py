@@ -33,11 +33,13 @@ class Season(Trend):
 
 
 class Observation(Part):
-    """The model's first variables are measured, each with a white Gaussian error of the size `noise`."""
+    """The model's first variables are measured, each with a Gaussian error of the size `noise`."""
 
     noise: Array = axes("measured")
     # The share of the step, before each sample's time, over which the sample is a mean.
     exposure: float = 0.0
+    # The correlation time of each error, if the errors are not white.
+    noise_time: tuple[float, ...] = ()
     season: Season | None = None
     trend: Trend | None = None
     # Whole rows that are no measurements, counted through all segments.

@@ -136,6 +136,7 @@ KINDS = (
         Observation,
         noise=Inline(VARIABLE),
         exposure=Maybe(POSITIVE, 0.0),
+        noise_time=Maybe(List(POSITIVE, ITEM), ()),
         season=Maybe(Nested("season", Season)),
         trend=Maybe(Nested("trend", Trend)),
         spikes=Maybe(List(Integer(0, 2**53), ROW), ()),

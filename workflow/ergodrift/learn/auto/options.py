@@ -21,6 +21,8 @@ class Options(Learner):
     """`coarse` corrects for what happens between two samples, and `fine` does not."""
     measurement_noise: Literal["auto"] | NonNegativeFloat | dict[str, NonNegativeFloat] = "auto"
     """The standard deviation of white measurement error, for all variables or by name. 0 for none."""
+    exposure: Literal["auto"] | Annotated[float, Field(ge=0, le=1)] = "auto"
+    """The share of the step over which a sample is a mean. By default 0 or 1, whichever the data show."""
     memory: Literal["auto", "none", "second-order", "coloured"] = "auto"
     """Hidden variables: a velocity for each variable, a coloured noise, or none."""
     stride: Annotated[int, Field(ge=1, le=MAX_COUNT)] | None = None
@@ -28,6 +30,6 @@ class Options(Learner):
     season: Literal["auto", "none"] | PositiveFloat = "auto"
     """The period of a deterministic cycle to separate from the noise, in the series' time unit."""
     glitches: Literal["auto", "none"] = "auto"
-    """Whether spikes, dropouts and the repeats of a stuck sensor are treated as gaps."""
+    """Whether spikes, dropouts, repeats and stretches filled by straight lines are treated as gaps."""
     detrend: bool = False
     """Remove a straight line in time first."""

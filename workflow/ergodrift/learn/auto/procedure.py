@@ -1,27 +1,30 @@
 """From samples to a model: check, prepare, explain, assemble and tell."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ergodrift.errors import InputError
 from ergodrift.learn.angles import periods_of
+from ergodrift.learn.auto.descriptions.refinement import Posterior
+from ergodrift.learn.auto.explanations import explanations
 from ergodrift.learn.auto.fitting.estimate import Settings
-from ergodrift.learn.auto.memory.diagnosis import explain
-from ergodrift.learn.auto.memory.hidden import Hidden
+from ergodrift.learn.auto.memory.diagnosis import Explanation
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.prepare import deterministic_parts
 from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
-from ergodrift.learn.auto.result.assembly import from_estimate, from_hidden
+from ergodrift.learn.auto.result.assembly import Assembled, from_estimate
+from ergodrift.learn.auto.result.from_posterior import from_posterior
+from ergodrift.learn.auto.result.misfit import misfit
 from ergodrift.learn.auto.result.summary import preparations, summarised
 from ergodrift.learn.measurement import stated_errors
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.models.circles import wrapped
-from ergodrift.models.dynamics import Dynamics, checked_bounds, limits_of
+from ergodrift.models.dynamics import Bounds, Dynamics, checked_bounds, limits_of
 from ergodrift.models.fit import Fit, Summary
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
@@ -58,15 +61,16 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     error = None if stated == "auto" else stated_errors(stated, samples, periods) ** 2
     settings = Settings(options, limits, walls, error, seed, reason is None)
 
-    candidate = explain(steps, settings)
-    if isinstance(candidate.model, Hidden):
-        model, family, printout, scale = from_hidden(candidate.model, names, samples.step)
-    else:
-        model, family, printout, scale = from_estimate(candidate.model, names)
+    candidate, (model, family, printout, scale) = _closest(
+        explanations(steps, settings), names, bounds, steps, seed
+    )
+    estimated = error is None and not isinstance(candidate.model, Posterior)
     model = replace(model, bounds=bounds, periods=periods)
     model = replace(model, start=wrapped(model.start[None], model.angles)[0])
 
-    observation = replace(observation, noise=candidate.measurement_noise)
+    observation = replace(
+        candidate.observation, season=observation.season, trend=observation.trend, spikes=observation.spikes
+    )
     unit = series.time_unit if series else "time unit"
     summary = summarised(Summary(family), candidate, model, samples.step, unit)
     corrections = *preparations(observation, list(periods), positive, unit), *summary.corrections
@@ -80,9 +84,27 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         observation=observation,
         stationary=reason is None,
         markov_time=candidate.stride * samples.step if candidate.stride > 1 else None,
-        complexity=candidate.model.complexity + observation.complexity(estimated_noise=error is None),
+        complexity=candidate.model.complexity + observation.complexity(estimated_noise=estimated),
     )
     return printout.added_to(replace(model, fit=fit), scale, periods)
+
+
+def _closest(
+    found: list[Explanation], names: Sequence[str], bounds: Bounds, steps: Steps, seed: int
+) -> tuple[Explanation, Assembled]:
+    """The one whose variogram and density are nearest to the data's."""
+    built = [
+        from_posterior(own.model, names)
+        if isinstance(own.model, Posterior)
+        else from_estimate(own.model, names)
+        for own in found
+    ]
+    if len(found) == 1:
+        return found[0], built[0]
+    models = (replace(own.model, bounds=checked_bounds(bounds, names)) for own in built)
+    gaps = [misfit(model, own.observation, steps, seed) for model, own in zip(models, found, strict=True)]
+    best = int(np.argmin(gaps))
+    return found[best], built[best]
 
 
 def _require_distinct(samples: Samples) -> None:

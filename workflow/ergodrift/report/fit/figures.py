@@ -89,7 +89,7 @@ def _line(assessment: xr.Dataset, view: Panels) -> Plate:
     caption = (
         "The drift b, the diffusion σσᵀ, and the potential U with b = −U′, over the range of the data. "
         f"Marks are the data's mean Δx/Δt and Δx²/Δt. {_BAND} Marks and band leave the line where the step "
-        "is coarse or the measurements are noisy."
+        "is coarse or the measurements are noisy or averaged."
     )
     return Plate("model", figure, caption)
 

@@ -45,6 +45,8 @@ class Problem:
     own: int | None = None
     # Whether the constant term is always there. A correlation may well be zero.
     offset: bool = True
+    # The features' mean products over the data, if the likelihood's own would not show a term's size.
+    metric: Array | None = None
 
     @cached_property
     def degrees(self) -> Array:
@@ -73,7 +75,7 @@ class Problem:
 
     def scaled(self, terms: Array) -> Array:
         """Terms at their prior size."""
-        gram = self.likelihood.gram
+        gram = self.likelihood.gram if self.metric is None else self.metric
         squares = np.maximum(((gram @ terms) * terms).sum(axis=0) / gram[0, 0], 1e-12)
         return terms * (_TERM_SIZE * self.likelihood.size / np.sqrt(squares))
 

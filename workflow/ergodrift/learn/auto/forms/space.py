@@ -158,24 +158,29 @@ class Space:
         return found
 
 
-def _orders(periodic: list[bool], top: int, products: int) -> tuple[tuple[int, ...], ...]:
-    """All orders up to the highest total degree that fits in `products`, then those in one variable."""
-
-    def up_to(degree: int, kinds: list[bool]) -> Iterator[tuple[int, ...]]:
-        if not kinds:
-            yield ()
-            return
-        for order in range(degree * (1 + kinds[0]) + 1):
-            left = degree - ((order + 1) // 2 if kinds[0] else order)
-            yield from ((order, *rest) for rest in up_to(left, kinds[1:]))
-
-    degree = 1
-    while degree < top // 2 and len(list(islice(up_to(degree + 1, periodic), products + 1))) <= products:
-        degree += 1
+def orders_up_to(periodic: list[bool], degree: int, top: int) -> tuple[tuple[int, ...], ...]:
+    """All orders up to a total `degree`, and those in one variable up to `top`, or one more for an angle."""
     identity = np.eye(len(periodic), dtype=int)
     pure = (
         tuple((order * identity[k]).tolist())
         for k, angle in enumerate(periodic)
         for order in range(top + 1 + (angle and top % 2))
     )
-    return tuple(sorted({*up_to(degree, periodic), *pure}, key=lambda order: (sum(order), order[::-1])))
+    return tuple(sorted({*_up_to(degree, periodic), *pure}, key=lambda order: (sum(order), order[::-1])))
+
+
+def _orders(periodic: list[bool], top: int, products: int) -> tuple[tuple[int, ...], ...]:
+    """With the highest total degree that fits in `products`."""
+    degree = 1
+    while degree < top // 2 and len(list(islice(_up_to(degree + 1, periodic), products + 1))) <= products:
+        degree += 1
+    return orders_up_to(periodic, degree, top)
+
+
+def _up_to(degree: int, periodic: list[bool]) -> Iterator[tuple[int, ...]]:
+    if not periodic:
+        yield ()
+        return
+    for order in range(degree * (1 + periodic[0]) + 1):
+        left = degree - ((order + 1) // 2 if periodic[0] else order)
+        yield from ((order, *rest) for rest in _up_to(left, periodic[1:]))

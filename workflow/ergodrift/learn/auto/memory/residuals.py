@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ergodrift.learn.auto.descriptions.whiteness import Whiteness
 from ergodrift.learn.auto.fitting.coefficients import Coefficients
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.fitting.labels import without_trends
@@ -16,7 +17,7 @@ _MEMORY_SCORE, _MEMORY_SIZE = 4.0, 0.06
 _NOISE_SCORE, _NOISE_SIZE = 3.3, 0.005
 _SMOOTH = 0.3
 # A fit errs by up to this multiple of the rule's error, and by this share of a drift that is no polynomial.
-_SLIP, _MISFIT = 2.0, 0.01
+_SLIP, _MISFIT, _SLIGHT = 2.0, 0.01, 0.2
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class ResidualAutocovariance:
 
     sizes: Array  # Against σσᵀ times the step.
     scores: Array  # In standard errors.
+    whiteness: Whiteness | None = None  # Only where the residuals are mostly noise.
 
     @classmethod
     def of(cls, estimate: Estimate) -> "ResidualAutocovariance":
@@ -56,7 +58,17 @@ class ResidualAutocovariance:
             return cls(sizes, scores)
         slip = _slip(now, states[few], steps.durations()[few]) / spread[few]
         false = np.sqrt(np.mean(slip**2, axis=0) * np.mean(columns[few, 1:] ** 2, axis=0))
-        return cls(sizes, np.where(np.abs(sizes) > false, scores, 0))
+        whiteness = None
+        # The fit's own error is smooth, and so cannot make successive residuals negatively correlated.
+        noise = np.mean(slip**2, axis=0).max() < _SLIGHT**2 or scores[0].min() < -_NOISE_SCORE
+        if stride == 1 and not steps.lag and noise and not estimate.degenerate.any():
+            follows = np.diff(steps.rows, prepend=-2) == 1
+            whiteness = Whiteness.of(columns[:, 0], follows, now.drift_space, states)
+        return cls(sizes, np.where(np.abs(sizes) > false, scores, 0), whiteness)
+
+    @property
+    def is_white(self) -> bool:
+        return not (self.memory or self.is_negative) and (self.whiteness is None or self.whiteness.holds)
 
     @property
     def memory(self) -> float:

@@ -5,24 +5,23 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag, solve_continuous_lyapunov
+from scipy.linalg import block_diag
 
 from ergodrift.learn.auto.fitting.coarse import exact_linear
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.forms.space import Space
-from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.record.steps import Steps
-from ergodrift.learn.auto.result import equations
 from ergodrift.learn.auto.result.covariance import covariance_factors
+from ergodrift.learn.auto.result.equations import Forms, printout
 from ergodrift.learn.printout import Printout
 from ergodrift.learn.step import simulation_step
 from ergodrift.learn.tails import guard
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.models.fields import Affine, Standardised
+from ergodrift.models.fields import Affine
 from ergodrift.models.noise import ConstantNoise, Noise
-from ergodrift.models.parts import Array, Field
-from ergodrift.models.uncertainty import Uncertain, UncertainNoise, one_and_states
+from ergodrift.models.parts import Array
+from ergodrift.models.uncertainty import UncertainNoise
 from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
 
 # Noise that falls below this share of its mean at a bound is taken to vanish there, within this distance.
@@ -38,58 +37,53 @@ class Assembled(NamedTuple):
 
 def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Assembled:
     steps, limits = estimate.steps, estimate.settings.limits_of(estimate.steps)
-    names = (*observed, *_hidden_names(observed, "v")[: steps.positions])
+    names = (*observed, *hidden_names(observed, "v")[: steps.positions])
     now, drift_factors, noise_factors = _corrected(estimate)
-    space, padding = now.drift_space, (steps.positions, 0)
-    weights = np.hstack([_velocities(space, steps.positions), now.drift])
-    affine = estimate.family in ("constant", "affine")
-    value = _affine(space, weights) if affine else space.field(weights)
-    drift = space.uncertain(value, np.pad(drift_factors, ((0, 0), (0, 0), padding)), 0)
-    diffusion = np.pad(now.diffusion, padding)
-    white = (now.sample - space.centre) / space.scale
-    model = Dynamics(
-        names,
-        _guarded(drift, diffusion, space, steps, limits),
+    noise = (
         _constant_noise(now, drift_factors, noise_factors, steps)
         if now.is_constant
-        else _varying_noise(now, noise_factors, len(drift_factors), steps.positions, limits),
-        np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits),
+        else varying_noise(now, noise_factors, len(drift_factors), steps.positions, limits)
     )
-    printout = equations.of_estimate(model, estimate, now, noise_factors)
+    laws = {k: (limits[0][k], own.power[1]) for k, own in enumerate(estimate.noise) if own.power}
+    smooth = [k for k, own in enumerate(estimate.noise) if own.family == "kernel"]
+    forms = Forms(
+        estimate.family, estimate.symmetry, len(observed), steps.periods, steps.positions, laws, smooth
+    )
+    return assembled(names, now, drift_factors, noise, noise_factors, forms, steps.values, steps, limits)
+
+
+def assembled(
+    names: tuple[str, ...],
+    now: Coefficients,
+    drift_factors: Array,
+    noise: Noise,
+    noise_factors: Array,
+    forms: Forms,
+    states: Array,
+    steps: Steps,
+    limits: Sequence[Array],
+) -> Assembled:
+    """The drift holds among `states`, and is guarded beyond them."""
+    space, padding = now.drift_space, (forms.positions, 0)
+    weights = np.hstack([_velocities(space, forms.positions), now.drift])
+    forms = forms._replace(family="affine") if forms.family == "constant" else forms
+    value = _affine(space, weights) if forms.family == "affine" else space.field(weights)
+    drift = space.uncertain(value, np.pad(drift_factors, ((0, 0), (0, 0), padding)), 0)
+    ends = np.array([space.basis.lower, space.basis.upper])
+    circles = tuple((int(k), ends[0, k], ends[1, k]) for k in np.flatnonzero(forms.periods))
+    some, times = states[:: 1 + states.size // 2**21], (steps.step * steps.stride, steps.step * len(steps))
+    guarded = guard(
+        drift, np.pad(now.diffusion, padding), some, times, circles, trusted=np.clip(ends, *limits)
+    )
+    white = (now.sample - space.centre) / space.scale
+    model = Dynamics(names, guarded, noise, np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits))
     step = steps.step if steps.chain else simulation_step(model, now.sample, steps.step)
     return Assembled(
-        replace(model, step=step), "affine" if affine else estimate.family, printout, space.scale
+        replace(model, step=step), forms.family, printout(model, now, noise_factors, forms), space.scale
     )
 
 
-def from_hidden(hidden: Hidden, observed: Sequence[str], step: float) -> Assembled:
-    (matrix, diffusion, _), mean = hidden.system, hidden.mean
-    names = (*observed, *_hidden_names(observed, "v" if hidden.kind == "second-order" else "eta"))
-    offsets = -hidden.mean_factors @ matrix.T
-    changes = np.concatenate([offsets[:, None], hidden.matrix_factors.mT * hidden.scale[:, None]], axis=1)
-    features = Standardised(one_and_states(len(names)), mean, hidden.scale)
-    drift = Uncertain(Affine(matrix, -matrix @ mean), features, changes)
-    noise = UncertainNoise(ConstantNoise.from_diffusion(diffusion).matrix, hidden.diffusion_factors)
-    model = Dynamics(names, drift, noise, mean)
-    spreads = np.sqrt(np.diag(solve_continuous_lyapunov(matrix, -diffusion)))
-    states = mean + spreads * np.random.default_rng(0).standard_normal((128, len(mean)))
-    model = replace(model, step=simulation_step(model, states, step))
-    return Assembled(model, "affine", equations.of_hidden(model, hidden), hidden.scale)
-
-
-def _guarded(
-    drift: Field, diffusion: Array, space: Space, steps: Steps, limits: tuple[Array, Array]
-) -> Field:
-    lower, upper = space.basis.lower, space.basis.upper
-    circles = tuple((int(k), lower[k], upper[k]) for k in np.flatnonzero(steps.periods))
-    values, times = (
-        steps.values[:: 1 + steps.values.size // 2**21],
-        (steps.step * steps.stride, steps.step * len(steps)),
-    )
-    return guard(drift, diffusion, values, times, circles, trusted=np.clip([lower, upper], *limits))
-
-
-def _hidden_names(observed: Sequence[str], prefix: str) -> list[str]:
+def hidden_names(observed: Sequence[str], prefix: str) -> list[str]:
     while any(f"{prefix}_{name}" in observed for name in observed):
         prefix += "_"
     return [f"{prefix}_{name}" for name in observed]
@@ -153,13 +147,20 @@ def _affine(space: Space, weights: Array) -> Affine:
     return Affine(matrix, weights[0] - matrix @ middle)
 
 
-def _constant_noise(now: Coefficients, drift_factors: Array, changes: Array, steps: Steps) -> Noise:
-    count, padding = len(now.error), (steps.positions, 0)
+def diffusion_changes(now: Coefficients, changes: Array) -> Array:
+    """What each factor of the variances and correlations does to a constant σσᵀ."""
+    count = len(now.error)
     means, (rows, columns) = now.noise_space.table(now.sample).mean(axis=1) @ changes, pairs(count)
     relative, spreads = means[:, :count] / (2 * now.typical), np.sqrt(now.typical)
     shifts = now.diffusion * (relative[:, :, None] + relative[:, None, :])
     for i, j in (rows, columns), (columns, rows):
         shifts[:, i, j] += means[:, count:] * spreads[i] * spreads[j]
+    return shifts
+
+
+def _constant_noise(now: Coefficients, drift_factors: Array, changes: Array, steps: Steps) -> Noise:
+    count, padding = len(now.error), (steps.positions, 0)
+    shifts, spreads = diffusion_changes(now, changes), np.sqrt(now.typical)
     # A stronger pull within a step hides more of its noise, so the drift's errors add to those of σσᵀ.
     space, some = now.drift_space, now.sample[::8]
     nudges = np.diag(1e-5 * space.scale)[steps.driven]
@@ -178,7 +179,7 @@ def _constant_noise(now: Coefficients, drift_factors: Array, changes: Array, ste
     return UncertainNoise(root, np.pad(shifts, ((0, 0), padding, padding)), len(drift_factors))
 
 
-def _varying_noise(
+def varying_noise(
     now: Coefficients, changes: Array, first: int, positions: int, limits: Sequence[Array]
 ) -> Noise:
     space, count, mixing = now.noise_space, len(now.error), now.mixing()

@@ -15,17 +15,19 @@ def covariance_factors(choices: list[Choice], sample: Array, correlation: Array)
     are correlated as far as their noises are and their factors overlap.
     """
     table = choices[0].problem.space.table(sample)
-    values, vectors = np.linalg.eigh(table @ table.T / len(sample))
-    metric = vectors * np.sqrt(np.maximum(values, 0))
-    factors, directions, owners = [], [], []
-    for k, choice in enumerate(choices):
-        pulled = choice.covariance() @ metric
-        values, vectors = np.linalg.eigh(metric.T @ pulled)
-        kept = np.flatnonzero(np.cumsum(np.maximum(values, 0)) > _LEFT_OUT * values.sum())[-_MOST_FACTORS:]
-        factors.append(pulled @ vectors[:, kept] / np.sqrt(values[kept]))
-        directions.append(vectors[:, kept])
-        owners += [k] * len(kept)
+    factors, directions = zip(*(leading_factors(choice, table) for choice in choices), strict=True)
+    owners = np.repeat(np.arange(len(choices)), [own.shape[1] for own in factors])
     overlap = np.hstack(directions).T @ np.hstack(directions)
     values, vectors = np.linalg.eigh(overlap * correlation[np.ix_(owners, owners)])
     root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
     return np.stack([root[:, np.equal(owners, k)] @ factor.T for k, factor in enumerate(factors)], axis=-1)
+
+
+def leading_factors(choice: Choice, table: Array) -> tuple[Array, Array]:
+    """Those of one function, as weights and as orthonormal directions at the states of `table`."""
+    values, vectors = np.linalg.eigh(table @ table.T / table.shape[1])
+    metric = vectors * np.sqrt(np.maximum(values, 0))
+    pulled = choice.covariance() @ metric
+    values, vectors = np.linalg.eigh(metric.T @ pulled)
+    kept = np.flatnonzero(np.cumsum(np.maximum(values, 0)) > _LEFT_OUT * values.sum())[-_MOST_FACTORS:]
+    return pulled @ vectors[:, kept] / np.sqrt(values[kept]), vectors[:, kept]

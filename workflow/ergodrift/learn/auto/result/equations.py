@@ -1,13 +1,12 @@
 """The formulas of a chosen model, with the errors of their coefficients."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
-from ergodrift.learn.auto.fitting.estimate import Estimate
-from ergodrift.learn.auto.memory.hidden import Hidden
 from ergodrift.learn.auto.result.polynomials import Monomials
 from ergodrift.learn.formulas import Formula, Function, projected
 from ergodrift.learn.printout import Printout
@@ -21,18 +20,33 @@ from ergodrift.statistics.linear import affine_form
 _STATES = 1024
 
 
-def of_estimate(model: Dynamics, estimate: Estimate, now: Coefficients, noise_factors: Array) -> Printout:
+class Forms(NamedTuple):
+    family: str
+    symmetry: Array | None
+    observed: int  # The other variables are hidden, and written about zero.
+    periods: Array
+    positions: int = (
+        0  # So many leading variables have no coefficients, as the next ones are their velocities.
+    )
+    # By noise function: the bound and exponent of a power law, and those that have no short formula.
+    laws: Mapping[int, tuple[float, float]] = {}
+    smooth: Sequence[int] = ()
+
+
+def printout(model: Dynamics, now: Coefficients, noise_factors: Array, forms: Forms) -> Printout:
     """In powers of the variables, unless far fewer powers of their distances from the centre will do."""
-    space, positions, names = now.drift_space, estimate.steps.positions, symbols(model.variables)
-    states, centre = now.sample[:: len(now.sample) // _STATES + 1], _centre(model, estimate, now)
-    moving = np.arange(model.dimension) < (positions or model.dimension)  # Velocities are about zero.
+    space, positions, names = now.drift_space, forms.positions, symbols(model.variables)
+    states, centre = now.sample[:: len(now.sample) // _STATES + 1], _centre(model, now, forms)
+    moving = np.arange(model.dimension) < forms.observed
+    if not (positions or moving.all()):  # Errors then leak into no coupling that the form fixes.
+        states = np.vstack([states, states * np.where(moving, 1, -1)])
     options = [
-        Monomials.about(names, centre * moving, space.scale, estimate.steps.periods, centred)
+        Monomials.about(names, centre * moving, space.scale, forms.periods, centred)
         for centred in (False, True)
     ]
     drifts, monomials = None, options[0]
     others: dict[str, tuple[float, float]] = {}
-    if estimate.family != "kernel":
+    if forms.family != "kernel":
         terms = [[own.in_space(space, weights) for weights in now.drift.T] for own in options]
         centred = 4 * sum(map(len, terms[1])) < 3 * sum(map(len, terms[0]))
         monomials, velocities = options[centred], [[name] for name in names[positions : 2 * positions]]
@@ -44,15 +58,15 @@ def of_estimate(model: Dynamics, estimate: Estimate, now: Coefficients, noise_fa
     noises: list[Formula | None] = []
     for k, weights in enumerate(np.hstack([now.variances, now.correlations]).T):
         function = Function([], table @ weights, table @ noise_factors[..., k].T)
-        if law := estimate.noise[k].power:
-            bound, name = estimate.settings.limits[0][k], f"exponent[{model.variables[k]}]"
+        if law := forms.laws.get(k):
+            bound, name = law[0], f"exponent[{model.variables[k]}]"
             inside = states[:, k] > bound
             slope = (function.values * np.log(np.where(inside, states[:, k] - bound, 1)))[inside]
             own = [monomials.power(k, bound, law[1])], function.values[inside], function.changes[inside]
             (formula,), errors = projected([Function(*own, {name: slope})], names, states[inside])
             noises.append(formula)
             others |= {name: (law[1], error) for name, error in errors.items()}
-        elif estimate.noise[k].family == "kernel":
+        elif k in forms.smooth:
             noises.append(None)
         else:
             function = function._replace(terms=monomials.in_space(now.noise_space, weights))
@@ -60,16 +74,6 @@ def of_estimate(model: Dynamics, estimate: Estimate, now: Coefficients, noise_fa
     indices = [(positions + j, positions + i) for i, j in zip(*pairs(count), strict=True)]
     variances = [Formula.constant(0, np.zeros(0))] * positions + noises[:count]
     return Printout(drifts, variances, dict(zip(indices, noises[count:], strict=True)), others)
-
-
-def of_hidden(model: Dynamics, hidden: Hidden) -> Printout:
-    assert isinstance(model.noise, UncertainNoise)
-    mean, scale = hidden.mean, hidden.scale
-    monomials = Monomials.about(symbols(model.variables), mean, scale, np.zeros(len(mean)), False)
-    terms = [monomials.in_affine(row, mean) for row in hidden.system.matrix]
-    corners = mean + np.vstack([np.diag(scale), -np.diag(scale)])
-    drifts, others = _drifts(model, terms, monomials, corners)
-    return replace(Printout.with_constant_noise(drifts, model.noise), others=others)
 
 
 def _drifts(
@@ -92,11 +96,11 @@ def _drifts(
     return formulas, {name: (monomials.origin[shifted[name]], error) for name, error in errors.items()}
 
 
-def _centre(model: Dynamics, estimate: Estimate, now: Coefficients) -> Array:
+def _centre(model: Dynamics, now: Coefficients, forms: Forms) -> Array:
     """The data's mean or, if it lies among the data, the point where an affine drift has no constant term."""
     space, drift = now.drift_space, core(model)
-    centre = space.centre if estimate.symmetry is None else estimate.symmetry
-    if estimate.family != "affine" or estimate.steps.positions:
+    centre = space.centre if forms.symmetry is None else forms.symmetry
+    if forms.family != "affine":
         return centre
     matrix = affine_form(drift, model.dimension)[0] * space.scale / space.scale[:, None]
     shift = np.linalg.lstsq(matrix, drift(centre[None])[0] / space.scale)[0]

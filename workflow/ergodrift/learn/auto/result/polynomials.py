@@ -40,11 +40,6 @@ class Monomials:
         sizes = np.linalg.solve(space.terms(self.origin)[space.sparse], weights[space.sparse])
         return self._kept(sizes, space.orders[space.sparse])
 
-    def in_affine(self, row: Array, mean: Array) -> list[Notation]:
-        """Those of row · (x − mean)."""
-        sizes = np.append(row @ (self.origin - mean), row * self.scale)
-        return self._kept(sizes, np.eye(len(sizes), dtype=int)[:, 1:])
-
     def power(self, k: int, bound: float, exponent: float) -> Notation:
         base = replace(self, origin=np.full(len(self.names), bound))._shifted(k, 12)
         return base if exponent == 1 else base.within(f"@^{exponent:g}", f"@^{{{exponent:g}}}")

@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
+from ergodrift.learn.auto.descriptions.refinement import Posterior
 from ergodrift.learn.auto.fitting.coarse import COARSE
 from ergodrift.learn.auto.fitting.estimate import Estimate
-from ergodrift.learn.auto.memory.diagnosis import Candidate
-from ergodrift.learn.auto.memory.hidden import Hidden
+from ergodrift.learn.auto.memory.diagnosis import Explanation
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fit import Summary
 from ergodrift.models.noise import ConstantNoise
@@ -18,9 +18,10 @@ from ergodrift.models.observation import Observation, Trend
 _DRIFTS = {"affine": "An affine drift", "polynomial": "A sparse polynomial drift", "kernel": "A kernel drift"}
 
 
-def summarised(summary: Summary, candidate: Candidate, model: Dynamics, step: float, unit: str) -> Summary:
+def summarised(summary: Summary, candidate: Explanation, model: Dynamics, step: float, unit: str) -> Summary:
     """`summary`, which has the family, with all the rest."""
-    found, error, corrections, warnings = candidate.model, candidate.measurement_noise, [], []
+    found, seen, corrections, warnings = candidate.model, candidate.observation, [], []
+    error = seen.noise
     observed = model.variables[: len(error)]
     summary = replace(summary, description=_description(found, model, str(summary.family)))
     if error.any():
@@ -29,8 +30,19 @@ def summarised(summary: Summary, candidate: Candidate, model: Dynamics, step: fl
             f"The samples carry measurement noise, with standard deviation {sizes}. The model is that of the "
             "signal beneath it."
         )
+    if seen.noise_time:
+        times = " and ".join(f"{time:.2g}" for time in seen.noise_time)
+        corrections.append(f"That noise is correlated over a time of {times} ({unit}).")
+    if seen.exposure:
+        corrections.append(
+            f"Each sample is a mean over {seen.exposure:.0%} of its step. The model is that of the signal "
+            "before it was averaged."
+        )
     if hidden := ", ".join(model.variables[len(observed) :]):
-        summary = replace(summary, memory=found.kind if isinstance(found, Hidden) else "second-order")
+        summary = replace(
+            summary,
+            memory=found.candidate.description.memory if isinstance(found, Posterior) else "second-order",
+        )
         cause = "is smooth, so the model is of second order, with the hidden velocity"
         if summary.memory == "coloured":
             cause = "has memory, so the model has the hidden coloured noise"
@@ -55,6 +67,12 @@ def summarised(summary: Summary, candidate: Candidate, model: Dynamics, step: fl
             )
         if found.has_walls and error[np.isfinite(found.settings.walls).any(axis=0)].any():
             warnings.append("Measurement noise blurs the wall, so the drift and noise near it may be wrong.")
+    else:
+        summary = replace(summary, coarse=found.corrected, too_coarse=not found.settled)
+        corrections += _walls(found.candidate.plain, observed)
+        corrections += ["Simulation corrected the filter's bias."] * found.corrected
+        if not found.settled:
+            warnings.append("The fit did not settle, so its drift and noise are rough guesses.")
     if candidate.from_moments:
         corrections.append(
             "The drift was chosen to give the density of the data, as their steps are in doubt."
@@ -78,8 +96,8 @@ def preparations(
     sentences = []
     if spikes := observation.spikes:
         sentences.append(
-            f"{len(spikes):,} sample(s) in spikes, dropouts or stuck runs were treated as gaps. The "
-            "setting glitches=none keeps them."
+            f"{len(spikes):,} sample(s) in spikes, dropouts, stuck runs or filled lines were treated as "
+            "gaps. The setting glitches=none keeps them."
         )
     if trend := observation.trend:
         sentences.append(f"A linear trend was removed. Its share of the variance is {shares(trend)}.")
@@ -121,11 +139,11 @@ def _sampling(estimate: Estimate) -> list[str]:
     return sentences
 
 
-def _description(found: Estimate | Hidden, model: Dynamics, family: str) -> str:
+def _description(found: Estimate | Posterior, model: Dynamics, family: str) -> str:
     drift = _DRIFTS[family]
     if model.periods and family == "polynomial":
         drift = "A sparse trigonometric drift"
-    if isinstance(found, Estimate) and found.symmetry is not None:
+    if found.symmetry is not None:
         drift += ", symmetric about a point,"
     noise = "constant noise" if isinstance(model.noise, ConstantNoise) else "noise that depends on the state"
     if isinstance(found, Estimate) and found.degenerate.any() and not found.degenerate.all():

@@ -1,0 +1,180 @@
+"""Tries richer descriptions of a record until one leaves white innovations, and keeps the most probable."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ergodrift.errors import InputError
+from ergodrift.inference.likelihood import Evaluation
+from ergodrift.inference.measurements import Measurements
+from ergodrift.inference.scoring import Information, maximise
+from ergodrift.learn.auto.descriptions.candidate import Candidate
+from ergodrift.learn.auto.descriptions.family import HIDDEN, Description
+from ergodrift.learn.auto.descriptions.prior import starts
+from ergodrift.learn.auto.descriptions.scales import Scales
+from ergodrift.learn.auto.descriptions.whiteness import Whiteness
+from ergodrift.learn.auto.fitting.estimate import Estimate
+from ergodrift.models.parts import Array
+
+# Minus the log prior probability of each part. Correlated errors and a coloured forcing are one and the
+# same in a linear model, where the measured variable is then taken for the signal.
+_COSTS = {"coloured": 3.0, "second-order": 5.0, "none": 0.0}
+_AVERAGED, _CORRELATED = 2.0, 5.5
+# Rounds have this many rows, and four times as many each time, up to the last. Only close rivals go on.
+# Both numbers shrink with the variables, since a pass costs about their fourth power.
+_FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
+# With more variables, hidden ones get one start, and are tried only for memory that matters.
+_FEW = 2
+# A variance is kept from this many standard errors.
+_PRESENT = 3.0
+# Within this much evidence, a description without memory replaces one with it.
+_TIE = 3.0
+_LONG_GAP = 12  # steps
+# A search stops within this many squared standard errors, or after so many passes: at first, and later.
+_ENOUGH, _PASSES = 0.5, (25, 8)
+
+
+class Entry(NamedTuple):
+    candidate: Candidate
+    theta: Array
+    found: Evaluation | None = None
+
+    @property
+    def most_rows(self) -> int:
+        return int(_MOST_ROWS / self.candidate.observed**2.5)
+
+    @property
+    def evidence(self) -> float:
+        own = self.candidate.description
+        cost = _COSTS[own.memory] + _AVERAGED * bool(own.exposure) + _CORRELATED * own.correlated_errors
+        return -np.inf if self.found is None else self.candidate.evidence(self.found) - cost
+
+    def improved(self, rows: int, passes: int) -> "Entry":
+        self.candidate.adapt(self.theta)
+        try:
+            theta, found, _ = maximise(
+                self.candidate, self.theta, self.candidate.pilot(rows), _ENOUGH, passes
+            )
+        except InputError:  # The likelihood is not finite there.
+            return Entry(self.candidate, self.theta)
+        return Entry(self.candidate, theta, found)
+
+    def pruned(self) -> "Entry":
+        """Without the variances that the data do not show, the weakest first."""
+        own, entry = self.candidate, self
+        while entry.found and (optional := np.flatnonzero(own.is_optional & ~own.absent)).size:
+            scores = entry.theta / np.linalg.norm(Information.of(entry.found.information).root(), axis=1)
+            if scores[weakest := optional[scores[optional].argmin()]] >= _PRESENT:
+                break
+            entry = entry._replace(theta=own.without(weakest, entry.theta))
+            entry = entry.improved(self.most_rows, _PASSES[0])
+        return entry
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the samples are the state itself."""
+        return (
+            self.candidate.description == Description()
+            and not self.candidate.measurement(self.theta).noise.any()
+        )
+
+    @property
+    def is_resolved(self) -> bool:
+        """Whether any forcing lasts a step or longer."""
+        own = self.candidate
+        return bool((self.theta[own.marked("log_time")] > np.log(own.rough.step)).all())
+
+    @property
+    def whiteness(self) -> Whiteness:
+        own, record = self.candidate, self.candidate.record[:_MOST_ROWS]
+        own.adapt(self.theta)
+        innovations, spreads = own.innovations(self.theta, record)
+        if not np.isfinite(spreads).all():
+            return Whiteness(0.0, 1.0)
+        later = np.isfinite(record.waits)
+        predictions = (record.values - innovations)[later]
+        return Whiteness.of(
+            (innovations / spreads)[later], np.roll(later, 1)[later], own.noise_space, predictions
+        )
+
+
+def compete(plain: Estimate, stride: int) -> tuple[Entry, Whiteness] | None:
+    """On every `stride`-th sample. None if no description has a likelihood."""
+    steps = plain.steps
+    record = Measurements.of(steps.record.kept(np.arange(len(steps.record)) % stride == 0))
+    # Across a long gap a nonlinear prediction says little, and costs much.
+    record = replace(
+        record, waits=np.where(record.waits > _LONG_GAP * stride * steps.step, np.inf, record.waits)
+    )
+    scales = Scales.of(steps, plain.coefficients.drift_space.scale)
+    scales = scales._replace(step=stride * scales.step)
+    best: Entry | None = None
+    few = steps.dimension <= _FEW
+    tiers, whiteness = _tiers(plain, stride), Whiteness(0.0, 1.0)
+    for descriptions in tiers:
+        candidates = [Candidate(own, plain, record, scales) for own in descriptions]
+        found = _most_probable(
+            [
+                Entry(own, start)
+                for own in candidates
+                for start in islice(starts(own), None if steps.dimension == 1 else 1 + few)
+            ],
+            len(record),
+        )
+        lead = found.evidence - (best.evidence if best else np.finfo(float).min)
+        if lead > 0 or (lead > -_TIE and whiteness.memory and found.whiteness.holds):
+            best, whiteness = found, found.whiteness
+            hidden = found.candidate.description
+            if hidden.memory != "none" and _may_be_averaged(plain, stride) and not hidden.exposure:
+                tiers.append([hidden._replace(exposure=1.0)])
+        if whiteness.holds or not (few or whiteness.memory):
+            break
+    best = best and best.pruned()
+    if best and len(record) > best.most_rows:  # The rest may reach states that leave the drift so far open.
+        best = best.improved(len(record), 3)
+    return (best, whiteness) if best and best.found else None
+
+
+def _tiers(plain: Estimate, stride: int) -> list[list[Description]]:
+    """Those that the options allow, the simplest first. Each may have white errors as well."""
+    options = plain.settings.options
+    exposure = 0.0 if options.exposure == "auto" else options.exposure
+    tiers = [[Description("none", exposure)], [Description("none", 1.0)] * _may_be_averaged(plain, stride)]
+    # Samples that were thinned to get past a record's smoothness say little of velocities.
+    kinds = HIDDEN[:1] if options.memory == "auto" and stride > 1 else HIDDEN
+    hidden = [Description(own, exposure) for own in kinds if options.memory in ("auto", own)]
+    if options.measurement_noise == options.memory == "auto" and not (exposure or plain.has_walls):
+        hidden += [Description(correlated_errors=True)] * (plain.steps.dimension <= _FEW)
+    return list(filter(None, [*tiers * (options.memory in ("auto", "none")), hidden]))
+
+
+def _may_be_averaged(plain: Estimate, stride: int) -> bool:
+    """Only neighbouring samples show an exposure."""
+    return plain.settings.options.exposure == "auto" and stride == 1
+
+
+def _most_probable(entries: list[Entry], length: int) -> Entry:
+    """Successive halving. Starts that have reached one maximum go on as one."""
+    rows, most = _FIRST_ROWS // entries[0].candidate.observed, entries[0].most_rows
+    passes = max(_PASSES[0] // entries[0].candidate.observed, 12)
+    while True:
+        rows = rows if 2 * rows < min(length, most) else most
+        entries = sorted(
+            (entry.improved(rows, passes) for entry in entries), key=lambda entry: -entry.evidence
+        )
+        if rows == most:
+            return entries[0]
+        close = [entry for entry in entries[1:] if entry.evidence > entries[0].evidence - _CLOSE]
+        entries, rows, passes = entries[:1], 4 * rows, _PASSES[1]
+        for entry in close:
+            if not any(_is_same(entry, other) for other in entries):
+                entries.append(entry)
+
+
+def _is_same(entry: Entry, other: Entry) -> bool:
+    if entry.candidate is not other.candidate or other.found is None:
+        return False
+    gap = entry.theta - other.theta
+    return bool(gap @ other.found.information @ gap < 4)

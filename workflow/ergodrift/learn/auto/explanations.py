@@ -1,0 +1,95 @@
+"""Which estimator a record needs: the regression if it leaves white residuals, and otherwise the filter."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ergodrift.errors import ComputationError, InputError
+from ergodrift.learn.auto.descriptions.competition import compete
+from ergodrift.learn.auto.descriptions.refinement import Posterior, refined
+from ergodrift.learn.auto.descriptions.spaces import MOST_OBSERVED
+from ergodrift.learn.auto.fitting.estimate import Estimate, Settings
+from ergodrift.learn.auto.memory.diagnosis import FEWEST_STEPS, Explanation, by_regression, finished
+from ergodrift.learn.auto.memory.residuals import ResidualAutocovariance
+from ergodrift.learn.auto.options import Options
+from ergodrift.learn.auto.record.steps import Steps
+
+# Where single steps leave memory, the filter also tries every third and every sixth sample.
+_STRIDES = 1, 3, 6
+
+
+def explanations(steps: Steps, settings: Settings) -> list[Explanation]:
+    """One that leaves no memory or, failing that, several, of which the first are the filter's."""
+    plain, options = Estimate.first(steps, settings), settings.options
+    if steps.chain:
+        return [Explanation(plain.finished())]
+    needed = _needs_the_filter(options)
+    stated = bool(needed or options.memory == "second-order" or np.any(settings.error))
+    # At irregular times, the shortest steps magnify any error and hide it from a regression's residuals.
+    even = steps.times is None or steps.dimension > MOST_OBSERVED
+    residuals = ResidualAutocovariance.of(plain)
+    if even and not stated and options.stride in (None, 1) and residuals.is_white:
+        return [finished(Explanation(plain), settings)]
+    if not (strides := _strides(steps, settings)) and needed:
+        raise InputError(
+            f"{needed} takes {FEWEST_STEPS} or more samples of at most {MOST_OBSERVED} variables, "
+            "and no fine sampling."
+        )
+    found = list(
+        _by_filter(plain, strides, stated, slight=even and not (residuals.memory or residuals.is_negative))
+    )
+    if needed and not found:
+        raise ComputationError(f"no model with {needed} fits this record. Leave the setting out.")
+    if needed or (
+        found
+        and isinstance(own := found[0].model, Posterior)
+        and own.settled
+        and not found[0].memory
+        and found[0].stride == strides[0]
+    ):
+        return found
+    if found and options.memory == "second-order":
+        return found
+    if found:  # The filter has tried velocities, and does not take differences for them.
+        settings = replace(settings, options=options.model_copy(update={"memory": "none"}))
+    return [*found, by_regression(steps, settings)]
+
+
+def _needs_the_filter(options: Options) -> str | None:
+    """The setting that no regression can honour."""
+    if options.exposure not in ("auto", 0):
+        return "an exposure"
+    if options.memory == "second-order" and options.sampling == "coarse":
+        return "second-order memory at coarse sampling"
+    return "coloured memory" if options.memory == "coloured" else None
+
+
+def _strides(steps: Steps, settings: Settings) -> list[int]:
+    options = settings.options
+    if steps.dimension > MOST_OBSERVED or options.sampling == "fine":
+        return []
+    # A trend looks like memory at every stride.
+    strides = [options.stride] if options.stride else _STRIDES[: None if settings.stationary else 1]
+    return [k for k in strides if min(len(steps), 2 * len(steps.arranged(k, 0))) >= FEWEST_STEPS * k]
+
+
+def _by_filter(plain: Estimate, strides: list[int], stated: bool, slight: bool) -> Iterator[Explanation]:
+    """Up to the first that leaves no memory.
+
+    If the samples are the state, the regression has more forms. It also stays where its memory is `slight`,
+    and no description that the samples resolve removes that.
+    """
+    for stride in strides:
+        if (winner := compete(plain, stride)) is None:
+            return
+        if not stated and (
+            winner[0].is_plain or (slight and not (winner[1].holds and winner[0].is_resolved))
+        ):
+            return
+        (candidate, theta, _), memory = winner[0], winner[1].memory
+        if (posterior := refined(candidate, theta, correct=not memory)) is None:
+            continue
+        yield Explanation(posterior, stride, memory)
+        if not memory:
+            return
