@@ -236,6 +236,15 @@ def test_a_glitch_leaves_the_fit_as_it_was():
     assert rate_and_diffusion(model) == pytest.approx(clean, rel=0.01)
 
 
+@pytest.mark.parametrize("decimals", [4, 12])
+def test_stretches_filled_by_straight_lines_are_gaps(decimals):
+    x, rows = ou(1, 1, 0.1, 20_000), np.arange(20_000)
+    filled = (rows % 100 >= 40) & (rows % 100 < 60)
+    found = find_spikes(read(np.interp(rows, rows[~filled], x[~filled]).round(decimals)))
+    # A neighbour lies on the line by chance once in a hundred times, and both kinks are slight as often.
+    assert len(set(found) ^ set(rows[filled])) < 0.05 * filled.sum()
+
+
 def test_glitches_can_be_kept():
     x = ou(1, 1, 0.1, 500)
     x[100] = 30
@@ -252,5 +261,7 @@ def test_wild_dynamics_are_no_glitches():
         "a transient": x + 30 * np.exp(-0.1 * np.arange(len(x))),
         "a floor": np.maximum(x, -1),
         "rounding": np.round(x),
+        "fine rounding": np.round(x, 1),
+        "a smooth path": np.sin(np.arange(len(x)) / 500) + np.sin(np.arange(len(x)) / 1234),
     }
     assert {name: find_spikes(read(own)) for name, own in wild.items()} == dict.fromkeys(wild, ())

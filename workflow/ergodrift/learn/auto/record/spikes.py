@@ -1,4 +1,4 @@
-"""Glitches: samples that the series leaps to and back from, or sticks at, as it never does otherwise."""
+"""Glitches: samples that the series leaps to and back from, sticks at, or passes in a straight line."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ _REMOTE = 3.0
 _SHORTEST = 40
 # So many repeats in a row are a stuck sensor or a filled gap, if under this share of the other steps repeat.
 _STUCK, _RARE = 10, 0.02
+# So many samples in a row were filled in, if each bends the path by under this share of what is usual.
+_LINE, _STRAIGHT = 4, 0.01
 
 
 def find_spikes(series: Record) -> tuple[int, ...]:
@@ -24,7 +26,11 @@ def find_spikes(series: Record) -> tuple[int, ...]:
     values, edges = series.whole.values, series.edges
     found: set[int] = set()
     for name, x in zip(series.variables, values.T, strict=True):
-        spans = [*_stuck(x), *([] if name in series.periods else _spikes(x, edges))]
+        spans = [
+            *_stuck(x),
+            *_filled(x, series.whole),
+            *([] if name in series.periods else _spikes(x, edges)),
+        ]
         found.update(row for first, stop in spans for row in range(first, stop))
     return tuple(sorted(found))
 
@@ -37,6 +43,24 @@ def _stuck(x: Array) -> NDArray[np.integer]:
     long, moving = lengths >= _STUCK, len(repeats) - lengths.sum()
     unusual = moving > len(repeats) / 2 and lengths[~long].sum() < _RARE * moving
     return runs[unusual & long & (x.min() < levels) & (levels < x.max())]
+
+
+def _filled(x: Array, series: Record) -> NDArray[np.integer]:
+    """The first row and the row after the last of each stretch that a straight line has filled."""
+    with np.errstate(all="ignore"):
+        slopes = np.where(
+            series.stepped[1:], np.diff(x) / (1 if series.regular else np.diff(series.times)), np.nan
+        )
+    bends = np.abs(np.diff(slopes))
+    some = bends[:: len(bends) // 2**16 + 1]
+    usual = np.quantile(np.append(some[np.isfinite(some)], 0), 0.75)
+    straight = (bends < _STRAIGHT * usual) & (np.abs(slopes[1:]) > 0)
+    runs = np.flatnonzero(np.diff(straight, prepend=False, append=False)).reshape(-1, 2)
+    # A smooth path also straightens, but it has no kink where that ends. Rounded samples often line up.
+    kinks, lengths = np.pad(bends, 1)[runs + np.array([0, 1])], np.diff(runs)[:, 0]
+    found = (lengths >= _LINE) & (np.fmax(*kinks.T) > 10 * _STRAIGHT * usual)
+    rare = lengths[~found].sum() < 2 * _RARE * len(x) and lengths.sum() < len(x) / 2
+    return 1 + runs[found & rare]
 
 
 def _spikes(x: Array, edges: NDArray[np.integer]) -> NDArray[np.integer]:
