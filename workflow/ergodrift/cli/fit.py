@@ -63,7 +63,7 @@ def fit(
     ] = None,
     exposure: Annotated[
         str | None,
-        _learning("--exposure", "SHARE", "With --model: the share of a step that a sample averages."),
+        _learning("--exposure", "SHARE", "The share of its step over which a sample is a mean."),
     ] = None,
     bounds: Annotated[
         list[str] | None,
