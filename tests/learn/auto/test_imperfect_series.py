@@ -245,6 +245,13 @@ def test_stretches_filled_by_straight_lines_are_gaps(decimals):
     assert len(set(found) ^ set(rows[filled])) < 0.05 * filled.sum()
 
 
+@pytest.mark.parametrize("factor", [2, 4, 30])
+def test_a_series_that_was_interpolated_throughout_is_refused(factor):
+    x = np.interp(np.arange(500 * factor) / factor, np.arange(500), ou(1, 1, 0.5, 500))
+    with pytest.raises(InputError, match=f"straight lines of {factor} steps"):
+        fit(x, 0.5 / factor)
+
+
 def test_glitches_can_be_kept():
     x = ou(1, 1, 0.1, 500)
     x[100] = 30

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ergodrift.errors import InputError
 from ergodrift.models.parts import Array
 from ergodrift.series.record import Record
 
@@ -26,6 +27,7 @@ def find_spikes(series: Record) -> tuple[int, ...]:
     values, edges = series.whole.values, series.edges
     found: set[int] = set()
     for name, x in zip(series.variables, values.T, strict=True):
+        _require_own_samples(name, x)
         spans = [
             *_stuck(x),
             *_filled(x, series.whole),
@@ -33,6 +35,18 @@ def find_spikes(series: Record) -> tuple[int, ...]:
         ]
         found.update(row for first, stop in spans for row in range(first, stop))
     return tuple(sorted(found))
+
+
+def _require_own_samples(name: str, x: Array) -> None:
+    """A series that was interpolated throughout is smooth, and would get false inertia."""
+    bends = np.abs(np.diff(x[: 2**16], 2))
+    gaps = np.diff(np.flatnonzero(bends > _STRAIGHT * np.quantile(np.append(bends, 0), 0.99)))
+    spacing = int(np.median(gaps)) if len(gaps) >= _SHORTEST else 1
+    if spacing > 1 and np.mean(gaps == spacing) > 0.9 and gaps.sum() > len(bends) / 2:
+        raise InputError(
+            f"{name} runs in straight lines of {spacing} steps each, so it seems interpolated. Give the "
+            "original samples, or the setting glitches=none."
+        )
 
 
 def _stuck(x: Array) -> NDArray[np.integer]:
