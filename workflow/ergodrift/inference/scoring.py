@@ -61,7 +61,7 @@ def maximise(
     theta: Array,
     record: Measurements | None = None,
     enough: float = _CONVERGED,
-    passes: int = _MOST_PASSES,
+    passes: int | None = None,
 ) -> Maximum:
     record = record or likelihood.record
     some = record[:_FIRST_ROWS]
@@ -72,7 +72,7 @@ def maximise(
             "on the data, and that noise reaches every measured variable, or allow measurement_noise."
         )
     damping = work = 0.0
-    for _ in range(passes):
+    for _ in range(passes or _MOST_PASSES):
         move, information = _bounded_step(found, likelihood.lower - theta, damping)
         distance = information.distance(found.score)
         work += likelihood.scheme.rate * likelihood.record.mean_wait
