@@ -17,9 +17,10 @@ from ergodrift.storage.schema import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format_*/*.nc"))
-# On another processor, 0.1.0 itself moves the ends of intervals by up to 6e-5 of their reach, since it takes
-# differences of nearby models. In these two, it also picks other random directions, which scatter by 7%.
-ROUNDING, SKETCHED = 3e-4, {"auto_coloured": 0.2, "linear_plane": 0.2}
+# On another processor, 0.1.0 itself moves these models' interval ends, by up to this share of their reach.
+# Rounding picks other random directions in the first two, and enters finite differences in the rest.
+ROUNDING_MOVES_INTERVALS = {"auto_coloured": 0.1, "linear_plane": 0.05}
+ROUNDING_MOVES_INTERVALS |= {"study_learn": 1e-4, "auto_second_order_state_noise": 1e-5}
 
 
 def plain(value):
@@ -41,7 +42,7 @@ def assert_same_coefficients(model, released):
         np.testing.assert_allclose(found[name], values, rtol=1e-8, atol=1e-9, err_msg=name)
 
 
-def assert_same_statistics(model, released, share):
+def assert_same_statistics(model, released, intervals_move):
     if (expected := released["statistics"]) is None:
         with pytest.raises(ergodrift.NoInvariantLawError):
             model.statistics()
@@ -50,9 +51,11 @@ def assert_same_statistics(model, released, share):
     assert found.attrs["method"] == released["method"]
     for name, values in expected.items():
         statistic, _, suffix = name.partition("_")
-        if released["method"] == "grid" and suffix in ("low", "high"):
+        if intervals_move and suffix in ("low", "high"):
             reach = np.abs(np.subtract(values, expected[statistic]))
-            assert np.isclose(found[name], values, 0, 1e-8 + share * np.nan_to_num(reach), True).all(), name
+            np.testing.assert_array_less(
+                np.abs(found[name].values - values), 1e-8 + intervals_move * reach, name
+            )
         elif released["method"] == "grid":
             np.testing.assert_allclose(found[name], values, rtol=1e-6, atol=1e-8, err_msg=name)
         elif suffix != "error":
@@ -78,7 +81,7 @@ def test_a_released_model_gives_the_same_answers_as_it_is_and_saved_again(path, 
         assert plain(again.dynamics) == plain(dynamics)  # To the last bit, so one set of statistics serves.
         assert_same_coefficients(model, released)
         assert_same_coefficients(again, released)
-        assert_same_statistics(again, released, SKETCHED.get(path.stem, ROUNDING))
+        assert_same_statistics(again, released, ROUNDING_MOVES_INTERVALS.get(path.stem))
 
 
 def test_the_files_of_format_1_hold_every_class_that_it_could_name():

@@ -51,7 +51,7 @@ def test_el_nino_has_its_period():
 def test_a_dihedral_is_an_angle():
     model = fit(DATA / "COLVAR", reading={"columns": ("psi",)})
     assert model.dynamics.periods == {"psi": pytest.approx((-np.pi, np.pi))}
-    assert model.drift([-np.pi, 0]) == pytest.approx(model.drift([np.pi - 1e-9, 0]), abs=1e-5)
+    assert model.drift([-np.pi, 0]) == pytest.approx(model.drift([np.pi - 1e-12, 0]))
     psi, edges = np.loadtxt(DATA / "COLVAR")[:, 2], np.linspace(-np.pi, np.pi, 9)
     path = model.simulate(2000, every=10, threads=1).values[..., 0]
     shares = [np.histogram(x, edges)[0] / x.size for x in (psi, path)]
