@@ -90,9 +90,8 @@ def maximise(
                     damping / 8 if gain > expected / 3 else max(2 * damping, information.values.min() / 2)
                 )
                 theta, found = trial, there
-                if (
-                    gain < enough / 10 < distance / 10 and enough > _STALLED
-                ):  # A rough search ends on a plateau.
+                # A rough search ends on a plateau.
+                if gain < enough / 10 < distance / 10 and enough > _STALLED:
                     break
                 likelihood.rescale(theta, found, record.count)
                 if likelihood.resolve(theta) and not (found := likelihood(theta, record)).is_finite:

@@ -41,19 +41,15 @@ def explanations(steps: Steps, settings: Settings) -> list[Explanation]:
     )
     if needed and not found:
         raise ComputationError(f"no model with {needed} fits this record. Leave the setting out.")
-    if needed or (
-        found
-        and isinstance(own := found[0].model, Posterior)
-        and own.settled
-        and not found[0].memory
-        and found[0].stride == strides[0]
-    ):
-        return found
-    if found and options.memory == "second-order":
+    if found and (needed or options.memory == "second-order" or _suffices(found[0], strides[0])):
         return found
     if found:  # The filter has tried velocities, and does not take differences for them.
         settings = replace(settings, options=options.model_copy(update={"memory": "none"}))
     return [*found, by_regression(steps, settings)]
+
+
+def _suffices(own: Explanation, stride: int) -> bool:
+    return isinstance(own.model, Posterior) and own.model.settled and not own.memory and own.stride == stride
 
 
 def _needs_the_filter(options: Options) -> str | None:

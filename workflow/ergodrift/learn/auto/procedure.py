@@ -24,7 +24,7 @@ from ergodrift.learn.measurement import stated_errors
 from ergodrift.learn.samples import Samples
 from ergodrift.learn.stationarity import doubt
 from ergodrift.models.circles import wrapped
-from ergodrift.models.dynamics import Bounds, Dynamics, checked_bounds, limits_of
+from ergodrift.models.dynamics import Dynamics, checked_bounds, limits_of
 from ergodrift.models.fit import Fit, Summary
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
@@ -90,7 +90,11 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
 
 
 def _closest(
-    found: list[Explanation], names: Sequence[str], bounds: Bounds, steps: Steps, seed: int
+    found: list[Explanation],
+    names: Sequence[str],
+    bounds: dict[str, tuple[float | None, float | None]],
+    steps: Steps,
+    seed: int,
 ) -> tuple[Explanation, Assembled]:
     """The one whose variogram and density are nearest to the data's."""
     built = [
@@ -101,7 +105,7 @@ def _closest(
     ]
     if len(found) == 1:
         return found[0], built[0]
-    models = (replace(own.model, bounds=checked_bounds(bounds, names)) for own in built)
+    models = (replace(own.model, bounds=bounds) for own in built)
     gaps = [misfit(model, own.observation, steps, seed) for model, own in zip(models, found, strict=True)]
     best = int(np.argmin(gaps))
     return found[best], built[best]

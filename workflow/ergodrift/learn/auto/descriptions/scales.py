@@ -28,7 +28,7 @@ class Scales(NamedTuple):
             if len(lags) >= 2 and len(some) < min(len(steps), 2**12) / 4:
                 break
             lags.append(lag * step)
-            squares.append(np.mean((some.at(1) - some.at(0)) ** 2, axis=0) if len(some) else squares[-1])
+            squares.append(some.mean_squares() if len(some) else squares[-1])
         times, room = np.array(lags)[:, None], squares[0] / 2
         rises = np.diff(squares, axis=0)
         diffusion = np.maximum((rises / times[:-1]).max(axis=0), 0.05 * room / times[-1])

@@ -12,7 +12,7 @@ from ergodrift.models.parts import Array
 _LEVEL, _BLOCKS, _WINSORISED = 0.004, 32, 2.5
 # An autocovariance counts as memory if it is significant, and large enough to matter: it changes σσᵀ by
 # twice its size. Those of longer bands are too uncertain.
-_MEMORY_SCORE, _MEMORY_SIZE, _MEMORY_BANDS = 4.0, 0.06, 7
+MEMORY_SCORE, MEMORY_SIZE, MEMORY_BANDS = 4.0, 0.06, 7
 
 
 class Whiteness(NamedTuple):
@@ -47,5 +47,5 @@ class Whiteness(NamedTuple):
         joint = np.einsum("ki,kij,kj->", sums, np.linalg.pinv(covariances, 1e-10), sums)
         # The first lag alone is where measurement errors and averaging show.
         p_value = 2 * min(chdtrc(sums.size, joint), chdtrc(len(sums), (scores[:, 0] ** 2).sum()))
-        counts = (np.abs(scores) > _MEMORY_SCORE) & (np.abs(sums) > _MEMORY_SIZE * count)
-        return cls(float(p_value), float(np.abs(sums * counts)[:, :_MEMORY_BANDS].max() / count))
+        counts = (np.abs(scores) > MEMORY_SCORE) & (np.abs(sums) > MEMORY_SIZE * count)
+        return cls(float(p_value), float(np.abs(sums * counts)[:, :MEMORY_BANDS].max() / count))

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ergodrift.learn.auto.descriptions.whiteness import Whiteness
+from ergodrift.learn.auto.descriptions.whiteness import MEMORY_BANDS, MEMORY_SCORE, MEMORY_SIZE, Whiteness
 from ergodrift.learn.auto.fitting.coefficients import Coefficients
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.fitting.labels import without_trends
 from ergodrift.models.parts import Array
 
-_BANDS = 7
-# An autocovariance counts if it is significant, and large enough to matter: it changes σσᵀ by twice its size.
-_MEMORY_SCORE, _MEMORY_SIZE = 4.0, 0.06
 # Measurement noise is easy to correct, so a far smaller one is worth it.
 _NOISE_SCORE, _NOISE_SIZE = 3.3, 0.005
 _SMOOTH = 0.3
@@ -33,7 +30,7 @@ class ResidualAutocovariance:
         steps, now = estimate.steps.pilot(), estimate.coefficients
         stride, anchors = steps.stride, steps.rows - steps.lag * steps.stride
         starts = steps.edges[np.searchsorted(steps.edges, anchors, "right") - 1]
-        bands = int(np.clip(np.log2(len(steps) / (50 * stride)), 1, _BANDS))
+        bands = int(np.clip(np.log2(len(steps) / (50 * stride)), 1, MEMORY_BANDS))
         past = [
             steps.values[np.maximum(anchors - (2**k - 1) * stride, starts), steps.driven]
             for k in range(bands + 1)
@@ -73,7 +70,7 @@ class ResidualAutocovariance:
     @property
     def memory(self) -> float:
         """The largest autocovariance that counts, or zero."""
-        counts = (np.abs(self.scores) > _MEMORY_SCORE) & (np.abs(self.sizes) > _MEMORY_SIZE)
+        counts = (np.abs(self.scores) > MEMORY_SCORE) & (np.abs(self.sizes) > MEMORY_SIZE)
         return float(np.abs(self.sizes[counts]).max(initial=0))
 
     @property
@@ -84,7 +81,7 @@ class ResidualAutocovariance:
     @property
     def smooth(self) -> bool:
         """Whether successive increments of every variable are positively correlated."""
-        return bool(((self.scores[0] > _MEMORY_SCORE) & (self.sizes[0] > _SMOOTH)).all())
+        return bool(((self.scores[0] > MEMORY_SCORE) & (self.sizes[0] > _SMOOTH)).all())
 
 
 def _slip(now: Coefficients, states: Array, durations: Array) -> Array:

@@ -49,10 +49,15 @@ def _require_own_samples(name: str, x: Array) -> None:
         )
 
 
+def _runs(marked: Array) -> NDArray[np.integer]:
+    """The first of each run of marks, and the place after its last."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
+
+
 def _stuck(x: Array) -> NDArray[np.integer]:
     """The first repeat of each run, and the row after its last. A series may rest at its extremes."""
     repeats = x[1:] == x[:-1]
-    runs = 1 + np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2)
+    runs = 1 + _runs(repeats)
     lengths, levels = np.diff(runs)[:, 0], x[runs[:, 0]]
     long, moving = lengths >= _STUCK, len(repeats) - lengths.sum()
     unusual = moving > len(repeats) / 2 and lengths[~long].sum() < _RARE * moving
@@ -69,7 +74,7 @@ def _filled(x: Array, series: Record) -> NDArray[np.integer]:
     some = bends[:: len(bends) // 2**16 + 1]
     usual = np.quantile(np.append(some[np.isfinite(some)], 0), 0.75)
     straight = (bends < _STRAIGHT * usual) & (np.abs(slopes[1:]) > 0)
-    runs = np.flatnonzero(np.diff(straight, prepend=False, append=False)).reshape(-1, 2)
+    runs = _runs(straight)
     # A smooth path also straightens, but it has no kink where that ends. Rounded samples often line up.
     kinks, lengths = np.pad(bends, 1)[runs + np.array([0, 1])], np.diff(runs)[:, 0]
     found = (lengths >= _LINE) & (np.fmax(*kinks.T) > 10 * _STRAIGHT * usual)

@@ -149,6 +149,10 @@ class Steps:
         starts = np.linspace(0, len(self) - _RUN, runs).astype(int)
         return replace(self, rows=self.rows[(starts[:, None] + run).ravel()])
 
+    def mean_squares(self) -> Array:
+        """Of the steps, by variable: the variogram at the stride."""
+        return np.mean((self.at(1) - self.at(0)) ** 2, axis=0)
+
     def sample(self, count: int = 4096) -> Array:
         """Evenly spread states."""
         return self.values[self.rows[:: len(self) // count + 1]]

@@ -25,9 +25,7 @@ class Forms(NamedTuple):
     symmetry: Array | None
     observed: int  # The other variables are hidden, and written about zero.
     periods: Array
-    positions: int = (
-        0  # So many leading variables have no coefficients, as the next ones are their velocities.
-    )
+    positions: int = 0  # So many leading variables have no coefficients: the next are their velocities.
     # By noise function: the bound and exponent of a power law, and those that have no short formula.
     laws: Mapping[int, tuple[float, float]] = {}
     smooth: Sequence[int] = ()

@@ -21,7 +21,7 @@ def misfit(model: Dynamics, observation: Observation, steps: Steps, seed: int) -
         some = steps.arranged(lag := 2 ** len(data), 0).pilot(2**16)
         if data and (lag > _LONGEST or _SPANS * lag > len(some)):
             break
-        data.append(np.mean((some.at(1) - some.at(0)) ** 2, axis=0))
+        data.append(some.mean_squares())
     longest, starts = 2 ** (len(data) - 1), np.tile(model.start, (_PATHS, 1))
     starts[:, : steps.dimension] = steps.values[np.linspace(0, len(steps.values) - 1, _PATHS).astype(int)]
     parts = max(round(steps.step / (model.step or steps.step)), _FEWEST_PARTS * bool(observation.exposure))
