@@ -1,10 +1,13 @@
 """Gives any fitted drift an invariant law."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ergodrift.learn.growth import growth
 from ergodrift.models.circles import GuardedArcs, Ranges
+from ergodrift.models.noise import Noise
 from ergodrift.models.parts import Array, Field
 from ergodrift.models.tails import Guarded, Region
 
@@ -13,6 +16,17 @@ _EXTREMES = 10
 _EVERYWHERE = 1e100
 # A linear SDE stays near if its mean square distance from the data's mean is at most this many variances.
 _WIDEST = 2.5
+# A polynomial holds up to this many times as far out as the data, and while it pulls at most this many times
+# faster than among them. The model's step could not follow more.
+_DILATIONS, _STIFFEST, _RAYS = np.geomspace(1, 8, 16), 40.0, 512
+
+
+class Trust(NamedTuple):
+    """How far a form that was chosen by its evidence may hold. Each box has lower and upper ends."""
+
+    basis: Array
+    limits: Array | None  # For a form that goes on beyond its basis.
+    noise: Noise
 
 
 def guard(
@@ -22,29 +36,33 @@ def guard(
     times: tuple[float, float],
     circles: Ranges = (),
     arcs: Ranges = (),
-    trusted: Array | None = None,
+    trust: Trust | None = None,
 ) -> Field:
     """`drift` as it is if it is affine and stable, and otherwise with restoring tails beyond the data.
 
     The tails pull as an Ornstein-Uhlenbeck process with the same noise and variance would, on a time scale
     between `times`: the data's step and their duration. An angle that goes all round has none.
 
-    A form that was chosen by its evidence has a `trusted` box of lower and upper ends. It holds out to those
-    wherever it keeps pulling back, and its tails, which begin farther out, are twice as steep.
+    A form with `trust` holds wherever it keeps pulling back. Its tails, which begin farther out, are twice as
+    steep, and steep enough to hold a noise that grows with the state.
     """
     free, (step, duration) = ~np.isin(np.arange(states.shape[1]), [k for k, _, _ in circles]), times
     if drift.is_affine and not (circles or arcs):
-        if _is_stable(drift, states, step) if trusted is None else _stays_near(drift, diffusion, states):
+        if _stays_near(drift, diffusion, states, trust.noise) if trust else _is_stable(drift, states, step):
             return drift
     elif not free.any():
         return drift
-    if trusted is None:
+    if trust is None:
         # In more variables the extremes spread over a whole surface, and too few fix the drift near it.
         region, steepness = enclose_some(states, free, _EXTREMES * min(free.sum(), 3) ** 2), 1
     else:
-        region, steepness = _widened(enclose_some(states, free), drift, states, free, trusted), 2
+        region, steepness = _widened(enclose_some(states, free), drift, states, free, trust.basis), 2
+        if trust.limits is not None and (not drift.is_affine or growth(trust.noise, np.eye(len(free)))):
+            region = _dilated(region, drift, states, trust.limits)
     rate = steepness * np.trace(region.whitening.T @ diffusion @ region.whitening) / (2 * free.sum())
     rate = float(np.clip(rate, 1 / duration, 1 / step))
+    if trust:
+        rate = max(rate, 2 * growth(trust.noise, region.whitening @ region.whitening.T))
     return GuardedArcs(drift, region, rate, arcs) if arcs else Guarded(drift, region, rate)
 
 
@@ -82,13 +100,47 @@ def _widened(region: Region, drift: Field, states: Array, free: Array, ends: Arr
             ray = np.tile(states[np.argmax(outward * states[:, k])], (9, 1))
             ray[:, k] = np.linspace(side[k], end[k], len(ray))
             push = outward * drift(ray)[:, k]
-            if push.max() <= (push[0] / 2 if push[0] < 0 else push[0] * (1 + 1e-6) * (len(end) > 1)):
+            fades = abs(push[-1]) < 1e-6 * abs(push[0]) and push[:-1].max() < 0  # As at a population's zero.
+            if fades or push.max() <= (push[0] / 2 if push[0] < 0 else push[0] * (1 + 1e-6) * (len(end) > 1)):
                 side[k] = end[k]
             else:
                 trusted = False
     farthest = np.linalg.norm((states - region.centre) @ region.whitening, axis=1).max()
     radius = max(region.radius, 1.1 * farthest) if trusted or len(free) == 1 else region.radius
     return replace(region, lower=sides[0], upper=sides[1], radius=float(radius))
+
+
+def _dilated(region: Region, drift: Field, states: Array, limits: Array) -> Region:
+    """The region about its centre, as far as the drift keeps half its pull on every ray and is not stiff."""
+    centre, whitening, count = region.centre, region.whitening, len(region.centre)
+    rays = np.random.default_rng(0).standard_normal((1 if count == 1 else _RAYS, whitening.shape[1]))
+    # The first two rays of one variable lead to its lower and its upper end.
+    rays = np.vstack([-np.abs(rays[:1]), np.abs(rays[:1]), rays[1:]]) @ np.linalg.pinv(whitening)
+    some, circles = states[:: len(states) // 1024 + 1], ~whitening.any(axis=1)
+    edge = np.where(
+        circles,
+        np.resize(some, (len(rays), count)),
+        region(centre + 1e3 * rays * np.sign(rays[1]) ** (count == 1)),
+    )
+    points = np.clip(np.where(circles, edge, centre + _DILATIONS[:, None, None] * (edge - centre)), *limits)
+    white, pushes = (
+        (points - centre) @ whitening,
+        drift(points.reshape(-1, count)).reshape(points.shape) @ whitening,
+    )
+    distances = np.linalg.norm(white, axis=2)
+    pulls = -(white * pushes).sum(axis=2) / distances
+    usual = np.linalg.norm(drift(some) @ whitening) / np.linalg.norm((some - centre) @ whitening)
+    holds = (
+        (pulls >= pulls[0] / 2)
+        & (pulls > 0)
+        & (np.linalg.norm(pushes, axis=2) < _STIFFEST * usual * distances)
+    )
+    reach = _DILATIONS[np.maximum(np.logical_and.accumulate(holds).sum(axis=0) - 1, 0)]
+    below, above = reach if count == 1 else (reach.min(),) * 2
+    lower, upper = np.clip(
+        [centre + below * (region.lower - centre), centre + above * (region.upper - centre)], *limits
+    )
+    return replace(region, lower=lower, upper=upper, radius=region.radius * float(max(below, above)))
 
 
 def _standardised(drift: Field, states: Array) -> tuple[Array, Array, Array, Array]:
@@ -107,12 +159,16 @@ def _is_stable(drift: Field, states: Array, step: float) -> bool:
     return bool(((states.min(axis=0) <= rest) & (rest <= states.max(axis=0))).all())
 
 
-def _stays_near(drift: Field, diffusion: Array, states: Array) -> bool:
-    """Whether the SDE contracts, and keeps about the data's spread."""
+def _stays_near(drift: Field, diffusion: Array, states: Array, noise: Noise) -> bool:
+    """Whether the SDE contracts in mean square, and keeps about the data's spread."""
     from scipy.linalg import solve_continuous_lyapunov  # Checking a config needs no SciPy.
 
     matrix, push, _, scale = _standardised(drift, states)
     if (rates := np.linalg.eigvals(matrix)).real.max() >= -1e-9 * np.abs(rates).max():
+        return False
+    # V = xᵀQx falls at least at the rate 1/λ(Q).
+    quadratic = solve_continuous_lyapunov(matrix.T, -np.eye(len(scale)))
+    if growth(noise, quadratic / np.outer(scale, scale)) * np.linalg.eigvalsh(quadratic)[-1] > 1 / 2:
         return False
     covariance = solve_continuous_lyapunov(matrix, -diffusion / np.outer(scale, scale))
     return bool((np.diag(covariance) + np.linalg.solve(matrix, push) ** 2 <= _WIDEST).all())

@@ -11,7 +11,7 @@ from ergodrift.models.parts import Array, Field, axes
 @singledispatch
 def basis(u: Any, periodic: bool, top: int) -> list[Array]:
     """The factors of orders 0 to `top`, by the recurrence that cos nθ and sin nθ share."""
-    found = [np.zeros_like(u) + 1.0, *([np.sin(u), np.cos(u)] if periodic else [np.clip(u, -1.0, 1.0)])]
+    found = [np.zeros_like(u) + 1.0, *([np.sin(u), np.cos(u)] if periodic else [u])]
     back, twice = len(found) - 1, found[-1] + found[-1]
     for n in range(len(found), top + 1):
         product = twice * found[n - back]
@@ -22,14 +22,16 @@ def basis(u: Any, periodic: bool, top: int) -> list[Array]:
 class Products(Field):
     """One feature for each row of `orders`: the product of that order's factor in each variable.
 
-    The factors are T₀, T₁, T₂, … between `lower` and `upper`, and keep their end values outside, so every
-    feature is bounded and Lipschitz. An angle's are 1, sin θ, cos θ, sin 2θ, …, with θ = ±π at the ends.
+    The factors are T₀, T₁, T₂, … between `lower` and `upper`. Unless they are `continued`, they keep their
+    end values outside, so every feature is bounded and Lipschitz. An angle's are 1, sin θ, cos θ, sin 2θ, …,
+    with θ = ±π at the ends.
     """
 
     lower: Array = axes("input")
     upper: Array = axes("input")
     periodic: tuple[bool, ...]
     orders: tuple[tuple[int, ...], ...]
+    continued: bool = False
 
     def __call__(self, x: Array) -> Array:
         return np.hstack(self.columns([x[:, k : k + 1] for k in range(len(self.periodic))]))
@@ -41,7 +43,10 @@ class Products(Field):
 
     def factors(self, axis: int, x: Array, top: int) -> list[Array]:
         middle, half = (self.upper[axis] + self.lower[axis]) / 2, (self.upper[axis] - self.lower[axis]) / 2
-        return basis((x - middle) * ((np.pi if self.periodic[axis] else 1) / half), self.periodic[axis], top)
+        if self.periodic[axis]:
+            return basis((x - middle) * (np.pi / half), True, top)
+        u = (x - middle) * (1 / half)
+        return basis(u if self.continued else np.clip(u, -1.0, 1.0), False, top)
 
     @cached_property
     def _tops(self) -> list[int]:

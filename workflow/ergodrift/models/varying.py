@@ -21,6 +21,9 @@ class VaryingNoise(Noise):
     vanishing: tuple[tuple[int, float, float], ...] = ()
     # This many leading variables have no noise, and the other attributes describe the rest.
     degenerate: int = 0
+    # (variable, bound, exponent, reach): the variance has the factor (x − bound)^exponent. Beyond `reach` of
+    # the bound that grows at most like a square, or paths could explode.
+    powers: tuple[tuple[int, float, float, float], ...] = ()
 
     @property
     def sources(self) -> int:
@@ -29,6 +32,11 @@ class VaryingNoise(Noise):
     def __call__(self, x: Array, draws: Array) -> Array:
         variances = np.maximum(self.variances(x), self.floor)
         columns = [variances[:, k : k + 1] for k in range(len(self.floor))]
+        for k, bound, exponent, reach in self.powers:
+            gap = np.maximum(x[:, k : k + 1] - bound, 0.0)
+            columns[k] = columns[k] * gap ** min(exponent, 2)
+            if exponent > 2:
+                columns[k] = columns[k] * np.minimum(gap, reach) ** (exponent - 2)
         for k, bound, slope in self.vanishing:
             columns[k] = np.minimum(columns[k], np.maximum((x[:, k : k + 1] - bound) * slope, 0.0))
         noise = np.sqrt(np.hstack(columns)) * self.mixing(x, draws)

@@ -240,6 +240,7 @@ KINDS = (
         upper=Numbers(INPUT),
         periodic=List(Flag(), INPUT),
         orders=List(List(Integer(0, 1024), INPUT), FEATURE),
+        continued=Maybe(Flag(), False),
     ),
     Kind(
         "convex_region",
@@ -278,6 +279,7 @@ KINDS = (
         unit_noise=("mixing", NOISE),
         vanishing=List(Row(INDEX, NUMBER, NUMBER), ITEM),
         degenerate=INDEX,
+        powers=Maybe(List(Row(INDEX, NUMBER, NUMBER, POSITIVE), ITEM), ()),
     ),
     Kind("correlated_noise", VaryingCorrelation, correlations=("pairs", FUNCTION), size=Integer(1, 32)),
 )

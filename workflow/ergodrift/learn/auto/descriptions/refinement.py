@@ -13,7 +13,7 @@ from ergodrift.learn.auto.descriptions.candidate import Candidate
 from ergodrift.learn.auto.descriptions.covariance import covariance_factors
 from ergodrift.learn.auto.descriptions.selection import Selection, best_prior
 from ergodrift.learn.auto.descriptions.subspace import Subspace
-from ergodrift.learn.auto.forms.selection import Choice
+from ergodrift.learn.auto.forms.selection import Choice, Power
 from ergodrift.models.parts import Array
 
 _ROUNDS, _PILOT_ROWS = 7, 2**11
@@ -37,6 +37,7 @@ class Posterior:
     theta: Array
     factors: Array  # Rows whose outer products sum to the covariance of θ.
     drift: list[Choice]
+    laws: dict[int, Power]  # By variable, of its variance.
     symmetry: Array | None
     complexity: float
     corrected: bool
@@ -84,6 +85,7 @@ def refined(candidate: Candidate, theta: Array, correct: bool) -> Posterior | No
         theta,
         factors,
         step.choices[:d],
+        step.laws,
         step.symmetry,
         float(complexity),
         bool(simulator),

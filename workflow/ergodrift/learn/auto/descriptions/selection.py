@@ -12,7 +12,7 @@ import numpy as np
 from ergodrift.inference.likelihood import Evaluation
 from ergodrift.learn.auto.descriptions.candidate import Candidate
 from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
-from ergodrift.learn.auto.forms.selection import Choice, Problem, choose, choose_system
+from ergodrift.learn.auto.forms.selection import Choice, Power, Problem, choose, choose_system
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.forms.symmetry import symmetrised
 from ergodrift.models.parts import Array
@@ -63,6 +63,11 @@ class Selection:
     def is_linear(self) -> bool:
         d = self.candidate.observed
         return all(own.family in ("constant", "affine")[: 1 + (k < d)] for k, own in enumerate(self.choices))
+
+    @property
+    def laws(self) -> dict[int, Power]:
+        variances = zip(self.shaped.tolist(), self.choices[self.candidate.observed :], strict=True)
+        return {k: own.power for k, own in variances if own.power}
 
     @property
     def nuisance(self) -> Mask:

@@ -9,7 +9,7 @@ from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, TOO_COARSE, Si
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.degenerate import degenerate
 from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelihoods
-from ergodrift.learn.auto.fitting.powers import with_power_law
+from ergodrift.learn.auto.forms.bounded import anchored, with_power_law
 from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
 from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
 from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Problem, choose, choose_system
@@ -145,11 +145,9 @@ class Estimate:
         estimate = estimate._settled(pilot)
         if len(pilot) < len(self.steps):
             estimate = estimate.improved(self.steps)
-        if (
-            options.family == "kernel"
-            or options.diffusion == "state"
-            or any(own.power for own in estimate.noise)
-        ):
+        if any(own.power for own in estimate.noise):
+            return estimate.with_choices(anchored(estimate.drift, estimate.noise), estimate.noise)
+        if options.family == "kernel" or options.diffusion == "state":
             return estimate
         choices, centre = symmetrised(
             estimate.drift + estimate.noise, count := len(estimate.drift), self.steps.positions
@@ -214,7 +212,9 @@ class Estimate:
         choices, lower = [choose(problem, terms) for problem in problems], self.settings.limits[0]
         if families == ("constant", "kernel") and not steps.positions:
             for k in np.flatnonzero(np.isfinite(lower) & ~self.degenerate):
-                choices[k] = with_power_law(choices[k], int(k), lower[k], self.coefficients)
+                states = self.coefficients.sample
+                levels = self.coefficients.level_at(states)[:, k]
+                choices[k] = with_power_law(choices[k], int(k), float(lower[k]), states, levels)
         return choices, error
 
     def bias(self) -> SimulatedBias | None:

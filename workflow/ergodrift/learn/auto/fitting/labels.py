@@ -65,7 +65,7 @@ def noise_likelihoods(now: Coefficients, steps: Steps, bias: SimulatedBias | Non
         labels = np.hstack([squares, products[:, rows, columns] / (spreads[:, rows] * spreads[:, columns])])
         shared = [(scatter / level).mean(axis=1, keepdims=True)] * bool(len(rows))
         scales = np.hstack([scatter[:, leaders], *shared])
-        moments.add(chunk, labels, scales**-2)
+        moments.add(chunk, labels, scales**-2 * now.noise_space.holds(chunk.before()))
         for k, wild in enumerate((np.abs(squares) > _WILD * (level + blur) * now.typical).T):
             moments.add_outliers(k, chunk.before()[wild], squares[wild, k] / scales[wild, groups[k]] ** 2)
         variances = _long_run_variances(now.noise_space, chunk, labels / scales[:, moments.groups])
@@ -106,13 +106,17 @@ def _groups(own: Array) -> tuple[list[int], list[int]]:
 
 
 def _level(now: Coefficients, steps: Steps) -> Array:
-    """The variances before each step against their means, raised by what one step can change them."""
+    """The variances before each step against their means, raised by what one step can change a low one."""
     if not now.varies.any():
         return np.ones((len(steps), len(now.error)))
     some = steps.pilot(2**14)
-    return now.level_at(steps.before()) + np.mean(
-        (now.level_at(some.at(1)) - now.level_at(some.at(0))) ** 2, axis=0
-    )
+    start, end = (np.sqrt(now.level_at(some.at(k))) for k in (0, 1))
+    low = start <= np.quantile(start, 0.25, axis=0)
+    # A variance that dips among the last few samples would give them the weight to confirm it.
+    states, share = steps.before(), min(_SLICE / len(steps), 0.25)
+    inner = np.clip(states, *np.quantile(states, [share, 1 - share], axis=0))
+    level = np.maximum(now.level_at(states), now.level_at(inner))
+    return level + 4 * np.mean((end - start) ** 2, axis=0, where=low)
 
 
 def _by_group(factors: Array, groups: list[int]) -> Array:

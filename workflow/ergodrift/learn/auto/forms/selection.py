@@ -32,6 +32,14 @@ class Prior(NamedTuple):
     loose: Array | None = None
 
 
+class Power(NamedTuple):
+    """size·(x − bound)^exponent."""
+
+    size: float
+    bound: float
+    exponent: float
+
+
 @dataclass(frozen=True)
 class Problem:
     """A likelihood, and the forms that are allowed."""
@@ -95,7 +103,7 @@ class Choice:
     score: float
     polynomial: Support
     averaged: list[Prior] = field(default_factory=list)
-    power: tuple[float, float] | None = None  # c and p, if the function is c·(x − bound)ᵖ.
+    power: Power | None = None
 
     @property
     def complexity(self) -> float:
@@ -129,8 +137,7 @@ def choose(problem: Problem, terms: Array) -> Choice:
             break
         best, smooth = better, True
     if smooth:
-        weights = np.sum([share * mean for share, mean, _ in _posteriors(likelihood, averaged)], axis=0)
-        return Choice(problem, weights, "kernel", best.score, sparse, averaged)
+        return Choice(problem, mean_of(likelihood, averaged), "kernel", best.score, sparse, averaged)
     weights, _ = likelihood.posterior(terms[:, sparse.chosen])
     return Choice(problem, weights, family_of(problem, sparse), sparse.score, sparse, averaged)
 
@@ -219,6 +226,10 @@ def _with_one_more_kernel(problem: Problem, terms: Array, model: _Mixed) -> Iter
             for share, kernels in zip(shares, settings, strict=True)
         ]
         yield _Mixed(support.chosen, settings[0], cost, score, members)
+
+
+def mean_of(likelihood: Likelihood, averaged: list[Prior]) -> Array:
+    return np.sum([share * mean for share, mean, _ in _posteriors(likelihood, averaged)], axis=0)
 
 
 def _posteriors(likelihood: Likelihood, averaged: list[Prior]) -> Iterator[tuple[float, Array, Array]]:

@@ -73,14 +73,19 @@ class Space:
         """The number of rows whose features stay in the processor's cache."""
         return max(1024, _BLOCK // len(self))
 
+    def holds(self, states: Array) -> Array:
+        """A column that tells whether each state lies within the basis, beyond which its functions are flat."""
+        inside = (self.basis.lower <= states) & (states <= self.basis.upper) | self.basis.periodic
+        return np.asarray(inside.all(axis=1, keepdims=True))
+
     def table(self, states: Array) -> Array:
         """(feature, row)."""
         return np.array(self.basis.columns(list(np.ascontiguousarray(states.T))))
 
-    def field(self, weights: Array) -> Expansion:
+    def field(self, weights: Array, continued: bool = False) -> Expansion:
         """The functions with these columns of weights, on the features that they need."""
         basis, used = self._needed(weights)
-        return Expansion(basis, weights[used])
+        return Expansion(replace(basis, continued=continued), weights[used])
 
     def uncertain(self, value: Field, factors: Array, first: int) -> Uncertain:
         """`value` with these `(factor, feature, function)` covariance factors, on the features they need."""
@@ -132,6 +137,12 @@ class Space:
                 values[:low] = np.moveaxis(chebyshev.chebvander(unit, low - 1), -1, 0)
             matrix = projection @ (values @ (masses / masses.sum())).T
             matrices.append(np.where(np.abs(matrix) > 1e-11, matrix, 0))
+        return self.product(matrices, np.arange(len(self)), np.arange(len(self)))
+
+    def vanishing(self, axis: int, bound: float) -> Array:
+        """The matrix that takes from a function its values where the variable `axis` is at `bound`."""
+        matrices = [np.eye(top + 1) for top in self.orders.max(axis=0)]
+        matrices[axis][0] -= np.ravel(self.basis.factors(axis, np.array([bound]), len(matrices[axis]) - 1))
         return self.product(matrices, np.arange(len(self)), np.arange(len(self)))
 
     def product(self, matrices: list[Array], rows: Indices, columns: Indices) -> Array:

@@ -14,18 +14,15 @@ from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.result.covariance import covariance_factors
 from ergodrift.learn.auto.result.equations import Forms, printout
+from ergodrift.learn.auto.result.varying_noise import varying_noise
 from ergodrift.learn.printout import Printout
 from ergodrift.learn.step import simulation_step
-from ergodrift.learn.tails import guard
+from ergodrift.learn.tails import Trust, guard
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.fields import Affine
 from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import UncertainNoise
-from ergodrift.models.varying import VaryingCorrelation, VaryingNoise
-
-# Noise that falls below this share of its mean at a bound is taken to vanish there, within this distance.
-_VANISHES, _WITHIN = 0.1, 0.02
 
 
 class Assembled(NamedTuple):
@@ -39,12 +36,12 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Assembled:
     steps, limits = estimate.steps, estimate.settings.limits_of(estimate.steps)
     names = (*observed, *hidden_names(observed, "v")[: steps.positions])
     now, drift_factors, noise_factors = _corrected(estimate)
+    laws = {k: own.power for k, own in enumerate(estimate.noise) if own.power}
     noise = (
         _constant_noise(now, drift_factors, noise_factors, steps)
         if now.is_constant
-        else varying_noise(now, noise_factors, len(drift_factors), steps.positions, limits)
+        else varying_noise(now, noise_factors, len(drift_factors), steps.positions, limits, laws)
     )
-    laws = {k: (limits[0][k], own.power[1]) for k, own in enumerate(estimate.noise) if own.power}
     smooth = [k for k, own in enumerate(estimate.noise) if own.family == "kernel"]
     forms = Forms(
         estimate.family, estimate.symmetry, len(observed), steps.periods, steps.positions, laws, smooth
@@ -67,14 +64,15 @@ def assembled(
     space, padding = now.drift_space, (forms.positions, 0)
     weights = np.hstack([_velocities(space, forms.positions), now.drift])
     forms = forms._replace(family="affine") if forms.family == "constant" else forms
-    value = _affine(space, weights) if forms.family == "affine" else space.field(weights)
+    # A study's chain keeps its step, which a polynomial would outrun.
+    continued = forms.family == "polynomial" and not steps.chain
+    value = _affine(space, weights) if forms.family == "affine" else space.field(weights, continued)
     drift = space.uncertain(value, np.pad(drift_factors, ((0, 0), (0, 0), padding)), 0)
     ends = np.array([space.basis.lower, space.basis.upper])
     circles = tuple((int(k), ends[0, k], ends[1, k]) for k in np.flatnonzero(forms.periods))
     some, times = states[:: 1 + states.size // 2**21], (steps.step * steps.stride, steps.step * len(steps))
-    guarded = guard(
-        drift, np.pad(now.diffusion, padding), some, times, circles, trusted=np.clip(ends, *limits)
-    )
+    trust = Trust(np.clip(ends, *limits), np.array(limits) if continued or drift.is_affine else None, noise)
+    guarded = guard(drift, np.pad(now.diffusion, padding), some, times, circles, trust=trust)
     white = (now.sample - space.centre) / space.scale
     model = Dynamics(names, guarded, noise, np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits))
     step = steps.step if steps.chain else simulation_step(model, now.sample, steps.step)
@@ -177,26 +175,3 @@ def _constant_noise(now: Coefficients, drift_factors: Array, changes: Array, ste
     _, sizes, directions = np.linalg.svd(both, full_matrices=False)
     shifts = (sizes[:, None] * directions)[sizes > 1e-3 * sizes[0]].reshape(-1, count, count) * units
     return UncertainNoise(root, np.pad(shifts, ((0, 0), padding, padding)), len(drift_factors))
-
-
-def varying_noise(
-    now: Coefficients, changes: Array, first: int, positions: int, limits: Sequence[Array]
-) -> Noise:
-    space, count, mixing = now.noise_space, len(now.error), now.mixing()
-    if isinstance(mixing, VaryingCorrelation):
-        mixing = replace(mixing, pairs=space.uncertain(mixing.pairs, changes[..., count:], first))
-    variances = space.uncertain(space.field(now.variances), changes[..., :count], first)
-    floor = now.floor * now.variances.any(axis=0)
-    return VaryingNoise(variances, floor, mixing, () if positions else _vanishing(now, limits), positions)
-
-
-def _vanishing(now: Coefficients, limits: Sequence[Array]) -> tuple[tuple[int, float, float], ...]:
-    found = []
-    for bounds, inward in zip(limits, (1, -1), strict=True):
-        for k in np.flatnonzero(np.isfinite(bounds)):
-            edge = now.sample[np.argsort(inward * now.sample[:, k])[:32]]
-            edge[:, k] = bounds[k]
-            if now.variances_at(edge)[:, k].mean() < _VANISHES * now.typical[k]:
-                slope = inward * now.typical[k] / (_WITHIN * now.noise_space.scale[k])
-                found.append((int(k), float(bounds[k]), float(slope)))
-    return tuple(found)

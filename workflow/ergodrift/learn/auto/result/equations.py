@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
+from ergodrift.learn.auto.forms.selection import Power
 from ergodrift.learn.auto.result.polynomials import Monomials
 from ergodrift.learn.formulas import Formula, Function, projected
 from ergodrift.learn.printout import Printout
@@ -26,8 +27,8 @@ class Forms(NamedTuple):
     observed: int  # The other variables are hidden, and written about zero.
     periods: Array
     positions: int = 0  # So many leading variables have no coefficients: the next are their velocities.
-    # By noise function: the bound and exponent of a power law, and those that have no short formula.
-    laws: Mapping[int, tuple[float, float]] = {}
+    # By noise function: any power law, and those that have no short formula.
+    laws: Mapping[int, Power] = {}
     smooth: Sequence[int] = ()
 
 
@@ -57,13 +58,13 @@ def printout(model: Dynamics, now: Coefficients, noise_factors: Array, forms: Fo
     for k, weights in enumerate(np.hstack([now.variances, now.correlations]).T):
         function = Function([], table @ weights, table @ noise_factors[..., k].T)
         if law := forms.laws.get(k):
-            bound, name = law[0], f"exponent[{model.variables[k]}]"
+            bound, name = law.bound, f"exponent[{model.variables[k]}]"
             inside = states[:, k] > bound
             slope = (function.values * np.log(np.where(inside, states[:, k] - bound, 1)))[inside]
-            own = [monomials.power(k, bound, law[1])], function.values[inside], function.changes[inside]
+            own = [monomials.power(k, bound, law.exponent)], function.values[inside], function.changes[inside]
             (formula,), errors = projected([Function(*own, {name: slope})], names, states[inside])
             noises.append(formula)
-            others |= {name: (law[1], error) for name, error in errors.items()}
+            others |= {name: (law.exponent, error) for name, error in errors.items()}
         elif k in forms.smooth:
             noises.append(None)
         else:

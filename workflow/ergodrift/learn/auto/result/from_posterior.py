@@ -17,9 +17,9 @@ from ergodrift.learn.auto.result.assembly import (
     assembled,
     diffusion_changes,
     hidden_names,
-    varying_noise,
 )
 from ergodrift.learn.auto.result.equations import Forms
+from ergodrift.learn.auto.result.varying_noise import varying_noise
 from ergodrift.learn.step import simulation_step
 from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array
@@ -51,10 +51,10 @@ def from_posterior(posterior: Posterior, observed: Sequence[str]) -> Assembled:
         root = ConstantNoise.from_diffusion(now.diffusion * now.variances.any(axis=0)).matrix
         noise = UncertainNoise(root, diffusion_changes(now, noise_factors))
     else:
-        noise = varying_noise(now, noise_factors, 0, 0, limits)
+        noise = varying_noise(now, noise_factors, 0, 0, limits, posterior.laws)
     family = max((choice.family for choice in posterior.drift), key=FAMILIES.index)
     symmetry = None if posterior.symmetry is None else np.append(posterior.symmetry, nothing)[: len(names)]
-    forms = Forms(family, symmetry, d, np.append(steps.periods, nothing)[: len(names)])
+    forms = Forms(family, symmetry, d, np.append(steps.periods, nothing)[: len(names)], laws=posterior.laws)
     return assembled(names, now, drift_factors, noise, noise_factors, forms, states, steps, limits)
 
 
