@@ -101,9 +101,13 @@ class Likelihood:
             self.states = np.clip(self.states, *model.limits)
         self.centre, self.scales = self.states.mean(axis=0), spreads(self.states)
         lanes, averaged = (1 + self.central) * self.size + 1, bool(self._stated.exposure)
-        self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, model.mirrors)
+        self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, self.mirrors(model))
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
         self.resolve(theta)
+
+    def mirrors(self, model: Dynamics) -> Array:
+        """The bounds at which the filter folds a state's law."""
+        return model.mirrors
 
     def rates(self, theta: Array) -> Rates:
         if self._rates is None or not np.array_equal(self._rates[0], theta):

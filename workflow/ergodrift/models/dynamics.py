@@ -138,6 +138,14 @@ class Dynamics(Part):
         return np.concatenate(slopes)
 
 
+def bounds_of(
+    limits: Sequence[Array] | Array, variables: Sequence[str]
+) -> dict[str, tuple[float | None, float | None]]:
+    """The inverse of `limits_of`."""
+    ends = zip(variables, *limits, strict=True)
+    return checked_bounds({name: own for name, *own in ends if np.isfinite(own).any()}, variables)
+
+
 def limits_of(bounds: Bounds, variables: Sequence[str]) -> tuple[Array, Array]:
     """The lower and upper bounds as arrays, infinite where there is none."""
     sides = np.array([bounds.get(name, (None, None)) for name in variables], dtype=float)

@@ -54,23 +54,21 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     limits = _limits(bounds, samples, periods)
     walls = find_walls(steps, limits, find_bounds)
     limits = np.maximum(limits[0], walls[0]), np.minimum(limits[1], walls[1])
-    bounds = checked_bounds(
-        {n: s for n, *s in zip(names, *limits, strict=True) if np.isfinite(s).any()}, names
-    )
     stated, seed = options.measurement_noise, int(rng.integers(2**63))
     error = None if stated == "auto" else stated_errors(stated, samples, periods) ** 2
-    settings = Settings(options, limits, walls, error, seed, reason is None)
+    settings = Settings(options, limits, walls, error, seed, reason is None, find_bounds)
 
-    candidate, (model, family, printout, scale) = _closest(
-        explanations(steps, settings), names, bounds, steps, seed
-    )
+    candidate, (model, family, printout, scale) = _closest(explanations(steps, settings), names, steps, seed)
     estimated = error is None and not isinstance(candidate.model, Posterior)
-    model = replace(model, bounds=bounds, periods=periods)
+    model = replace(model, periods=periods)
     model = replace(model, start=wrapped(model.start[None], model.angles)[0])
 
     observation = replace(
         candidate.observation, season=observation.season, trend=observation.trend, spikes=observation.spikes
     )
+    positive += [
+        name for name in model.bounds if not np.isfinite(np.array(limits)[:, names.index(name)]).any()
+    ]
     unit = series.time_unit if series else "time unit"
     summary = summarised(Summary(family), candidate, model, samples.step, unit)
     corrections = *preparations(observation, list(periods), positive, unit), *summary.corrections
@@ -92,7 +90,6 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
 def _closest(
     found: list[Explanation],
     names: Sequence[str],
-    bounds: dict[str, tuple[float | None, float | None]],
     steps: Steps,
     seed: int,
 ) -> tuple[Explanation, Assembled]:
@@ -105,8 +102,7 @@ def _closest(
     ]
     if len(found) == 1:
         return found[0], built[0]
-    models = (replace(own.model, bounds=bounds) for own in built)
-    gaps = [misfit(model, own.observation, steps, seed) for model, own in zip(models, found, strict=True)]
+    gaps = [misfit(made.model, own.observation, steps, seed) for made, own in zip(built, found, strict=True)]
     best = int(np.argmin(gaps))
     return found[best], built[best]
 

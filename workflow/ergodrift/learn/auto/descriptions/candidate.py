@@ -17,7 +17,7 @@ from ergodrift.learn.auto.descriptions.spaces import spaces
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.forms.evidence import Mask
 from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
-from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.dynamics import Dynamics, bounds_of
 from ergodrift.models.equation import Parametric
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
@@ -27,6 +27,7 @@ from ergodrift.models.tails import Guarded, Region
 _LONG_TRACK = 1000
 # A pilot has a stretch of rows from the extremes of each of so many blocks.
 _STRETCH, _BLOCKS = 8, 16
+_STRAY = 5.0  # standard deviations
 _OUTSIDE = 4  # The samples on each side of a member's box.
 
 
@@ -49,12 +50,13 @@ class Candidate(Likelihood):
         )
         self.form = form = Form(description.memory, self.drift_space.basis, self.noise_space.basis)
         d, given = form.observed, plain.settings.error
-        # Only walls limit a member. At another bound the noise fades, and the filter must not fold.
+        # Only walls limit the filter. At another bound the noise fades, and the filter must not fold.
         limits = np.hstack([plain.settings.walls, np.tile([[-np.inf], [np.inf]], form.dimension - d)])
         family = Parametric(
             tuple(map(str, range(form.count))), Drift(form), Forcing(form), (limits[0], limits[1]), (), False
         )
         self.places = dict(form.places)
+        self.fading: dict[int, float] = {}  # The bounds at which the noise was found to fade.
         if description.correlated_errors:
             family = with_correlated_errors(family, d)
             self.places["error_time"] = slice(form.count, form.count + d)
@@ -163,6 +165,16 @@ class Candidate(Likelihood):
         time, size = (np.exp(theta[self.places[name]]) for name in ("error_time", "error_size"))
         return Observation(size, noise_time=tuple(time.tolist()))
 
+    def possible_bounds(self, theta: Array) -> Array:
+        """Lower ones at which the noise may fade: those known, and zero if errors explain what lies below."""
+        settings, least = self.plain.settings, self.record.values.min(axis=0)
+        unseen = (-_STRAY * self.measurement(theta).noise < least) & (least < 0) & settings.open_bounds
+        bounds = np.where(unseen & (self.plain.steps.periods == 0), 0, settings.limits[0])
+        return np.where(np.isfinite(settings.walls[0]), -np.inf, bounds)
+
+    def mirrors(self, model: Dynamics) -> Array:
+        return np.array(self.family.limits)
+
     def evidence(self, found: Evaluation) -> float:
         """Laplace's approximation, from the penalised likelihood at its maximum."""
         return float(
@@ -220,10 +232,7 @@ class Candidate(Likelihood):
     def _dynamics(self, parameters: Array) -> Dynamics:
         drift, noise = self.family.at(parameters)
         names, region = tuple(map(str, range(self.family.dimension))), self._region
-        bounds = {
-            name: (low if low > -np.inf else None, high if high < np.inf else None)
-            for name, low, high in zip(names, *self.family.limits, strict=True)
-            if np.isfinite([low, high]).any()
-        }
+        limits = np.array(self.family.limits)
+        limits[0, list(self.fading)] = list(self.fading.values())
         guarded = Guarded(drift, region, min(4 * self.rough.rate.max(), 1 / self.rough.step))
-        return Dynamics(names, guarded, noise, region.centre, None, bounds)
+        return Dynamics(names, guarded, noise, region.centre, None, bounds_of(limits, names))

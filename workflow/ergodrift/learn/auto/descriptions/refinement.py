@@ -55,6 +55,7 @@ def refined(candidate: Candidate, theta: Array, correct: bool) -> Posterior | No
     first, bias = Selection.at(candidate, theta, found, None), _expected_bias(candidate, theta)
     step, simulator = _settled(first, found, None), None
     first = step if step and step.distance < _UNSETTLED else first
+    candidate.fading = {k: law.bound for k, law in first.laws.items()}
     # The filter is exact for a linear model.
     if (
         correct

@@ -11,6 +11,7 @@ import numpy as np
 
 from ergodrift.inference.likelihood import Evaluation
 from ergodrift.learn.auto.descriptions.candidate import Candidate
+from ergodrift.learn.auto.forms.bounded import anchored, with_power_law
 from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
 from ergodrift.learn.auto.forms.selection import Choice, Power, Problem, choose, choose_system
 from ergodrift.learn.auto.forms.space import Space
@@ -169,6 +170,12 @@ class Selection:
         choices = choose_system([problem(k) for k in range(d)], _terms(own.drift_space))
         priors[:d] = map(best_prior, choices)
         choices += [choose(problem(k), _terms(own.noise_space)) for k in range(d, len(self.places))]
+        if not inertial and options.diffusion == "auto":
+            for place, k in enumerate(self.shaped, d):
+                if np.isfinite(bound := own.possible_bounds(self.theta)[k]):
+                    choices[place] = with_power_law(choices[place], int(k), float(bound), None)
+        if laws := replace(self, choices=choices).laws:
+            return replace(self, choices=anchored(choices[:d], laws) + choices[d:])
         if options.family == "kernel":
             return replace(self, choices=choices)
         choices, symmetry = symmetrised(choices, d, d * inertial)

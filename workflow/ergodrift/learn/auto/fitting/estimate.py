@@ -9,10 +9,10 @@ from ergodrift.learn.auto.fitting.coarse import COARSE, HOPELESS, TOO_COARSE, Si
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.degenerate import degenerate
 from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelihoods
-from ergodrift.learn.auto.forms.bounded import anchored, with_power_law
+from ergodrift.learn.auto.forms.bounded import anchored, exponent_of, with_power_law
 from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
 from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
-from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Problem, choose, choose_system
+from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Power, Problem, choose, choose_system
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.forms.symmetry import symmetrised
 from ergodrift.learn.auto.options import Options
@@ -41,6 +41,7 @@ class Settings:
     error: Array | None  # The variance of the measurement noise, if the user gave it.
     seed: int
     stationary: bool
+    open_bounds: bool  # Whether the data may show a bound that was not stated.
 
     def limits_of(self, steps: Steps) -> tuple[Array, Array]:
         """Hidden velocities have no bounds."""
@@ -105,6 +106,10 @@ class Estimate:
         return max((choice.family for choice in self.drift), key=FAMILIES.index)
 
     @property
+    def laws(self) -> dict[int, Power]:
+        return {k: own.power for k, own in enumerate(self.noise) if own.power}
+
+    @property
     def complexity(self) -> float:
         centre = 0 if self.symmetry is None else len(self.drift)
         return float(sum(own.complexity for own in self.drift + self.noise) + centre - self.degenerate.sum())
@@ -145,8 +150,8 @@ class Estimate:
         estimate = estimate._settled(pilot)
         if len(pilot) < len(self.steps):
             estimate = estimate.improved(self.steps)
-        if any(own.power for own in estimate.noise):
-            return estimate.with_choices(anchored(estimate.drift, estimate.noise), estimate.noise)
+        if estimate.laws:
+            return estimate.with_choices(anchored(estimate.drift, estimate.laws), estimate.noise)
         if options.family == "kernel" or options.diffusion == "state":
             return estimate
         choices, centre = symmetrised(
@@ -213,8 +218,8 @@ class Estimate:
         if families == ("constant", "kernel") and not steps.positions:
             for k in np.flatnonzero(np.isfinite(lower) & ~self.degenerate):
                 states = self.coefficients.sample
-                levels = self.coefficients.level_at(states)[:, k]
-                choices[k] = with_power_law(choices[k], int(k), float(lower[k]), states, levels)
+                slope = exponent_of(states[:, k] - lower[k], self.coefficients.level_at(states)[:, k])
+                choices[k] = with_power_law(choices[k], int(k), float(lower[k]), slope)
         return choices, error
 
     def bias(self) -> SimulatedBias | None:

@@ -1,5 +1,6 @@
 """Forms for a variable that nears a lower bound and never crosses it, as populations, rates and prices do."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,17 +18,22 @@ _ODDS = 10.0
 _THETAS = np.arange(-0.55, 3, 0.1)
 
 
-def with_power_law(choice: Choice, axis: int, bound: float, states: Array, levels: Array) -> Choice:
-    """The variance `choice`, or c·(x − bound)ᵖ in the variable `axis` if that is more probable.
-
-    The likelihood was weighted by variances that have these `levels` at the `states`, against their mean. It
-    holds only for exponents near theirs.
-    """
-    gaps = states[:, axis] - bound
+def exponent_of(gaps: Array, levels: Array) -> float:
+    """That of variances with these `levels`, against their mean, at these distances from a bound."""
     clear = (gaps > 0) & (levels > 0.1)
     design = np.column_stack([np.log(gaps[clear] / gaps.max()), np.ones(clear.sum())])
-    slope = np.linalg.lstsq(design, np.log(levels[clear]))[0][0]
-    exponents = _EXPONENTS[np.abs(_EXPONENTS - np.clip(slope, 0, _EXPONENTS[-1])) < _NEAR]
+    return float(np.linalg.lstsq(design, np.log(levels[clear]))[0][0])
+
+
+def with_power_law(choice: Choice, axis: int, bound: float, slope: float | None) -> Choice:
+    """The variance `choice`, or c·(x − bound)ᵖ in the variable `axis` if that is more probable.
+
+    A regression was weighted by variances with the exponent `slope`, and holds only near it. Without one,
+    p is 1 or 2, which a small basis holds exactly.
+    """
+    exponents = np.array(_WHOLE)
+    if slope is not None:
+        exponents = _EXPONENTS[np.abs(_EXPONENTS - np.clip(slope, 0, _EXPONENTS[-1])) < _NEAR]
     problem, whole = choice.problem, np.isin(exponents, _WHOLE)
     space, likelihood = problem.space, problem.likelihood
     laws = _powers(space, axis, bound, exponents)
@@ -37,37 +43,42 @@ def with_power_law(choice: Choice, axis: int, bound: float, states: Array, level
     if log_sum(scores) <= choice.score:
         return choice
     averaged = [Prior(scores[k], scaled[:, k : k + 1]) for k in np.flatnonzero(scores > scores.max() - 7)]
-    # One step of Fisher scoring. The highest score would overshoot where the law fits poorly.
-    k = min(int(np.abs(exponents - slope).argmin()), len(exponents) - 2)
-    pair = np.column_stack([laws[:, k], (laws[:, k + 1] - laws[:, k]) / (exponents[k + 1] - exponents[k])])
-    size, tilt = np.linalg.lstsq(pair.T @ likelihood.gram @ pair, likelihood.cross @ pair)[0]
-    mean_log = (pair[:, 0] @ likelihood.gram @ pair[:, 1]) / (pair[:, 0] @ likelihood.gram @ pair[:, 0])
-    best = int(np.abs(exponents - exponents[k] - tilt / (size + tilt * mean_log)).argmin())
-    if whole[top := int(scores.argmax())] and scores[top] > log_sum(scores[~whole]):
-        best = top
+    best = int(scores.argmax())
+    if slope is not None and not (whole[best] and scores[best] > log_sum(scores[~whole])):
+        best = _scored(likelihood, laws, exponents, slope)
     weights = scaled[:, best] * pulls[best] / spreads[best]
     size = weights[0] / laws[0, best] / space.scale[axis] ** exponents[best]
     law = Power(float(size), bound, float(exponents[best]))
     return replace(choice, weights=weights, family="kernel", averaged=averaged + choice.averaged, power=law)
 
 
+def _scored(likelihood: Likelihood, laws: Array, exponents: Array, slope: float) -> int:
+    """One step of Fisher scoring. The highest score would overshoot where the law fits poorly."""
+    k = min(int(np.abs(exponents - slope).argmin()), len(exponents) - 2)
+    pair = np.column_stack([laws[:, k], (laws[:, k + 1] - laws[:, k]) / (exponents[k + 1] - exponents[k])])
+    size, tilt = np.linalg.lstsq(pair.T @ likelihood.gram @ pair, likelihood.cross @ pair)[0]
+    mean_log = (pair[:, 0] @ likelihood.gram @ pair[:, 1]) / (pair[:, 0] @ likelihood.gram @ pair[:, 0])
+    return int(np.abs(exponents - exponents[k] - tilt / (size + tilt * mean_log)).argmin())
+
+
 def _powers(space: Space, axis: int, bound: float, exponents: Array) -> Array:
     """(feature, exponent): the weights of ((x − bound)/scale)ᵖ."""
     nodes, projection = space.interpolation(axis)
-    distances = np.maximum(nodes - bound, 0) / space.scale[axis]
+    gaps = (nodes[:, None] - bound) / space.scale[axis]  # Measurement errors put some beyond the bound.
+    values = np.where(np.isin(exponents, _WHOLE), gaps, np.maximum(gaps, 0)) ** exponents
     laws = np.zeros((len(space), len(exponents)))
-    laws[~np.delete(space.orders, axis, axis=1).any(axis=1)] = projection @ distances[:, None] ** exponents
+    laws[~np.delete(space.orders, axis, axis=1).any(axis=1)] = projection @ values
     return laws
 
 
-def anchored(drift: list[Choice], variances: list[Choice]) -> list[Choice]:
+def anchored(drift: list[Choice], laws: Mapping[int, Power]) -> list[Choice]:
     """Each drift, or the best that vanishes at the bound if its noise fades there like the distance itself.
 
     Such a noise never carries a path to the bound, so the drift there decides the law: the least outward
     push would trap every path. Growth per head is also the natural form of such a variable's drift.
     """
     found, origin = list(drift), drift[0].problem.space.centre.copy()
-    laws = {k: own.power for k, own in enumerate(variances) if own.power and own.power.exponent >= 2}
+    laws = {k: law for k, law in laws.items() if law.exponent >= 2}
     origin[list(laws)] = [law.bound for law in laws.values()]
     for k, law in laws.items():
         problem = drift[k].problem
@@ -75,7 +86,9 @@ def anchored(drift: list[Choice], variances: list[Choice]) -> list[Choice]:
         within = replace(problem, offset=False, metric=own.gram if problem.metric is None else problem.metric)
         restricted = Likelihood(keep.T @ own.gram @ keep, own.cross @ keep, own.size)
         terms = problem.space.terms(origin)
-        other = _with_theta_logistic(choose(replace(within, likelihood=restricted), terms), k, law.bound, terms)
+        other = _with_theta_logistic(
+            choose(replace(within, likelihood=restricted), terms), k, law.bound, terms
+        )
         at_bound = (drift[k].weights - keep @ drift[k].weights) @ own.gram[0]
         if other.score + np.log(_ODDS) > drift[k].score or at_bound < 0:
             averaged = [member._replace(factor=keep @ member.factor) for member in other.averaged]
@@ -93,7 +106,9 @@ def _with_theta_logistic(choice: Choice, axis: int, bound: float, terms: Array) 
     factors = [problem.scaled(np.column_stack([terms[:, shared], line, own])) for own in (laws - line).T]
     cost = problem.costs[shared].sum() + np.log(len(factors))
     members = [Prior(problem.likelihood.given(own)[1] - cost, own) for own in factors]
-    averaged, score = members + choice.averaged, log_sum(np.array([own.score for own in members]))
+    averaged, score = choice.averaged + members, log_sum(np.array([own.score for own in members]))
     if score <= choice.score:
         return replace(choice, averaged=averaged)
-    return Choice(problem, mean_of(problem.likelihood, averaged), "kernel", score, choice.polynomial, averaged)
+    return Choice(
+        problem, mean_of(problem.likelihood, averaged), "kernel", score, choice.polynomial, averaged
+    )

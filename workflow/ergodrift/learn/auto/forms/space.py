@@ -74,7 +74,7 @@ class Space:
         return max(1024, _BLOCK // len(self))
 
     def holds(self, states: Array) -> Array:
-        """A column that tells whether each state lies within the basis, beyond which its functions are flat."""
+        """A column: whether each state lies within the basis, beyond which its functions are flat."""
         inside = (self.basis.lower <= states) & (states <= self.basis.upper) | self.basis.periodic
         return np.asarray(inside.all(axis=1, keepdims=True))
 

@@ -18,7 +18,7 @@ from ergodrift.learn.auto.result.varying_noise import varying_noise
 from ergodrift.learn.printout import Printout
 from ergodrift.learn.step import simulation_step
 from ergodrift.learn.tails import Trust, guard
-from ergodrift.models.dynamics import Dynamics
+from ergodrift.models.dynamics import Dynamics, bounds_of
 from ergodrift.models.fields import Affine
 from ergodrift.models.noise import ConstantNoise, Noise
 from ergodrift.models.parts import Array
@@ -36,7 +36,7 @@ def from_estimate(estimate: Estimate, observed: Sequence[str]) -> Assembled:
     steps, limits = estimate.steps, estimate.settings.limits_of(estimate.steps)
     names = (*observed, *hidden_names(observed, "v")[: steps.positions])
     now, drift_factors, noise_factors = _corrected(estimate)
-    laws = {k: own.power for k, own in enumerate(estimate.noise) if own.power}
+    laws = estimate.laws
     noise = (
         _constant_noise(now, drift_factors, noise_factors, steps)
         if now.is_constant
@@ -77,7 +77,10 @@ def assembled(
     model = Dynamics(names, guarded, noise, np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits))
     step = steps.step if steps.chain else simulation_step(model, now.sample, steps.step)
     return Assembled(
-        replace(model, step=step), forms.family, printout(model, now, noise_factors, forms), space.scale
+        replace(model, step=step, bounds=bounds_of(limits, names)),
+        forms.family,
+        printout(model, now, noise_factors, forms),
+        space.scale,
     )
 
 

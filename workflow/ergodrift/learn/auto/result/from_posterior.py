@@ -41,11 +41,13 @@ def from_posterior(posterior: Posterior, observed: Sequence[str]) -> Assembled:
     )
     drift_factors, *changes = ((np.array(a) - b) / _NUDGE for a, b in zip(nearby, weights, strict=True))
     noise_factors, nothing = np.concatenate(changes, axis=-1), np.zeros(len(names))
-    now = Coefficients(*spaces, *weights, nothing, states[:: len(states) // 4096 + 1], nothing + 1e-300)
     limits = tuple(
         np.append(ends, np.full(len(names) - d, far))
         for ends, far in zip(own.plain.settings.limits, (-np.inf, np.inf), strict=True)
     )
+    limits[0][list(posterior.laws)] = [law.bound for law in posterior.laws.values()]
+    states = np.clip(states, *limits)
+    now = Coefficients(*spaces, *weights, nothing, states[:: len(states) // 4096 + 1], nothing + 1e-300)
     noise: Noise
     if now.is_constant:
         root = ConstantNoise.from_diffusion(now.diffusion * now.variances.any(axis=0)).matrix
