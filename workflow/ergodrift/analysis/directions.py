@@ -1,6 +1,7 @@
 """A few directions in which to perturb a learned model, which together span what the data leave open."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -61,12 +62,14 @@ def _ranked(rule: QuadratureRule, counts: tuple[int, int]) -> Iterator[tuple[Arr
 def _unranked(rule: QuadratureRule, counts: tuple[int, int]) -> Iterator[tuple[Array, Array, int]]:
     """Many variables have more effects than there can be directions, so all are random."""
     factors, some = np.eye(mode_count(rule.model)), rule.thinned(_SOME_STATES)
-    draws = np.eye(rule.model.noise.sources)
-    probe = np.tile(rule.states[0], (len(draws), 1)), draws
-    noise = perturbed(rule.model.noise, 0 * factors[0])(*probe)
-    noisy = np.array([(perturbed(rule.model.noise, z)(*probe) != noise).any() for z in factors])
-    for chosen, most in zip((~noisy, noisy), counts, strict=True):
-        vectors = _sketched(factors[chosen], most)
+    state, nudge = rule.states[:1], 1e-3
+    shifts = [
+        replace(rule.model, noise=perturbed(rule.model.noise, nudge * z)).diffusion(state) for z in factors
+    ]
+    shifts = (np.array(shifts) - rule.model.diffusion(state))[:, 0] / np.outer(rule.spread, rule.spread)
+    noisy, quiet = _split(np.nan_to_num(shifts, posinf=0, neginf=0))
+    for basis, most in zip((quiet, noisy), counts, strict=True):
+        vectors = _sketched(basis, most)
         yield vectors, np.array([some.size(changes(rule.model, some.states, v[None]))[0] for v in vectors]), 0
 
 

@@ -29,9 +29,16 @@ Reaches = dict[str, dict[str, Array]]
 
 
 def reaches(
-    statistic: Callable[[Dynamics], Replicates], rule: QuadratureRule, scales: Mapping[str, Scale], most: int
+    statistic: Callable[[Dynamics], Replicates],
+    rule: QuadratureRule,
+    scales: Mapping[str, Scale],
+    most: int,
+    curved: bool = True,
 ) -> Reaches:
-    """How far each quantity moves over the directions in which the data leave `rule.model` open."""
+    """How far each quantity moves over the directions in which the data leave `rule.model` open.
+
+    Unless they are `curved`, quantities are taken to be linear on their scales.
+    """
 
     def scaled(model: Dynamics) -> Replicates:
         return {name: scales.get(name, PLAIN).link(value) for name, value in statistic(model).items()}
@@ -49,7 +56,8 @@ def reaches(
         }
         noisy = any(len(value) > 1 for value in centre.values())
         for direction in spanning:
-            curve = None if noisy or direction.rank > rule.model.dimension else _curve(direction, at, centre)
+            bends = curved and not noisy and direction.rank <= rule.model.dimension
+            curve = _curve(direction, at, centre) if bends else None
             slopes = {} if curve else _squared_slopes(direction, at, centre, rule, noisy)
             for name, own in found[direction.source].items():
                 rest = found["drift"][name] + found["diffusion"][name]
@@ -158,8 +166,9 @@ def bracketed(
     rule: QuadratureRule,
     scales: Mapping[str, Scale],
     most: int,
+    curved: bool = True,
 ) -> xr.Dataset:
     """`result` with intervals that cover the model's uncertainty and the numerical error."""
-    found = reaches(statistic, rule, scales, most)
+    found = reaches(statistic, rule, scales, most, curved)
     found["numerical"] = numerical(result, list(next(iter(found.values()), {})), scales)
     return with_intervals(result, found, scales)

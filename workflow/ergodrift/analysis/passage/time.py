@@ -40,9 +40,9 @@ def passage_time(
         return result
     if found.statistic is None or found.rule is None:
         return result.assign(time_low=result["time"], time_high=result["time"])
-    return bracketed(
-        result, found.statistic, found.rule, {"time": LOGARITHM}, 48 if model.dimension == 1 else 24
-    )
+    # A whole step along a direction can open a well beyond the data, which no fit would have.
+    most = 48 if model.dimension == 1 else 24
+    return bracketed(result, found.statistic, found.rule, {"time": LOGARITHM}, most, curved=False)
 
 
 def _passage(model: Dynamics, start: Array, target: Field, method: str, run: dict[str, Any]) -> Passage:

@@ -97,7 +97,7 @@ def _closest(
     built = [
         from_posterior(own.model, names)
         if isinstance(own.model, Posterior)
-        else from_estimate(own.model, names)
+        else from_estimate(own.model, names, own.from_moments)
         for own in found
     ]
     if len(found) == 1:

@@ -31,8 +31,6 @@ _FEW = 2
 _PRESENT = 3.0
 # Within this much evidence, a description without memory replaces one with it.
 _TIE = 3.0
-# The step times the rate, and the weight in a noise's shape, from which means differ from snapshots.
-_BLURRED, _VARIES = 0.03, 0.3
 _LONG_GAP = 12  # steps
 # A search stops within this many squared standard errors, or after so many passes: at first, and later.
 _ENOUGH, _PASSES = 0.5, (25, 8)
@@ -83,13 +81,6 @@ class Entry(NamedTuple):
         )
 
     @property
-    def may_hide_means(self) -> bool:
-        """A mean looks like less measurement noise, but by an amount that follows the state's own noise."""
-        own = self.candidate
-        shapes = self.theta[own.is_shape] - own.mean[own.is_shape]
-        return bool(own.rough.rate.max() * own.rough.step > _BLURRED and np.abs(shapes).max() > _VARIES)
-
-    @property
     def is_resolved(self) -> bool:
         """Whether any forcing lasts a step or longer."""
         own = self.candidate
@@ -138,8 +129,6 @@ def compete(plain: Estimate, stride: int) -> tuple[Entry, Whiteness] | None:
             hidden = found.candidate.description
             if hidden.memory != "none" and _may_be_averaged(plain, stride) and not hidden.exposure:
                 tiers.append([hidden._replace(exposure=1.0)])
-        if best and descriptions is tiers[0] and best.may_hide_means and _may_be_averaged(plain, stride):
-            continue
         if whiteness.holds or not (few or whiteness.memory):
             break
     best = best and best.pruned()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, hermite_e
 
 from ergodrift.learn.auto.record.steps import Indices, Steps
-from ergodrift.models.fields import Expansion
+from ergodrift.models.fields import Affine, Expansion
 from ergodrift.models.parts import Array, Field
 from ergodrift.models.products import Products
 from ergodrift.models.uncertainty import Uncertain
@@ -87,10 +87,35 @@ class Space:
         basis, used = self._needed(weights)
         return Expansion(replace(basis, continued=continued), weights[used])
 
-    def uncertain(self, value: Field, factors: Array, first: int) -> Uncertain:
+    def affine(self, weights: Array) -> Affine:
+        """The functions' parts up to the first degree."""
+        middle, half = (self.basis.upper + self.basis.lower) / 2, (self.basis.upper - self.basis.lower) / 2
+        linear = self.orders.sum(axis=1) == 1
+        matrix = weights[linear].T @ self.orders[linear] / half
+        return Affine(matrix, weights[0] - matrix @ middle)
+
+    def uncertain(self, value: Field, factors: Array) -> Uncertain:
         """`value` with these `(factor, feature, function)` covariance factors, on the features they need."""
         basis, used = self._needed(np.abs(factors).max(axis=0, initial=0))
-        return Uncertain(value, basis, factors.compress(used, axis=1), first)
+        return Uncertain(value, basis, factors.compress(used, axis=1))
+
+    def narrowed(self, states: Array) -> tuple["Space", Array]:
+        """The space over only the range of these states, and the matrix that takes weights to it."""
+        ends = np.array([self.basis.lower, self.basis.upper])
+        lower, upper = np.where(
+            self.basis.periodic, ends, np.clip([states.min(axis=0), states.max(axis=0)], *ends)
+        )
+        inner, features = (
+            replace(self, basis=replace(self.basis, lower=lower, upper=upper)),
+            np.arange(len(self)),
+        )
+        matrices = [
+            projection @ np.array(self.basis.factors(k, nodes, len(projection) - 1)).T
+            for k, (nodes, projection) in enumerate(inner._interpolations)
+        ]
+        return inner, self.product(
+            [np.where(np.abs(own) > 1e-12, own, 0) for own in matrices], features, features
+        )
 
     def evaluator(self, weights: Array) -> Callable[[Array], Array]:
         """The same functions as `field`, in the layout that NumPy computes fastest."""

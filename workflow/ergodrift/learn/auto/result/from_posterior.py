@@ -15,9 +15,9 @@ from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.result.assembly import (
     Assembled,
     assembled,
-    diffusion_changes,
     hidden_names,
 )
+from ergodrift.learn.auto.result.continuous import diffusion_changes
 from ergodrift.learn.auto.result.equations import Forms
 from ergodrift.learn.auto.result.varying_noise import varying_noise
 from ergodrift.learn.step import simulation_step
@@ -53,7 +53,7 @@ def from_posterior(posterior: Posterior, observed: Sequence[str]) -> Assembled:
         root = ConstantNoise.from_diffusion(now.diffusion * now.variances.any(axis=0)).matrix
         noise = UncertainNoise(root, diffusion_changes(now, noise_factors))
     else:
-        noise = varying_noise(now, noise_factors, 0, 0, limits, posterior.laws)
+        noise = varying_noise(now, noise_factors, 0, limits, posterior.laws)
     family = max((choice.family for choice in posterior.drift), key=FAMILIES.index)
     symmetry = None if posterior.symmetry is None else np.append(posterior.symmetry, nothing)[: len(names)]
     forms = Forms(family, symmetry, d, np.append(steps.periods, nothing)[: len(names)], laws=posterior.laws)

@@ -19,15 +19,14 @@ _VANISHES, _WITHIN = 0.1, 0.02
 def varying_noise(
     now: Coefficients,
     changes: Array,
-    first: int,
     positions: int,
     limits: Sequence[Array],
     laws: Mapping[int, Power],
 ) -> Noise:
-    """`changes` are the covariance factors of the variances and correlations, from the factor `first` on."""
+    """`changes` are the covariance factors of the variances and correlations."""
     space, count, mixing = now.noise_space, len(now.error), now.mixing()
     if isinstance(mixing, VaryingCorrelation):
-        mixing = replace(mixing, pairs=space.uncertain(mixing.pairs, changes[..., count:], first))
+        mixing = replace(mixing, pairs=space.uncertain(mixing.pairs, changes[..., count:]))
     weights, changes, powers = now.variances.copy(), changes[..., :count].copy(), []
     floor = now.floor * weights.any(axis=0)
     for k, law in laws.items():
@@ -36,7 +35,7 @@ def varying_noise(
         powers.append((k, law.bound, law.exponent, float(space.basis.upper[k] - law.bound)))
     vanishing = [] if positions else _vanishing(now, limits)
     vanishing = [own for own in vanishing if not (own[0] in laws and own[2] > 0)]
-    variances = space.uncertain(_continued(now, weights), changes, first)
+    variances = space.uncertain(_continued(now, weights), changes)
     return VaryingNoise(variances, floor, mixing, tuple(vanishing), positions, tuple(powers))
 
 
