@@ -17,13 +17,14 @@ from ergodrift.engine.program import Program, packaged
 from ergodrift.engine.tracing import Trace, Traced
 from ergodrift.engine.writer import Writer
 from ergodrift.models.equation import Parametric
+from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
 
 # A wait has two phases, with the shutter closed and open. The coefficients are taken at the midpoint of each
 # substep, which the last ones predict. Those of a linear model are taken once.
 _KERNEL = """\
 def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits, windows, floors, periods,
-           walls, rate, order, stages, once):
+           walls, limits, rate, order, stages, once):
     column = columns_from(first_column())
     zero, d, n, observed = spread(0.0, column), {d}, {n}, {observed}
 {load}
@@ -60,7 +61,10 @@ def kernel(work, out, scratch, theta, first_path, numbers, loops, samples, waits
             if sample == sample:
                 error = load(theta, {p} + k, column)
                 measured, period = k + d * (n > d), item(periods, k)
-                innovation, variance = condition(work, measured, sample, error, period, n, column)
+                low, high = item(limits, k), item(limits, observed + k)
+                cut = 1.0 if sample >= high else -1.0 if sample <= low else 0.0
+                sample = min(max(sample, low), high)
+                innovation, variance = condition(work, measured, sample, cut, error, period, n, column)
             store(out, at * observed + k, column, innovation)
             store(out, (len(waits) + at) * observed + k, column, variance)
 """
@@ -76,11 +80,13 @@ class Scheme(NamedTuple):
 
 
 class Filter:
-    """For a model whose first `observed` variables are measured, as snapshots or else as averages."""
+    """For a model whose first variables are measured. The errors' variances come with the parameters."""
 
     def __init__(
-        self, model: Parametric, observed: int, averaged: bool, lanes: int, scales: Array, walls: Array
+        self, model: Parametric, observation: Observation, lanes: int, scales: Array, walls: Array
     ) -> None:
+        observed, averaged = len(observation.noise), bool(observation.exposure)
+        self._limits = observation.limits.ravel()
         self.model, self.observed, self.lanes = model, observed, lanes
         self.size = model.dimension + observed * averaged
         self._program = _write(model, observed, self.size)
@@ -129,6 +135,7 @@ class Filter:
                 self._floors,
                 self._periods,
                 self._walls,
+                self._limits,
                 *settings,
             )
             device.launch((work, out, device.scratch, theta), 0, *shared)

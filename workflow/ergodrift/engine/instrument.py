@@ -83,6 +83,8 @@ class Instrument:
             for own, time in zip(errors, self._observation.noise_time, strict=False):
                 _correlate(own, np.exp(-np.diff(ends) * self.ensemble.step / time))
             records += noise[:, None, None] * errors
+        if self._observation.saturation:
+            np.clip(records, *self._observation.limits[..., None, None], out=records)
         if self._angles:
             records = wrapped(records.reshape(observed, -1).T, self._angles).T.reshape(records.shape)
         return records

@@ -8,7 +8,7 @@ model's. The others are the running integrals of those that are averaged.
 import math
 
 from ergodrift.engine.elementary import exp, maximum, minimum, rint, tanh
-from ergodrift.engine.primitives import Value, fma, item, load, spread, sqrt, store
+from ergodrift.engine.primitives import Value, fma, item, load, spread, sqrt, store, where
 
 # FACTOR is [L | c]: the Cholesky factor and the mean at which the coefficients were taken.
 STATE, MIDPOINT, PRIOR, FORCING, SLOPE, FACTOR, TERM, PRODUCT = range(8)
@@ -152,21 +152,38 @@ def reflect(work: Value, walls: Value, d: int, n: int, column: Value) -> None:
 
 
 def condition(
-    work: Value, k: int, sample: float, error: Value, period: float, n: int, column: Value
+    work: Value, k: int, sample: float, side: float, error: Value, period: float, n: int, column: Value
 ) -> tuple[Value, Value]:
-    """Kalman's update for a sample of variable k. Returns the innovation and its variance."""
+    """Kalman's update for a sample of variable k. Returns the innovation and its variance.
+
+    With a `side` of ±1, the value is only known to lie above or below `sample` (Tobin, 1958).
+    """
     innovation = -entry(work, STATE, k, n, n, column) + sample
     if period:
         innovation = innovation - rint(innovation * (1 / period)) * period
     variance = entry(work, STATE, k, k, n, column) + error
+    shift, effective = innovation, variance
+    if side:
+        size = sqrt(variance)
+        z = innovation * side / size
+        excess = hazard(z)
+        share = maximum(minimum(excess * (excess - z), 1.0), 1e-30)
+        shift, effective = excess * size * side / share, variance / share
     for j in range(n):
         put(work, TERM, 0, j, n, column, entry(work, STATE, k, j, n, column))
-    put(work, TERM, 0, n, n, column, -innovation)
+    put(work, TERM, 0, n, n, column, -shift)
     for i in range(n):
-        gain = entry(work, TERM, 0, i, n, column) / variance
+        gain = entry(work, TERM, 0, i, n, column) / effective
         for j in range(n + 1):
             if j >= i:
                 increase(work, STATE, i, j, n, column, -gain * entry(work, TERM, 0, j, n, column))
             else:
                 put(work, STATE, i, j, n, column, entry(work, STATE, j, i, n, column))
     return innovation, variance
+
+
+def hazard(z: Value) -> Value:
+    """φ(z)/Φ(−z), the mean of a standard normal variable above z, to 1.2% (Börjesson and Sundberg, 1979)."""
+    above = maximum(z, -z) * (1 - 1 / math.pi) + sqrt(fma(z, z, 2 * math.pi)) * (1 / math.pi)
+    density = exp(z * z * -0.5) * 0.3989422804014327
+    return where(z < 0.0, density * above / (above - density), above)

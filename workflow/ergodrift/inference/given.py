@@ -12,7 +12,6 @@ from ergodrift.inference.measurements import Measurements
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.equation import MAX_FILTERED, Parametric
 from ergodrift.models.estimates import Score
-from ergodrift.models.observation import Observation
 from ergodrift.series.record import Record
 from ergodrift.statistics.linear import is_linear
 
@@ -38,10 +37,17 @@ def score_of(model: Dynamics, record: Record) -> Score:
             np.log([*observation.noise_time, *observation.noise]),
         )
         names, start = tuple(map(str, range(family.dimension))), np.append(model.start, 0 * observation.noise)
-        quick, white = Dynamics(names, *family.at(theta), start), Observation(0 * observation.noise)
+        quick, white = (
+            Dynamics(names, *family.at(theta), start),
+            replace(observation, noise=0 * observation.noise, noise_time=()),
+        )
     likelihood = Likelihood(family, lambda _: quick, measurements, white, held, model.chain_step)
     likelihood.adapt(theta)
     if not np.isfinite(value := likelihood(theta).log_likelihood):
         raise ComputationError("the model gives some sample no variance, so it has no likelihood.")
     measured = Measurements.of(record.without(replace(observation, season=None, trend=None)))
+    if observation.saturation:  # The chance of a clipped value cannot be compared with a density.
+        measured = replace(
+            measured, values=np.where(observation.sides(measured.values), np.nan, measured.values)
+        )
     return Score(value, model.fit.complexity, measurements.count, measured.digest)

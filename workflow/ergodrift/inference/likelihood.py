@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from math import factorial
+from typing import NamedTuple
 
 import numpy as np
 
 from ergodrift.engine.ensemble import Ensemble
 from ergodrift.engine.filter import Filter, Scheme
 from ergodrift.errors import DivergenceError
+from ergodrift.inference.censoring import censor, expected_scores
 from ergodrift.inference.measurements import Measurements
 from ergodrift.inference.priors import priors, spreads
 from ergodrift.models.dynamics import Dynamics
@@ -39,6 +41,14 @@ class Evaluation:
     @property
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.log_likelihood) and np.isfinite(self.information).all())
+
+
+class Innovations(NamedTuple):
+    """`(row, variable)`: what the earlier samples predict, its standard deviation, and the miss in those."""
+
+    predictions: Array
+    spreads: Array
+    scores: Array
 
 
 class Likelihood:
@@ -100,8 +110,8 @@ class Likelihood:
             self.states[1::2, self.observed :] = 2 * hidden.mean(axis=0) - hidden
             self.states = np.clip(self.states, *model.limits)
         self.centre, self.scales = self.states.mean(axis=0), spreads(self.states)
-        lanes, averaged = (1 + self.central) * self.size + 1, bool(self._stated.exposure)
-        self._filter = Filter(self.family, self.observed, averaged, lanes, self.scales, self.mirrors(model))
+        lanes = (1 + self.central) * self.size + 1
+        self._filter = Filter(self.family, self._stated, lanes, self.scales, self.mirrors(model))
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
         self.resolve(theta)
 
@@ -155,8 +165,9 @@ class Likelihood:
         block = self.observed * max(1, round(len(record) ** (1 / 3) / 3))
         # Scaled afterwards, so that a parameter without effect has a derivative of exactly zero.
         per_shift = 1 / ((1 + self.central) * self.shifts[:, None])
-        for v, variance in self._passes(theta, record):
+        for v, variance, sides in self._passes(theta, record):
             with np.errstate(all="ignore"):
+                total += censor(v, variance, sides)
                 precision = 1 / variance[0]
                 squares = v[0] ** 2 * precision
                 total += (np.log(precision).sum() - squares.sum()) / 2
@@ -171,16 +182,17 @@ class Likelihood:
             float(total - record.count * np.log(2 * np.pi) / 2), score, information, variability
         )
 
-    def innovations(self, theta: Array, record: Measurements) -> tuple[Array, Array]:
-        """`(row, variable)`: what the earlier samples leave of each, and its standard deviation."""
-        parts = np.hstack([(v[0], variance[0]) for v, variance in self._passes(theta, record)])
-        return parts[0].reshape(record.values.shape), np.sqrt(parts[1]).reshape(record.values.shape)
+    def innovations(self, theta: Array, record: Measurements) -> Innovations:
+        parts = np.hstack([(v[0], variance[0], sides) for v, variance, sides in self._passes(theta, record)])
+        v, variance, sides = parts.reshape(3, *record.values.shape)
+        spreads, predictions = np.sqrt(variance), np.clip(record.values, *self._stated.limits) - v
+        return Innovations(predictions, spreads, expected_scores(v / spreads, sides))
 
-    def _passes(self, theta: Array, record: Measurements) -> Iterator[tuple[Array, Array]]:
-        """Innovations and variances in blocks: at θ, and then their differences in each parameter."""
+    def _passes(self, theta: Array, record: Measurements) -> Iterator[tuple[Array, Array, Array]]:
+        """Innovations and variances in blocks, at θ and then their differences, and which are clipped."""
         units = np.eye(self.size)
-        sides = np.vstack([np.zeros(self.size), units, -units][: 2 + self.central])
-        lanes, mixing = theta + sides * self.shifts, np.vstack([np.eye(1, len(sides)), sides.T])
+        signs = np.vstack([np.zeros(self.size), units, -units][: 2 + self.central])
+        lanes, mixing = theta + signs * self.shifts, np.vstack([np.eye(1, len(signs)), signs.T])
         mixing[1:, 0] -= not self.central
         parameters = lanes[:, : len(self.family.names)]
         arguments = np.hstack([parameters, self._errors(lanes)]), self._priors(parameters)
@@ -188,7 +200,9 @@ class Likelihood:
         for rows, v, variance in self._filter.innovations(*arguments, *data, self.scheme, mixing):
             first = np.flatnonzero(np.repeat(np.isinf(record.waits[rows]), self.observed))
             v[:, first], variance[:, first] = 0, np.eye(self.size + 1, 1)
-            yield v, variance
+            sides = self._stated.sides(record.values[rows]).ravel()
+            sides[first] = 0
+            yield v, variance, sides
 
     def prior(self, theta: Array) -> Array:
         """[P | m] before the first sample of a track."""

@@ -15,7 +15,7 @@ def ranked(scores: Mapping[str, Score]) -> pd.DataFrame:
     if len({score.record for score in scores.values()}) != 1:
         raise InputError(
             "compare: give models of the same data. Likelihoods of different records cannot be compared, and "
-            "`auto` leaves out spikes unless glitches is none."
+            "`auto` leaves out spikes and clipped values unless glitches is none."
         )
     columns = ["log_likelihood", "parameters", "aic", "bic"]
     rows = {name: [getattr(score, column) for column in columns] for name, score in scores.items()}

@@ -82,6 +82,7 @@ class Fit(Part):
                 "warnings": list(dict.fromkeys(told.warnings + (data.reading if data else ()))),
                 "measurement_noise": seen.noise if seen.noise.any() else None,
                 "measurement_noise_time": seen.noise_time or None,
+                "clipped": seen.saturation or None,
                 "exposure": seen.exposure or None,
                 "season": seen.season and vars(seen.season) | {"period": seen.season.periods[0]},
                 "trend": seen.trend and vars(seen.trend),

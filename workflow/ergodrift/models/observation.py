@@ -6,6 +6,8 @@ import numpy as np
 
 from ergodrift.models.parts import Array, Part, axes
 
+# (variable, level, side): the instrument shows `level` for all above it, or with side −1, all below it.
+Saturation = tuple[tuple[int, float, int], ...]
 _BLOCK = 2**16
 
 
@@ -40,6 +42,7 @@ class Observation(Part):
     exposure: float = 0.0
     # The correlation time of each error, if the errors are not white.
     noise_time: tuple[float, ...] = ()
+    saturation: Saturation = ()
     season: Season | None = None
     trend: Trend | None = None
     # Whole rows that are no measurements, counted through all segments.
@@ -48,6 +51,19 @@ class Observation(Part):
     @property
     def has_deterministic_part(self) -> bool:
         return bool(self.season or self.trend)
+
+    @property
+    def limits(self) -> Array:
+        """The least and the greatest value that the instrument shows of each variable."""
+        limits = np.array([[-np.inf], [np.inf]]).repeat(len(self.noise), axis=1)
+        for k, level, side in self.saturation:
+            limits[int(side > 0), k] = level
+        return limits
+
+    def sides(self, values: Array) -> Array:
+        """1 for a value that is clipped from above, −1 for one clipped from below, and otherwise 0."""
+        low, high = self.limits
+        return (values >= high) * 1.0 - (values <= low)
 
     def complexity(self, estimated_noise: bool) -> int:
         """How many of its numbers were fitted."""

@@ -137,6 +137,7 @@ KINDS = (
         noise=Inline(VARIABLE),
         exposure=Maybe(POSITIVE, 0.0),
         noise_time=Maybe(List(POSITIVE, ITEM), ()),
+        saturation=Maybe(List(Row(INDEX, NUMBER, Integer(-1, 1)), ITEM), ()),
         season=Maybe(Nested("season", Season)),
         trend=Maybe(Nested("trend", Trend)),
         spikes=Maybe(List(Integer(0, 2**53), ROW), ()),

@@ -12,7 +12,6 @@ from ergodrift.learn.auto.descriptions.spaces import MOST_OBSERVED
 from ergodrift.learn.auto.fitting.estimate import Estimate, Settings
 from ergodrift.learn.auto.memory.diagnosis import FEWEST_STEPS, Explanation, by_regression, finished
 from ergodrift.learn.auto.memory.residuals import ResidualAutocovariance
-from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.record.steps import Steps
 
 # Where single steps leave memory, the filter also tries every third and every sixth sample.
@@ -24,7 +23,7 @@ def explanations(steps: Steps, settings: Settings) -> list[Explanation]:
     plain, options = Estimate.first(steps, settings), settings.options
     if steps.chain:
         return [Explanation(plain.finished())]
-    needed = _needs_the_filter(options)
+    needed = _needs_the_filter(settings)
     stated = bool(needed or options.memory == "second-order" or np.any(settings.error))
     # At irregular times, the shortest steps magnify any error and hide it from a regression's residuals.
     even = steps.times is None or steps.dimension > MOST_OBSERVED
@@ -33,14 +32,14 @@ def explanations(steps: Steps, settings: Settings) -> list[Explanation]:
         return [finished(Explanation(plain), settings)]
     if not (strides := _strides(steps, settings)) and needed:
         raise InputError(
-            f"{needed} takes {FEWEST_STEPS} or more samples of at most {MOST_OBSERVED} variables, "
+            f"a fit with {needed} takes {FEWEST_STEPS} or more samples of at most {MOST_OBSERVED} variables, "
             "and no fine sampling."
         )
     found = list(
         _by_filter(plain, strides, stated, slight=even and not (residuals.memory or residuals.is_negative))
     )
     if needed and not found:
-        raise ComputationError(f"no model with {needed} fits this record. Leave the setting out.")
+        raise ComputationError(f"no model with {needed} fits this record. Try other settings.")
     if found and (needed or options.memory == "second-order" or _suffices(found[0], strides[0])):
         return found
     if found:  # The filter has tried velocities, and does not take differences for them.
@@ -52,8 +51,11 @@ def _suffices(own: Explanation, stride: int) -> bool:
     return isinstance(own.model, Posterior) and own.model.settled and not own.memory and own.stride == stride
 
 
-def _needs_the_filter(options: Options) -> str | None:
-    """The setting that no regression can honour."""
+def _needs_the_filter(settings: Settings) -> str | None:
+    """What no regression can honour."""
+    options = settings.options
+    if settings.saturation:
+        return "clipped samples, which glitches=none takes as they are,"
     if options.exposure not in ("auto", 0):
         return "an exposure"
     if options.memory == "second-order" and options.sampling == "coarse":

@@ -30,6 +30,6 @@ class Options(Learner):
     season: Literal["auto", "none"] | PositiveFloat = "auto"
     """The period of a deterministic cycle to separate from the noise, in the series' time unit."""
     glitches: Literal["auto", "none"] = "auto"
-    """Whether spikes, dropouts, repeats and stretches filled by straight lines are treated as gaps."""
+    """Whether spikes, repeats and filled stretches are treated as gaps, and clipped samples as such."""
     detrend: bool = False
     """Remove a straight line in time first."""

@@ -13,6 +13,7 @@ from ergodrift.learn.auto.fitting.estimate import Settings
 from ergodrift.learn.auto.memory.diagnosis import Explanation
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.prepare import deterministic_parts
+from ergodrift.learn.auto.record.clipping import find_saturation, with_rough_tails
 from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
@@ -44,9 +45,12 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         series = replace(series, periods=periods)
         spikes = find_spikes(series) if options.glitches == "auto" else ()
         clean = series.without(replace(observation, spikes=spikes)).whole
-        observation = replace(deterministic_parts(clean, options), spikes=spikes)
+        skipped = [*periods, *(options.bounds or ())]
+        saturation = find_saturation(clean, skipped) if options.glitches == "auto" else ()
+        observation = replace(deterministic_parts(clean, options), spikes=spikes, saturation=saturation)
+        _require_correctable(observation, names)
         series = clean.without(replace(observation, spikes=()))
-        reason = doubt(series)
+        reason, series = doubt(series), with_rough_tails(series, saturation)
     steps = Steps.of(series or samples.as_record(), periods, chain=series is None)
     find_bounds = options.bounds is None and not observation.has_deterministic_part
     positive = _pressing(samples, steps) if find_bounds else []
@@ -56,7 +60,9 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     limits = np.maximum(limits[0], walls[0]), np.minimum(limits[1], walls[1])
     stated, seed = options.measurement_noise, int(rng.integers(2**63))
     error = None if stated == "auto" else stated_errors(stated, samples, periods) ** 2
-    settings = Settings(options, limits, walls, error, seed, reason is None, find_bounds)
+    settings = Settings(
+        options, limits, walls, error, seed, reason is None, find_bounds, observation.saturation
+    )
 
     candidate, (model, family, printout, scale) = _closest(explanations(steps, settings), names, steps, seed)
     estimated = error is None and not isinstance(candidate.model, Posterior)
@@ -71,7 +77,7 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     ]
     unit = series.time_unit if series else "time unit"
     summary = summarised(Summary(family), candidate, model, samples.step, unit)
-    corrections = *preparations(observation, list(periods), positive, unit), *summary.corrections
+    corrections = *preparations(observation, names, list(periods), positive, unit), *summary.corrections
     warnings = [*filter(None, [reason]), *summary.warnings]
     if ((steps.sample() < limits[0]) | (steps.sample() > limits[1])).any() and not observation.noise.any():
         warnings.append("Some samples lie outside the stated bounds, which the model keeps.")
@@ -120,6 +126,15 @@ def _require_distinct(samples: Samples) -> None:
         raise InputError(
             f"{' and '.join(tied)} are copies or sums of one another, so their dynamics cannot be told "
             "apart. Leave one out."
+        )
+
+
+def _require_correctable(observation: Observation, names: Sequence[str]) -> None:
+    if observation.saturation and observation.has_deterministic_part:
+        k, level, _ = observation.saturation[0]
+        raise InputError(
+            f"{names[k]} is cut off at {level:.4g}, and that cannot be corrected beside a cycle or a trend. "
+            "The setting glitches=none fits the values as they are."
         )
 
 

@@ -63,7 +63,11 @@ class Candidate(Likelihood):
             self.places["error_size"] = slice(form.count + d, form.count + 2 * d)
         free = np.full(d, given is None and not description.correlated_errors)
         self.places["error"] = slice(len(family.names), len(family.names) + free.sum())
-        stated = Observation(np.zeros(d) if given is None else np.sqrt(given), description.exposure)
+        stated = Observation(
+            np.zeros(d) if given is None else np.sqrt(given),
+            description.exposure,
+            saturation=plain.settings.saturation,
+        )
         super().__init__(family, self._dynamics, record, stated, free)
         self.mean, self.width, self.lower = prior(self)
         self._last: tuple[tuple[object, ...], Evaluation] | None = None
@@ -154,6 +158,11 @@ class Candidate(Likelihood):
             mask[self.places[name]] = True
         return mask
 
+    @property
+    def has_edges(self) -> bool:
+        """Whether a wall or a clipped sample cuts the state's law, so that it is far from Gaussian."""
+        return self.plain.has_walls or bool(self._stated.saturation)
+
     @cached_property
     def kernels(self) -> list[Kernels]:
         return catalogue(self.drift_space)
@@ -163,7 +172,7 @@ class Candidate(Likelihood):
         if not self.description.correlated_errors:
             return self.observation(np.where(self.absent, 0, theta))
         time, size = (np.exp(theta[self.places[name]]) for name in ("error_time", "error_size"))
-        return Observation(size, noise_time=tuple(time.tolist()))
+        return replace(self._stated, noise=size, noise_time=tuple(time.tolist()))
 
     def possible_bounds(self, theta: Array) -> Array:
         """Lower ones at which the noise may fade: those known, and zero if errors explain what lies below."""

@@ -90,14 +90,11 @@ class Entry(NamedTuple):
     def whiteness(self) -> Whiteness:
         own, record = self.candidate, self.candidate.record[:_MOST_ROWS]
         own.adapt(self.theta)
-        innovations, spreads = own.innovations(self.theta, record)
-        if not np.isfinite(spreads).all():
+        found, later = own.innovations(self.theta, record), np.isfinite(record.waits)
+        if not np.isfinite(found.scores).all():
             return Whiteness(0.0, 1.0)
-        later = np.isfinite(record.waits)
-        predictions = (record.values - innovations)[later]
-        return Whiteness.of(
-            (innovations / spreads)[later], np.roll(later, 1)[later], own.noise_space, predictions
-        )
+        follows = np.roll(later, 1)[later]
+        return Whiteness.of(found.scores[later], follows, own.noise_space, found.predictions[later])
 
 
 def compete(plain: Estimate, stride: int) -> tuple[Entry, Whiteness] | None:

@@ -57,11 +57,7 @@ def refined(candidate: Candidate, theta: Array, correct: bool) -> Posterior | No
     first = step if step and step.distance < _UNSETTLED else first
     candidate.fading = {k: law.bound for k, law in first.laws.items()}
     # The filter is exact for a linear model.
-    if (
-        correct
-        and bias > _UNNOTICED
-        and (candidate.plain.has_walls or first is not step or not step.is_linear)
-    ):
+    if correct and bias > _UNNOTICED and (candidate.has_edges or first is not step or not step.is_linear):
         simulator = _simulator(candidate, first.theta)
         better = _settled(first, candidate.unpenalised(first.theta), simulator)
         # A model's records can go where the data never did, and then correct for what is no bias.
@@ -144,13 +140,9 @@ def _searched(step: Selection, bias: Array) -> Array:
 def _expected_bias(candidate: Candidate, theta: Array) -> float:
     """Roughly, in standard errors."""
     record = candidate.record[: 2**14]
-    spreads = candidate.innovations(theta, record)[1][np.isfinite(record.waits)]
+    spreads = candidate.innovations(theta, record).spreads[np.isfinite(record.waits)]
     share = (np.mean(spreads**2, axis=0) / candidate.rough.spread**2).max()
-    return (
-        np.inf
-        if candidate.plain.has_walls
-        else float(_CLOSURE * share**2 * np.sqrt(len(candidate.record) / 2))
-    )
+    return np.inf if candidate.has_edges else float(_CLOSURE * share**2 * np.sqrt(len(candidate.record) / 2))
 
 
 def _simulator(candidate: Candidate, theta: Array) -> Simulator:

@@ -17,6 +17,7 @@ from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.forms.symmetry import symmetrised
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.record.steps import Steps
+from ergodrift.models.observation import Saturation
 from ergodrift.models.parts import Array
 
 # By dimension: the highest order in one variable, and the most products of several.
@@ -42,6 +43,7 @@ class Settings:
     seed: int
     stationary: bool
     open_bounds: bool  # Whether the data may show a bound that was not stated.
+    saturation: Saturation
 
     def limits_of(self, steps: Steps) -> tuple[Array, Array]:
         """Hidden velocities have no bounds."""

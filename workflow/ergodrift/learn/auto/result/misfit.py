@@ -1,5 +1,7 @@
 """How far a model's variogram and density are from the data's. It decides among imperfect models."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ergodrift.engine.instrument import Instrument
@@ -16,6 +18,7 @@ _BINS = 16
 def misfit(model: Dynamics, observation: Observation, steps: Steps, seed: int) -> float:
     """At worst: the variograms' gap over twice the variance, plus the densities' L¹ distance."""
     data: list[Array] = []
+    steps = replace(steps, record=replace(steps.record, values=np.clip(steps.values, *observation.limits)))
     variance = steps.sample().var(axis=0)
     while not data or (data[-1] < _SATURATED * variance).any():
         some = steps.arranged(lag := 2 ** len(data), 0).pilot(2**16)

@@ -86,7 +86,7 @@ def summarised(summary: Summary, candidate: Explanation, model: Dynamics, step: 
 
 
 def preparations(
-    observation: Observation, angles: Sequence[str], positive: Sequence[str], unit: str
+    observation: Observation, names: Sequence[str], angles: Sequence[str], positive: Sequence[str], unit: str
 ) -> list[str]:
     """What was done to the series before any fit."""
 
@@ -98,6 +98,11 @@ def preparations(
         sentences.append(
             f"{len(spikes):,} sample(s) in spikes, dropouts, stuck runs or filled lines were treated as "
             "gaps. The setting glitches=none keeps them."
+        )
+    for k, level, side in observation.saturation:
+        sentences.append(
+            f"{names[k]} is cut off {'above' if side > 0 else 'below'} {level:.4g}. The model is that of the "
+            "signal before it was clipped. The setting glitches=none fits the values as they are."
         )
     if trend := observation.trend:
         sentences.append(f"A linear trend was removed. Its share of the variance is {shares(trend)}.")
