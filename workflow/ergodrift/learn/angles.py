@@ -17,6 +17,8 @@ _RANGES = (-np.pi, np.pi), (0.0, 2 * np.pi), (-180.0, 180.0), (0.0, 360.0)
 _ROUNDING = 1e-3  # A share of the period.
 _NARROWEST_GAP = 0.02  # Likewise.
 _FEWEST_WRAPS = 2
+# So many wraps and values at each end show a range that is no usual one.
+_EDGE = 8
 # The short way round, the median wrap is at most this many times the upper decile of the steps.
 _ORDINARY = 3.0
 
@@ -60,21 +62,29 @@ def unwrapped(samples: Samples, periods: Periods) -> tuple[Samples, Ranges, Rang
 def find_angles(series: Record) -> dict[str, tuple[float, float]]:
     """The range of each variable that leaves at one end of a turn and comes straight back at the other."""
     columns = map(series.column, range(len(series.variables)))
-    samples = ((own.variables[0], own.values[:, 0], own.stepped[1:]) for own in columns)
-    return {
-        name: (low, high)
-        for name, x, stepped in samples
-        for low, high in _RANGES
-        if name not in series.periods
-        and max(low - x.min(), x.max() - high) < _ROUNDING * (high - low)
-        and np.ptp(x) > 0.9 * (high - low)
-        and _wraps(np.abs(np.diff(x))[stepped] / (high - low))
-    }
+    found = {own.variables[0]: _range(own.values[:, 0], own.stepped[1:]) for own in columns}
+    return {name: ends for name, ends in found.items() if ends and name not in series.periods}
 
 
-def _wraps(turns: Array) -> bool:
+def _range(x: Array, stepped: Array) -> tuple[float, float] | None:
+    """That of radians or degrees. Failing those, the data's own, as for a periodic box or a counter."""
+    moves, width = np.abs(np.diff(x))[stepped], np.ptp(x)
+    if not width or np.count_nonzero(moves > 0.65 * width) < _FEWEST_WRAPS:
+        return None
+    for low, high in _RANGES:
+        fills = max(low - x.min(), x.max() - high) < _ROUNDING * (high - low) and width > 0.9 * (high - low)
+        if fills and _wraps(moves / (high - low), _FEWEST_WRAPS, _ORDINARY):
+            return low, high
+    if len(levels := np.unique(x)) < 4 * _EDGE or np.mean(moves > width / 2) > 1 / 4:
+        return None
+    margin = (levels[_EDGE] - levels[0] + levels[-1] - levels[-1 - _EDGE]) / (4 * _EDGE)
+    ends = float(levels[0] - margin), float(levels[-1] + margin)
+    return ends if _wraps(moves / (width + 2 * margin), _EDGE, 1.0) else None
+
+
+def _wraps(turns: Array, fewest: int, ordinary: float) -> bool:
     """On a line, steps across the whole range are rarer than steps across half of it."""
     wraps = turns[turns > 0.75]
-    if len(wraps) < _FEWEST_WRAPS + np.count_nonzero((turns > 0.4) & (turns < 0.6)):
+    if len(wraps) < fewest + np.count_nonzero((turns > 0.4) & (turns < 0.6)):
         return False
-    return bool(np.median(1 - wraps) < _ORDINARY * np.quantile(np.minimum(turns, 1 - turns), 0.9))
+    return bool(np.median(1 - wraps) < ordinary * np.quantile(np.minimum(turns, 1 - turns), 0.9))

@@ -16,6 +16,8 @@ _UNIT_ROOT = -3.12, -5.2
 _CUBIC_PULL = 40.0
 # A trend counts when it is this many standard errors from zero, and holds this share of the variance.
 _TREND_SCORE, _TREND_SHARE = 4.0, 0.1
+# The variance ratio of one random walk in a hundred is below this. Fewer samples cannot show their errors.
+_SLOW, _FEWEST = 0.005, 100
 _ROWS, _SHORT_GAP = 2000, 10
 # The regression has up to this many earlier steps, which measurement noise needs.
 _MOST_PAST = 24
@@ -24,20 +26,23 @@ _MOST_PAST = 24
 def with_stationarity(model: Dynamics, samples: Samples) -> Dynamics:
     """`model`, whose fit says whether the measured series behind `samples` establishes an invariant law."""
     assert model.fit
-    if samples.series is None or not (reason := doubt(replace(samples.series, periods=model.periods))):
+    series = samples.series and replace(samples.series, periods=model.periods)
+    if series is None or not (reason := doubt(series, model.observation.noise)):
         return model
     summary = replace(model.fit.summary, warnings=(*model.fit.summary.warnings, reason))
     return model.with_fit(stationary=False, summary=summary)
 
 
-def doubt(series: Record) -> str | None:
+def doubt(series: Record, errors: Array | None = None) -> str | None:
     """The sentence that says why the record does not establish an invariant law, or None if it does.
 
-    This is the augmented Dickey-Fuller test on each variable, and its cubic form. Thinning the record to a
-    few thousand rows costs no power, which comes from the duration alone, and blunts measurement noise.
+    This is the augmented Dickey-Fuller test on each variable, with a cubic and a rank form. Thinning the
+    record to a few thousand rows costs no power, which comes from the duration alone, and blunts measurement
+    noise. `errors` are the standard deviations that a model found for that noise.
     """
     for k, name in enumerate(series.variables):
-        if name not in series.periods and (reason := _reason(*_windows(_bridged(series.column(k))), name)):
+        error = 0.0 if errors is None else errors[k]
+        if name not in series.periods and (reason := _reason(_bridged(series.column(k)), error, name)):
             return f"{reason}, so this record does not establish an invariant law."
     return None
 
@@ -49,12 +54,12 @@ def _bridged(series: Record) -> Record:
     return replace(series, stepped=series.stepped | (series.continued & (waits < _SHORT_GAP * usual)))
 
 
-def _windows(series: Record) -> tuple[Array, Array]:
+def _windows(series: Record, least_past: int) -> tuple[Array, Array]:
     """Each sample of the thinned record with those before it, latest first, and its time."""
     lengths = np.diff(series.edges)
     typical = int((lengths**2).sum() / lengths.sum())
     stride = max(1, min(lengths.sum() // _ROWS, typical // 20))
-    past = min(_MOST_PAST, typical // stride // 16)
+    past = min(_MOST_PAST, max(typical // stride // 16, min(least_past, typical - 2)))
     # Very many short segments say no more than a few thousand of them.
     usable = np.flatnonzero(lengths > stride * (past + 1))
     usable = usable[:: len(usable) // (10 * _ROWS) + 1]
@@ -64,7 +69,8 @@ def _windows(series: Record) -> tuple[Array, Array]:
     return series.values[rows[:, None] - stride * np.arange(past + 2), 0], series.times[rows]
 
 
-def _reason(windows: Array, times: Array, name: str) -> str | None:
+def _reason(series: Record, error: float, name: str) -> str | None:
+    windows, times = _windows(series, int(error > 0))
     if not len(windows):
         return f"{name} has no two samples in a row"
     windows = (windows - windows.mean()) / (windows.std() or 1)
@@ -76,9 +82,36 @@ def _reason(windows: Array, times: Array, name: str) -> str | None:
     if share > _TREND_SHARE and abs(_score(np.column_stack([clock, design]), changes[:, 0])) > _TREND_SCORE:
         return f"A trend holds {share:.0%} of the variance of {name} (the option detrend removes it)"
     critical = _UNIT_ROOT[0] + _UNIT_ROOT[1] / len(windows)
-    if _score(design, changes[:, 0]) > critical and _cubic_pull(design, changes[:, 0]) < _CUBIC_PULL:
-        return f"{name} returns to its mean too seldom to be told from a random walk or a trend"
-    return None
+    returns = _score(design, changes[:, 0]) < critical or _cubic_pull(design, changes[:, 0]) > _CUBIC_PULL
+    # An error looks like a pull, unless there are earlier steps to spare that explain it.
+    if returns and error and design.shape[1] == windows.shape[1] > 2:
+        returns = _instrumented_score(windows) < critical
+    if returns or _slow_share(series, error) < _SLOW:
+        return None
+    return f"{name} returns to its mean too seldom to be told from a random walk or a trend"
+
+
+def _instrumented_score(windows: Array) -> float:
+    """Of each step against a sample before it, with which it shares no error (Hall, 1989)."""
+    steps, earlier = windows[:, 0] - windows[:, 1], windows[:, 2] - windows[:, 2].mean()
+    steps, before = steps - steps.mean(), windows[:, 1] - windows[:, 2]
+    # Successive steps share an error, which cancels in their sum.
+    long_run = max(steps.var() + 2 * np.mean(steps * before), steps.var() / 4)
+    return float(steps @ earlier / np.sqrt(long_run * earlier @ earlier + 1e-300))
+
+
+def _slow_share(series: Record, error: float) -> float:
+    """Breitung's (2002) variance ratio for the ranks of the longest segment, without the errors' variance.
+
+    It is small for an oscillation, whose many earlier steps leave Dickey and Fuller's regression no power.
+    """
+    x = max(series.segments, key=len)[:, 0]
+    x = x[:: len(x) // (8 * _ROWS) + 1]
+    if len(x) < _FEWEST or (signal := x.var() - error**2) <= 0:
+        return np.inf
+    ordered = np.sort(x)
+    ranks = (np.searchsorted(ordered, x) + np.searchsorted(ordered, x, "right") - len(x)) / len(x)
+    return float(np.mean(ranks.cumsum() ** 2) / (ranks @ ranks) / len(x) * x.var() / signal)
 
 
 def _cubic_pull(design: Array, response: Array) -> float:

@@ -72,6 +72,8 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     observation = replace(
         candidate.observation, season=observation.season, trend=observation.trend, spikes=observation.spikes
     )
+    if series is not None and observation.noise.any():
+        reason = doubt(series, observation.noise)
     positive += [
         name for name in model.bounds if not np.isfinite(np.array(limits)[:, names.index(name)]).any()
     ]

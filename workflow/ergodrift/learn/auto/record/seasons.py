@@ -4,19 +4,27 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
+from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize_scalar
 
 from ergodrift.models.parts import Array
 
-_CELLS, _MOST_CYCLES, _HARMONICS, _NEIGHBOURS = 2**19, 3, 6, 5
+_CELLS, _MOST_CYCLES, _HARMONICS = 2**19, 3, 6
 # A cycle must repeat this often, and hold this share of some variable's variance.
-_REPEATS, _SHARE = 4, 0.05
-# A line's power over that of its neighbours. Chance gives 1e-9 for the first and 1e-4 for the second.
-_LINE, _OVERTONE = 70.0, 15.0
+_REPEATS, _SHARE = 4, 0.01
+# The chance that noise gives a frequency as much power as a line has, and as an overtone has.
+_LINE, _OVERTONE = 1e-9, 1e-4
+# The frequencies on each side that are a line's nearest, and the most that give its background.
+_NEAREST, _NEIGHBOURS = 5, 40
+# The nearest have this much more power than the rest if the phase wanders, as an oscillator's own does.
+_WANDERING = 4.0
+# A peak is examined from this multiple of the mean power around it. It is the clock's if its phase slips by
+# less than this many turns over the record.
+_PEAK, _LOCKED = 8.0, 0.1
 _FORCED = 25.0
 _TABLE = 256
-# The calendar's own periods need no search, so less evidence will do. Chance gives 1e-6.
-_USUAL_REPEATS, _USUAL_LINE = 1.9, 30.0
+# The calendar's own periods need no search, so less evidence will do.
+_USUAL_REPEATS, _USUAL_LINE = 1.9, 1e-6
 
 
 @dataclass
@@ -39,15 +47,22 @@ class _Grid:
         _, products, weights = self._fit(frequency)
         return (np.vecdot(self.values, self.values) - (products * weights).sum(axis=0)) / len(self.filled)
 
-    def sharpness(self, frequency: float) -> Array:
+    def significance(self, frequency: float) -> tuple[Array, Array]:
+        """By variable: the chance of a power as high as here, and the nearest powers over those around."""
         spectrum = np.abs(
             rfft(self.without(frequency).values, length := next_fast_len(len(self.filled), True))
         )
-        near = round(frequency * length) + np.r_[-_NEIGHBOURS:0, 1 : _NEIGHBOURS + 1]
+        powers, centre = 2 * (spectrum / self.filled.sum()) ** 2 + 1e-12, round(frequency * length)
+        reach = np.clip(centre // 3, _NEAREST, _NEIGHBOURS)
+        near = centre + np.r_[-reach:0, 1 : reach + 1]
         near = near[(near > 0) & (near < spectrum.shape[1])]
-        return self.power(frequency) / (
-            2 * np.mean((spectrum[:, near] / self.filled.sum()) ** 2, axis=1) + 1e-12
+        nearest = np.abs(near - centre) <= _NEAREST
+        inner, outer = (
+            powers[:, own].mean(axis=1) for own in (near[nearest], near[~nearest | (reach < 2 * _NEAREST)])
         )
+        # Fisher's F law, with two degrees of freedom for each frequency.
+        background = np.maximum(powers[:, near].mean(axis=1), inner / 2)
+        return (1 + self.power(frequency) / (background * len(near))) ** -len(near), inner / outer
 
     def is_forced(self, frequency: float) -> bool:
         """Whether the clock adds to what the state tells of the next step. In a limit cycle it does not."""
@@ -92,12 +107,9 @@ def find_cycles(
     counts = np.bincount(cells)
     sums = [np.bincount(cells, (x - x.mean()) / x.std()) for x in values.T]
     grid, cycles = _Grid(np.array(sums) / np.maximum(counts, 1), (counts > 0).astype(float)), []
+    clocks = [cell / own for own in usual]
     for _ in range(1 if period else _MOST_CYCLES):
-        fundamental = (
-            cell / period
-            if period
-            else _strongest_line(grid) or _usual_line(grid, [cell / own for own in usual])
-        )
+        fundamental = cell / period if period else _strongest_line(grid, clocks) or _usual_line(grid, clocks)
         if fundamental is None:
             break
         cycle = []
@@ -110,24 +122,34 @@ def find_cycles(
     return cycles
 
 
-def _is_line(grid: _Grid, frequency: float, sharpness: float, share: float) -> bool:
-    strong = grid.power(frequency) > share
-    return bool(strong.any() and (grid.sharpness(frequency)[strong] > sharpness).any())
+def _is_line(grid: _Grid, frequency: float, level: float, share: float, steady: bool = False) -> bool:
+    """A `steady` one also keeps its phase."""
+    if not (strong := grid.power(frequency) > share).any():
+        return False
+    chance, skirt = grid.significance(frequency)
+    return bool((strong & (chance < level) & ((skirt < _WANDERING) | (not steady))).any())
 
 
-def _strongest_line(grid: _Grid) -> float | None:
-    length = next_fast_len(2 * len(grid.filled), True)
-    shares = (2 * np.abs(rfft(grid.values, length) / grid.filled.sum()) ** 2).max(axis=0)
+def _strongest_line(grid: _Grid, usual: list[float]) -> float | None:
+    length, count = next_fast_len(2 * len(grid.filled), True), len(grid.filled)
+    powers = 2 * np.abs(rfft(grid.values, length) / grid.filled.sum()) ** 2
+    background = uniform_filter1d(powers, 4 * _NEIGHBOURS + 1, mode="mirror")
+    shares = powers.max(axis=0)
     peaks = 1 + np.flatnonzero(
         (shares[1:-1] > np.maximum(shares[:-2], shares[2:])) & (shares[1:-1] > _SHARE / 2)
     )
-    peaks = peaks[peaks / length * len(grid.filled) >= _REPEATS]
+    peaks = peaks[
+        (peaks / length * count >= _REPEATS) & (powers[:, peaks] > _PEAK * background[:, peaks]).any(axis=0)
+    ]
     for peak in peaks[np.argsort(-shares[peaks])][:6]:
         frequency = (peak + _refined(grid, peak, length)) / length
-        if _is_line(grid, frequency, _LINE, _SHARE) and grid.is_forced(frequency):
+        # The clock's own cycles may swell and fade.
+        clocks = np.append(usual, 1 / round(1 / frequency))
+        steady = bool(np.abs(clocks - frequency).min() * count > _LOCKED)
+        if _is_line(grid, frequency, _LINE, _SHARE, steady) and grid.is_forced(frequency):
             rest = grid.without(frequency)
-            lower = (frequency / k for k in (2, 3) if frequency / k * len(grid.filled) >= _REPEATS)
-            return next((f for f in lower if _is_line(rest, f, 2 * _OVERTONE, _SHARE / 10)), frequency)
+            lower = (frequency / k for k in (2, 3) if frequency / k * count >= _REPEATS)
+            return next((f for f in lower if _is_line(rest, f, _USUAL_LINE, _SHARE / 2)), frequency)
     return None
 
 
