@@ -27,6 +27,7 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.estimates import QUANTILE
 from ergodrift.models.parts import Array
 from ergodrift.models.uncertainty import mode_count
+from ergodrift.statistics.methods import statistics
 
 SOURCES = ("drift", "diffusion", "misfit", "time step", "numerical")
 BUDGETED = ("mean", "variance", "skewness", "autocorrelation")
@@ -64,27 +65,30 @@ def _reaches(
     names = [name for name in next(iter(found.values()), {}) if name in result]
     found["numerical"] = intervals.numerical(result, names, scales)
     if model.data and model.fit and model.fit.learner["method"] == "auto":
-        found["misfit"] = _unassumed(model, result, found)
+        _unassumed(model, result, found)
+    for rival in model.rivals:
+        with suppress(ComputationError):
+            other = statistics(rival, result["lag"].values.tolist(), **run)
+            other = other.isel(variable=slice(model.observed)).reindex(variable=result["variable"])
+            intervals.span_results(found, result, other, scales, (*BUDGETED, "kurtosis"))
     if evaluation.step != model.chain_step:
         with suppress(ComputationError):
             found["time step"] = _step_reaches(model, statistic, result, scales, **run)
     return found
 
 
-def _unassumed(model: Dynamics, result: xr.Dataset, found: Reaches) -> dict[str, Array]:
-    """What it takes for a skewness or kurtosis near zero to be no surer than the record shows it.
+def _unassumed(model: Dynamics, result: xr.Dataset, found: Reaches) -> None:
+    """Make a skewness or kurtosis near zero no surer than the record shows it.
 
     A symmetric or linear form fixes it, but was chosen from that record. The variance of the sample's k-th
     standardised cumulant is k!·Σρᵏ/n for a Gaussian process (Lomnicki, 1961).
     """
     assert model.data
-    curves, added = np.abs(result["autocorrelation_curve"].transpose("variable", "delay").values), {}
+    curves = np.abs(result["autocorrelation_curve"].transpose("variable", "delay").values)
     for name, order in ("skewness", 3), ("kurtosis", 4):
         times = np.maximum(2 * np.trapezoid(curves**order, result["delay"].values), model.data.step)
         square = QUANTILE**2 * factorial(order) * times / model.record_length
-        rest = found["drift"][name] + found["diffusion"][name]
-        added[name] = np.maximum(square - rest, 0) * (result[name].values ** 2 < square / 4)
-    return added
+        intervals.widen(found, name, square * (result[name].values ** 2 < square / 4))
 
 
 def _step_reaches(

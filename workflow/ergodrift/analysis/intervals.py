@@ -1,6 +1,6 @@
 """95% intervals for any statistic of a learned model. docs/intervals.md has the method."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import xarray as xr
@@ -66,18 +66,33 @@ def reaches(
             source: {name: np.maximum(own, 0) for name, own in sums.items()} for source, sums in found.items()
         }
         if (better := repaired(rule.model)) is not None:
-            found["misfit"] = _stretched(found, centre, scaled(better))
+            span(found, centre, scaled(better))
     return found
 
 
-def _stretched(found: Reaches, centre: Replicates, other: Replicates) -> dict[str, Array]:
-    """What it takes for each interval to hold the same interval around the `other` estimate as well."""
-    added = {}
+def span(found: Reaches, centre: Replicates, other: Replicates) -> None:
+    """Add the misfit that it takes for each interval to hold the same one around the `other` estimate too."""
     for name, value in centre.items():
         gap, rest = other[name] - value, found["drift"][name] + found["diffusion"][name]
-        shift = np.sign(gap[0]) * np.sqrt(np.maximum(gap[0] ** 2 - jackknife_variance(gap), 0))
-        added[name] = np.maximum((np.maximum([-shift, shift], 0) + np.sqrt(rest)) ** 2 - rest, 0)
-    return added
+        shift = np.nan_to_num(np.sign(gap[0]) * np.sqrt(np.maximum(gap[0] ** 2 - jackknife_variance(gap), 0)))
+        widen(found, name, (np.maximum([-shift, shift], 0) + np.sqrt(rest)) ** 2)
+
+
+def span_results(
+    found: Reaches, result: xr.Dataset, other: xr.Dataset, scales: Mapping[str, Scale], names: Iterable[str]
+) -> None:
+    with np.errstate(all="ignore"):
+        centre, rival = (
+            {name: scales.get(name, PLAIN).link(own[name].values)[None] for name in names}
+            for own in (result, other)
+        )
+        span(found, centre, rival)
+
+
+def widen(found: Reaches, name: str, squares: Array) -> None:
+    """Add the misfit that it takes for an interval to reach this far."""
+    misfit, rest = found.setdefault("misfit", {}), found["drift"][name] + found["diffusion"][name]
+    misfit[name] = np.maximum(squares - rest, misfit.get(name, 0))
 
 
 def _squared_slopes(
@@ -167,8 +182,11 @@ def bracketed(
     scales: Mapping[str, Scale],
     most: int,
     curved: bool = True,
+    rivals: Iterable[xr.Dataset] = (),
 ) -> xr.Dataset:
-    """`result` with intervals that cover the model's uncertainty and the numerical error."""
+    """`result` with intervals that cover the model's uncertainty, its `rivals` and the numerical error."""
     found = reaches(statistic, rule, scales, most, curved)
+    for rival in rivals:
+        span_results(found, result, rival, scales, list(found["drift"]))
     found["numerical"] = numerical(result, list(next(iter(found.values()), {})), scales)
     return with_intervals(result, found, scales)

@@ -53,6 +53,10 @@ class Dynamics(Part):
         return replace(self, fit=replace(self.fit, **changes))
 
     @property
+    def rivals(self) -> tuple["Dynamics", ...]:
+        return self.fit.rivals if self.fit else ()
+
+    @property
     def observation(self) -> Observation:
         """How the data behind a learned model were measured."""
         return (self.fit.observation if self.fit else None) or Observation(np.zeros(self.dimension))

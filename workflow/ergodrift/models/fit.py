@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from ergodrift.models.estimates import Estimates, Score
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array, Part, axes
 from ergodrift.models.verdict import Verdict
+
+if TYPE_CHECKING:
+    from ergodrift.models.dynamics import Dynamics
 
 
 class DataSummary(Part):
@@ -54,6 +57,8 @@ class Fit(Part):
     stationary: bool = True
     # The time from which the model holds, if that is longer than the data's step.
     markov_time: float | None = None
+    # Models of other descriptions of the record that are nearly as probable. Intervals span them.
+    rivals: tuple["Dynamics", ...] = ()
     # The effective number of parameters.
     complexity: float | None = None
     estimates: Estimates | None = None

@@ -108,6 +108,7 @@ KINDS = (
         observation=Maybe(Nested("observation", Observation)),
         stationary=Flag(),
         markov_time=Maybe(POSITIVE),
+        rivals=Maybe(List(Nested("sde", Dynamics), ITEM), ()),
         effective_parameters=("complexity", Maybe(NUMBER)),
         estimates=Maybe(Nested("estimates", Estimates)),
         audit=Maybe(Named(Named(Json()))),

@@ -1,6 +1,7 @@
 """The mean time that a path from one state takes to reach a set."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from ergodrift.analysis.passage.paths import from_paths
 from ergodrift.analysis.passage.plane import on_plane
 from ergodrift.analysis.passage.target import inside, target_field
 from ergodrift.analysis.scales import LOGARITHM
+from ergodrift.errors import ComputationError, InputError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array, Field
 from ergodrift.models.states import starts
@@ -40,9 +42,14 @@ def passage_time(
         return result
     if found.statistic is None or found.rule is None:
         return result.assign(time_low=result["time"], time_high=result["time"])
+    rivals = []
+    for rival in model.rivals:
+        # It has other hidden variables, which the target may name.
+        with suppress(ComputationError, InputError):
+            rivals.append(passage_time(rival, state[: model.observed], target, intervals=False, **run))
     # A whole step along a direction can open a well beyond the data, which no fit would have.
     most = 48 if model.dimension == 1 else 24
-    return bracketed(result, found.statistic, found.rule, {"time": LOGARITHM}, most, curved=False)
+    return bracketed(result, found.statistic, found.rule, {"time": LOGARITHM}, most, False, rivals)
 
 
 def _passage(model: Dynamics, start: Array, target: Field, method: str, run: dict[str, Any]) -> Passage:

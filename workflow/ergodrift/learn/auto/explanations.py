@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -18,37 +19,52 @@ from ergodrift.learn.auto.record.steps import Steps
 _STRIDES = 1, 3, 6
 
 
-def explanations(steps: Steps, settings: Settings) -> list[Explanation]:
-    """One that leaves no memory or, failing that, several, of which the first are the filter's."""
+def explanations(steps: Steps, settings: Settings) -> Iterator[tuple[Explanation, bool]]:
+    """The most trusted first, each with whether it suffices: it has settled, and leaves no memory."""
     plain, options = Estimate.first(steps, settings), settings.options
     if steps.chain:
-        return [Explanation(plain.finished())]
+        yield Explanation(plain.finished()), True
+        return
     needed = _needs_the_filter(settings)
     stated = bool(needed or options.memory == "second-order" or np.any(settings.error))
     # At irregular times, the shortest steps magnify any error and hide it from a regression's residuals.
     even = steps.times is None or steps.dimension > MOST_OBSERVED
     residuals = ResidualAutocovariance.of(plain)
     if even and not stated and options.stride in (None, 1) and residuals.is_white:
-        return [finished(Explanation(plain), settings)]
+        yield from ((own, True) for own in finished(Explanation(plain), settings))
+        return
     if not (strides := _strides(steps, settings)) and needed:
         raise InputError(
             f"a fit with {needed} takes {FEWEST_STEPS} or more samples of at most {MOST_OBSERVED} variables, "
             "and no fine sampling."
         )
-    found = list(
-        _by_filter(plain, strides, stated, slight=even and not (residuals.memory or residuals.is_negative))
-    )
-    if needed and not found:
+    slight, filtered = even and not (residuals.memory or residuals.is_negative), False
+    rivals: tuple[Posterior, ...] = ()
+    for stride in strides:
+        if (outcome := compete(plain, stride)) is None:
+            break
+        winner, memory = outcome.winner, outcome.whiteness.memory
+        rivals = tuple(own for rival in outcome.rivals for own in islice(refined(*rival[:2], False), 1))
+        # If the samples are the state, the regression has more forms. It also stays where its memory is
+        # slight, and no description that the samples resolve removes that.
+        if not stated and (
+            winner.is_plain or (slight and not (outcome.whiteness.holds and winner.is_resolved))
+        ):
+            break
+        posterior = None
+        for posterior in refined(winner.candidate, winner.theta, correct=not memory):
+            filtered, suffices = True, posterior.settled and not memory and stride == strides[0]
+            yield Explanation(posterior, stride, memory, rivals=rivals), suffices
+        if posterior and not memory:
+            break
+    if needed and not filtered:
         raise ComputationError(f"no model with {needed} fits this record. Try other settings.")
-    if found and (needed or options.memory == "second-order" or _suffices(found[0], strides[0])):
-        return found
-    if found:  # The filter has tried velocities, and does not take differences for them.
+    if filtered and (needed or options.memory == "second-order"):
+        return
+    if filtered:  # The filter has tried velocities, and does not take differences for them.
         settings = replace(settings, options=options.model_copy(update={"memory": "none"}))
-    return [*found, by_regression(steps, settings)]
-
-
-def _suffices(own: Explanation, stride: int) -> bool:
-    return isinstance(own.model, Posterior) and own.model.settled and not own.memory and own.stride == stride
+    for own in by_regression(steps, settings):
+        yield own._replace(rivals=rivals), not (filtered or own.memory)
 
 
 def _needs_the_filter(settings: Settings) -> str | None:
@@ -70,24 +86,3 @@ def _strides(steps: Steps, settings: Settings) -> list[int]:
     # A trend looks like memory at every stride.
     strides = [options.stride] if options.stride else _STRIDES[: None if settings.stationary else 1]
     return [k for k in strides if min(len(steps), 2 * len(steps.arranged(k, 0))) >= FEWEST_STEPS * k]
-
-
-def _by_filter(plain: Estimate, strides: list[int], stated: bool, slight: bool) -> Iterator[Explanation]:
-    """Up to the first that leaves no memory.
-
-    If the samples are the state, the regression has more forms. It also stays where its memory is `slight`,
-    and no description that the samples resolve removes that.
-    """
-    for stride in strides:
-        if (winner := compete(plain, stride)) is None:
-            return
-        if not stated and (
-            winner[0].is_plain or (slight and not (winner[1].holds and winner[0].is_resolved))
-        ):
-            return
-        (candidate, theta, _), memory = winner[0], winner[1].memory
-        if (posterior := refined(candidate, theta, correct=not memory)) is None:
-            continue
-        yield Explanation(posterior, stride, memory)
-        if not memory:
-            return

@@ -10,16 +10,14 @@ from ergodrift.learn.angles import periods_of
 from ergodrift.learn.auto.descriptions.refinement import Posterior
 from ergodrift.learn.auto.explanations import explanations
 from ergodrift.learn.auto.fitting.estimate import Settings
-from ergodrift.learn.auto.memory.diagnosis import Explanation
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.prepare import deterministic_parts
 from ergodrift.learn.auto.record.clipping import find_saturation, with_rough_tails
 from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
-from ergodrift.learn.auto.result.assembly import Assembled, from_estimate
+from ergodrift.learn.auto.result.closest import closest
 from ergodrift.learn.auto.result.from_posterior import from_posterior
-from ergodrift.learn.auto.result.misfit import misfit
 from ergodrift.learn.auto.result.summary import preparations, summarised
 from ergodrift.learn.measurement import stated_errors
 from ergodrift.learn.samples import Samples
@@ -64,7 +62,7 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         options, limits, walls, error, seed, reason is None, find_bounds, observation.saturation
     )
 
-    candidate, (model, family, printout, scale) = _closest(explanations(steps, settings), names, steps, seed)
+    candidate, (model, family, printout, scale) = closest(explanations(steps, settings), names, steps, seed)
     estimated = error is None and not isinstance(candidate.model, Posterior)
     model = replace(model, periods=periods)
     model = replace(model, start=wrapped(model.start[None], model.angles)[0])
@@ -74,9 +72,8 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     )
     if series is not None and observation.noise.any():
         reason = doubt(series, observation.noise)
-    positive += [
-        name for name in model.bounds if not np.isfinite(np.array(limits)[:, names.index(name)]).any()
-    ]
+    if isinstance(candidate.model, Posterior):
+        positive += [names[k] for k in candidate.model.laws if np.isinf(limits[0][k])]
     unit = series.time_unit if series else "time unit"
     summary = summarised(Summary(family), candidate, model, samples.step, unit)
     corrections = *preparations(observation, names, list(periods), positive, unit), *summary.corrections
@@ -90,29 +87,10 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         observation=observation,
         stationary=reason is None,
         markov_time=candidate.stride * samples.step if candidate.stride > 1 else None,
+        rivals=tuple(replace(from_posterior(own, names).model, periods=periods) for own in candidate.rivals),
         complexity=candidate.model.complexity + observation.complexity(estimated_noise=estimated),
     )
     return printout.added_to(replace(model, fit=fit), scale, periods)
-
-
-def _closest(
-    found: list[Explanation],
-    names: Sequence[str],
-    steps: Steps,
-    seed: int,
-) -> tuple[Explanation, Assembled]:
-    """The one whose variogram and density are nearest to the data's."""
-    built = [
-        from_posterior(own.model, names)
-        if isinstance(own.model, Posterior)
-        else from_estimate(own.model, names, own.from_moments)
-        for own in found
-    ]
-    if len(found) == 1:
-        return found[0], built[0]
-    gaps = [misfit(made.model, own.observation, steps, seed) for made, own in zip(built, found, strict=True)]
-    best = int(np.argmin(gaps))
-    return found[best], built[best]
 
 
 def _require_distinct(samples: Samples) -> None:

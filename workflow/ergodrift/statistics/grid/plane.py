@@ -6,6 +6,7 @@ from scipy.linalg import solve_continuous_lyapunov
 from ergodrift.errors import ComputationError, NoInvariantLawError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
+from ergodrift.models.tails import Guarded
 from ergodrift.statistics.grid.axis import Axis
 from ergodrift.statistics.grid.edges import find_edges
 
@@ -33,6 +34,8 @@ def plane_axes(dynamics: Dynamics, cells: int) -> tuple[tuple[Axis, ...], Array]
     pace = np.linalg.norm(dynamics.drift.evaluate(starts) / scale, axis=1) / np.maximum(before, 1)
     stalled = (after >= 0.999 * before) & (after > 0.9 * _RADII[-1])
     if (after > 1e12).any() or (stalled.any() and pace[before > 1e4].max() <= 10 * pace[before <= 1e4].max()):
+        if isinstance(dynamics.drift, Guarded):  # Its tails pull back, so only this search has failed.
+            raise ComputationError('grid: the wells of the drift were not found. Use method="simulation".')
         raise NoInvariantLawError(
             "drift: far out it vanishes or points outward in some direction, so paths leave and no invariant "
             "law exists. Add a restoring force or bounds."

@@ -16,12 +16,13 @@ from ergodrift.learn.auto.descriptions.prior import starts
 from ergodrift.learn.auto.descriptions.scales import Scales
 from ergodrift.learn.auto.descriptions.whiteness import Whiteness
 from ergodrift.learn.auto.fitting.estimate import Estimate
+from ergodrift.learn.auto.record.walls import blurred_walls
 from ergodrift.models.parts import Array
 
 # Minus the log prior probability of each part. Correlated errors and a coloured forcing are one and the
 # same in a linear model, where the measured variable is then taken for the signal.
 _COSTS = {"coloured": 3.0, "second-order": 5.0, "none": 0.0}
-_AVERAGED, _CORRELATED = 2.0, 5.5
+_AVERAGED, _CORRELATED, _WALL = 2.0, 5.5, 3.0
 # Rounds have this many rows, and four times as many each time, up to the last. Only close rivals go on.
 # Both numbers shrink with the variables, since a pass costs about their fourth power.
 _FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
@@ -29,7 +30,7 @@ _FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
 _FEW = 2
 # A variance is kept from this many standard errors.
 _PRESENT = 3.0
-# Within this much evidence, a description without memory replaces one with it.
+# Within this much evidence a description is a rival, and one without memory replaces one with it.
 _TIE = 3.0
 _LONG_GAP = 12  # steps
 # A search stops within this many squared standard errors, or after so many passes: at first, and later.
@@ -97,7 +98,13 @@ class Entry(NamedTuple):
         return Whiteness.of(found.scores[later], follows, own.noise_space, found.predictions[later])
 
 
-def compete(plain: Estimate, stride: int) -> tuple[Entry, Whiteness] | None:
+class Outcome(NamedTuple):
+    winner: Entry
+    whiteness: Whiteness
+    rivals: list[Entry]  # With other hidden variables, and nearly as probable.
+
+
+def compete(plain: Estimate, stride: int) -> Outcome | None:
     """On every `stride`-th sample. None if no description has a likelihood."""
     steps = plain.steps
     record = Measurements.of(steps.record.kept(np.arange(len(steps.record)) % stride == 0))
@@ -108,30 +115,58 @@ def compete(plain: Estimate, stride: int) -> tuple[Entry, Whiteness] | None:
     scales = Scales.of(steps, plain.coefficients.drift_space.scale)
     scales = scales._replace(step=stride * scales.step)
     best: Entry | None = None
-    few = steps.dimension <= _FEW
+    tried: list[Entry] = []
     tiers, whiteness = _tiers(plain, stride), Whiteness(0.0, 1.0)
     for descriptions in tiers:
-        candidates = [Candidate(own, plain, record, scales) for own in descriptions]
-        found = _most_probable(
-            [
-                Entry(own, start)
-                for own in candidates
-                for start in islice(starts(own), None if steps.dimension == 1 else 1 + few)
-            ],
-            len(record),
-        )
+        entries = _most_probable([Candidate(own, plain, record, scales) for own in descriptions])
+        if not tried and (walled := _with_walls(entries[0])):
+            entries, plain = [walled], walled.candidate.plain
+            tiers[1:] = _tiers(plain, stride)[1:]
+        tried, found = tried + entries, entries[0]
         lead = found.evidence - (best.evidence if best else np.finfo(float).min)
         if lead > 0 or (lead > -_TIE and whiteness.memory and found.whiteness.holds):
             best, whiteness = found, found.whiteness
             hidden = found.candidate.description
             if hidden.memory != "none" and _may_be_averaged(plain, stride) and not hidden.exposure:
                 tiers.append([hidden._replace(exposure=1.0)])
-        if whiteness.holds or not (few or whiteness.memory):
+        if whiteness.is_clear(steps.dimension) or not (steps.dimension <= _FEW or whiteness.memory):
             break
-    best = best and best.pruned()
-    if best and len(record) > best.most_rows:  # The rest may reach states that leave the drift so far open.
+    if best is None:
+        return None
+    rivals = _rivals(best, tried)
+    if (
+        len(record) > (best := best.pruned()).most_rows
+    ):  # The rest may reach states that leave the drift open.
         best = best.improved(len(record), 3)
-    return (best, whiteness) if best and best.found else None
+    return Outcome(best, whiteness, rivals) if best.found else None
+
+
+def _rivals(best: Entry, tried: list[Entry]) -> list[Entry]:
+    """The best with a forcing and with correlated errors. Inertia beside a forcing is much the same model."""
+    own, found = best.candidate.description, {}
+    for entry in sorted(tried, key=lambda entry: entry.evidence):
+        other = entry.candidate.description
+        is_new = other.correlated_errors > own.correlated_errors or own.memory == "none" != other.memory
+        if is_new and entry.evidence > best.evidence - _TIE:
+            found[other.correlated_errors] = entry
+    return [entry.pruned() for entry in found.values()]
+
+
+def _with_walls(entry: Entry) -> Entry | None:
+    """The same description with walls that its measurement errors blur, if that is more probable."""
+    own, plain = entry.candidate, entry.candidate.plain
+    if not (entry.found and plain.settings.open_bounds):
+        return None
+    taken = np.isfinite(plain.settings.limits) | np.isfinite(own.measurement(entry.theta).limits)
+    walls = blurred_walls(plain.steps, own.measurement(entry.theta).noise, taken)
+    if not (new := np.isfinite(walls)).any():
+        return None
+    limits, walls = (np.where(new, walls, old) for old in (plain.settings.limits, plain.settings.walls))
+    settings = replace(plain.settings, limits=(limits[0], limits[1]), walls=walls)
+    other = _most_probable(
+        [Candidate(own.description, replace(plain, settings=settings), own.record, own.rough)]
+    )[0]
+    return other if other.evidence > entry.evidence + _WALL else None
 
 
 def _tiers(plain: Estimate, stride: int) -> list[list[Description]]:
@@ -152,17 +187,20 @@ def _may_be_averaged(plain: Estimate, stride: int) -> bool:
     return plain.settings.options.exposure == "auto" and stride == 1
 
 
-def _most_probable(entries: list[Entry], length: int) -> Entry:
-    """Successive halving. Starts that have reached one maximum go on as one."""
-    rows, most = _FIRST_ROWS // entries[0].candidate.observed, entries[0].most_rows
-    passes = max(_PASSES[0] // entries[0].candidate.observed, 12)
+def _most_probable(candidates: list[Candidate]) -> list[Entry]:
+    """The best first, by successive halving. Starts that have reached one maximum go on as one."""
+    d, length = candidates[0].observed, len(candidates[0].record)
+    count = None if d == 1 else 1 + (d <= _FEW)
+    entries = [Entry(own, start) for own in candidates for start in islice(starts(own), count)]
+    rows, most = _FIRST_ROWS // d, entries[0].most_rows
+    passes = max(_PASSES[0] // d, 12)
     while True:
         rows = rows if 2 * rows < min(length, most) else most
         entries = sorted(
             (entry.improved(rows, passes) for entry in entries), key=lambda entry: -entry.evidence
         )
         if rows == most:
-            return entries[0]
+            return entries
         close = [entry for entry in entries[1:] if entry.evidence > entries[0].evidence - _CLOSE]
         entries, rows, passes = entries[:1], 4 * rows, _PASSES[1]
         for entry in close:

@@ -1,5 +1,6 @@
 """From the winning description to a posterior: sparse or smooth forms, and the filter's bias removed."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -44,40 +45,47 @@ class Posterior:
     settled: bool
 
 
-def refined(candidate: Candidate, theta: Array, correct: bool) -> Posterior | None:
-    """The filter's bias is worth a correction only if the description is right. None if no form fits."""
+def refined(candidate: Candidate, theta: Array, correct: bool) -> Iterator[Posterior]:
+    """With the filter's bias removed, and then without. Only a right description is worth the correction."""
     candidate, theta = candidate.widened(theta)
     candidate.adapt(theta)
     some = candidate.record[:_PILOT_ROWS]
     candidate.rescale(theta, candidate(theta, some), some.count)
     if not (found := candidate.unpenalised(theta)).is_finite:
-        return None
+        return
     first, bias = Selection.at(candidate, theta, found, None), _expected_bias(candidate, theta)
-    step, simulator = _settled(first, found, None), None
+    step = _settled(first, found, None)
     first = step if step and step.distance < _UNSETTLED else first
     candidate.fading = {k: law.bound for k, law in first.laws.items()}
     # The filter is exact for a linear model.
-    if correct and bias > _UNNOTICED and (candidate.has_edges or first is not step or not step.is_linear):
+    biased = bias > _UNNOTICED and (candidate.has_edges or first is not step or not step.is_linear)
+    if correct and biased:
         simulator = _simulator(candidate, first.theta)
         better = _settled(first, candidate.unpenalised(first.theta), simulator)
         # A model's records can go where the data never did, and then correct for what is no bias.
-        if (better is None or better.distance > _UNSETTLED) and bias < _BEARABLE:
-            simulator = None
-        else:
-            step = better
-    if step is None or step.distance > _LOST:
-        return None
+        if better and (better.distance < _UNSETTLED or bias > _BEARABLE):
+            yield from _posterior(better, first.moved(), True)
+    if step:
+        yield from _posterior(step, None, not (correct and biased and bias > _BEARABLE))
+
+
+def _posterior(step: Selection, uncorrected: Array | None, trusted: bool) -> Iterator[Posterior]:
+    """None if the search is lost."""
+    if step.distance > _LOST:
+        return
+    candidate, corrected = step.candidate, uncorrected is not None
     theta, d = step.moved(), candidate.observed
     # The last step was not checked, and the correction is no better than the model that made it.
     doubts = [theta - step.theta] * (step.distance > _SETTLED)
-    doubts += [_CORRECTION_ERROR * (theta - first.moved()) * ~step.held] * bool(simulator)
+    if uncorrected is not None:
+        doubts.append(_CORRECTION_ERROR * (theta - uncorrected) * ~step.held)
     if not np.isfinite(factors := np.vstack([covariance_factors(step), *doubts])).all():
-        return None
+        return
     complexity = (
         sum(own.complexity for own in step.choices) + step.nuisance.sum() + d * (step.symmetry is not None)
     )
-    settled = step.distance < _UNSETTLED
-    return Posterior(
+    settled = trusted and step.distance < _UNSETTLED
+    yield Posterior(
         candidate,
         theta,
         factors,
@@ -85,7 +93,7 @@ def refined(candidate: Candidate, theta: Array, correct: bool) -> Posterior | No
         step.laws,
         step.symmetry,
         float(complexity),
-        bool(simulator),
+        corrected,
         settled,
     )
 

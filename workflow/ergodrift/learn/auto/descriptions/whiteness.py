@@ -9,7 +9,7 @@ from ergodrift.learn.auto.fitting.labels import without_trends
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.models.parts import Array
 
-_LEVEL, _BLOCKS, _WINSORISED = 0.004, 32, 2.5
+_LEVEL, _SUSPECT, _BLOCKS, _WINSORISED = 0.004, 0.05, 32, 2.5
 # An autocovariance counts as memory if it is significant, and large enough to matter: it changes σσᵀ by
 # twice its size. Those of longer bands are too uncertain.
 MEMORY_SCORE, MEMORY_SIZE, MEMORY_BANDS = 4.0, 0.06, 7
@@ -23,6 +23,10 @@ class Whiteness(NamedTuple):
     @property
     def holds(self) -> bool:
         return self.p_value > _LEVEL
+
+    def is_clear(self, variables: int) -> bool:
+        """Whether no other description is worth a try. For one variable a try costs little."""
+        return self.p_value > (_SUSPECT if variables == 1 else _LEVEL)
 
     @classmethod
     def of(cls, innovations: Array, follows: Array, space: Space, states: Array) -> "Whiteness":

@@ -26,7 +26,10 @@ def from_stationary_moments(estimate: Estimate) -> Estimate:
     def pushes(x: Array) -> Array:
         return ((space.table(x + shift) - space.table(x)) * (now.variances_at(x).T / (2 * shift))).T
 
+    # Rounded values are spread out again, or a fine feature would have its slopes at the same few points.
     states, ones = steps.at(0), np.ones((len(steps), 1))
+    resolution = np.median(np.diff(np.unique(steps.sample(2**15))))
+    states = states + resolution * (np.random.default_rng(estimate.settings.seed).random(states.shape) - 0.5)
     plain, slopes = (
         NormalEquations.stream(own, states, ones) for own in (lambda x: space.table(x).T, pushes)
     )

@@ -38,6 +38,7 @@ class Explanation(NamedTuple):
     memory: float = 0.0  # The residual autocovariance that it leaves.
     error: Array | None = None  # The measurement noise's variance, for a regression with velocities.
     from_moments: bool = False  # Whether the drift came from the density, because the steps are in doubt.
+    rivals: tuple[Posterior, ...] = ()
 
     @property
     def observation(self) -> Observation:
@@ -46,7 +47,7 @@ class Explanation(NamedTuple):
         return Observation(np.sqrt(own.coefficients.error if self.error is None else self.error))
 
 
-def by_regression(steps: Steps, settings: Settings) -> Explanation:
+def by_regression(steps: Steps, settings: Settings) -> list[Explanation]:
     # A trend looks like memory at every stride.
     given = settings.options.stride or (None if settings.stationary else 1)
     best, least, averages = None, np.inf, cache(lambda: TimeAverages.of(steps.record))
@@ -67,14 +68,18 @@ def by_regression(steps: Steps, settings: Settings) -> Explanation:
     return finished(best, settings)
 
 
-def finished(best: Explanation, settings: Settings) -> Explanation:
+def finished(best: Explanation, settings: Settings) -> list[Explanation]:
+    """Where the steps are in doubt, first with the drift that gives the data's density."""
     assert isinstance(best.model, Estimate)
     found = _averaged(best.model).finished()
     plain = found.steps.dimension == 1 and not found.steps.lag and not np.isfinite(settings.limits).any()
     doubtful = best.memory or found.is_too_coarse
     if doubtful and plain and settings.stationary and not found.is_linear:
-        return best._replace(model=from_stationary_moments(found), from_moments=True)
-    return best._replace(model=found)
+        return [
+            best._replace(model=from_stationary_moments(found), from_moments=True),
+            best._replace(model=found),
+        ]
+    return [best._replace(model=found)]
 
 
 def _strides(steps: Steps) -> Iterator[int]:

@@ -65,7 +65,10 @@ class ResidualAutocovariance:
 
     @property
     def is_white(self) -> bool:
-        return not (self.memory or self.is_negative) and (self.whiteness is None or self.whiteness.holds)
+        """Where the fit's own error hides the answer, only one variable is quick to take to the filter."""
+        count = self.sizes.shape[1]
+        clear = count > 1 if self.whiteness is None else self.whiteness.is_clear(count)
+        return clear and not (self.memory or self.is_negative)
 
     @property
     def memory(self) -> float:

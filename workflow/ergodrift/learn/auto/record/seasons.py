@@ -17,7 +17,7 @@ _LINE, _OVERTONE = 1e-9, 1e-4
 # The frequencies on each side that are a line's nearest, and the most that give its background.
 _NEAREST, _NEIGHBOURS = 5, 40
 # The nearest have this much more power than the rest if the phase wanders, as an oscillator's own does.
-_WANDERING = 4.0
+_WANDERING = 2.5
 # A peak is examined from this multiple of the mean power around it. It is the clock's if its phase slips by
 # less than this many turns over the record.
 _PEAK, _LOCKED = 8.0, 0.1

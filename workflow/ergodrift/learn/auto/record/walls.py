@@ -1,6 +1,8 @@
 """Finds the edges of the data that paths reach at full noise, and are thrown back from."""
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_ndtr, log_softmax
 
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.parts import Array
@@ -16,6 +18,8 @@ _SCATTER = 0.45
 # Moves grow by less than these factors: from the edge to just inside, from there to twice as far, and
 # overall. With σ ∝ √x the first two would be at least 1.7 and √2.
 _GROWTH, _LEVEL, _OVERALL = 1.4, 1.2, 3.0
+# An edge may be a wall if it is at most this many times as wide as the errors.
+_BLURRED, _BINS = 1.5, 64
 
 
 def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Array:
@@ -34,6 +38,35 @@ def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Arr
             if (stated or unstated) and _reflects(gaps, moves[:, k], _REACH if stated else _SHARP):
                 walls[side, k] = edge
     return walls
+
+
+def blurred_walls(steps: Steps, errors: Array, taken: Array) -> Array:
+    """(side, variable): edges about as sharp as measurement errors of these sizes allow. Else infinite."""
+    walls, sample = np.array([[-np.inf], [np.inf]]).repeat(steps.dimension, axis=1), steps.sample(2**16)
+    for side, k in np.argwhere(~taken & (errors > 0) & (steps.periods == 0)):
+        inward = 1 - 2 * side
+        place, width = _edge(inward * sample[:, k], errors[k])
+        if width < _BLURRED * errors[k]:
+            walls[side, k] = inward * place
+    return walls
+
+
+def _edge(x: Array, error: float) -> tuple[float, float]:
+    """Where an exponential density begins, and the Gaussian blur, that fit the lower half of the samples."""
+    ends = np.quantile(x, [1e-3, 0.5])
+    counts, edges = np.histogram(x, _BINS, tuple(ends))
+    places = np.linspace(0, 1, 2 * _BINS + 1)[1::2]
+
+    def deviance(values: Array) -> float:
+        gaps, width, slope = places - values[0], np.exp(values[1]), values[2]
+        logs = log_ndtr(gaps / width - slope * width) - slope * gaps
+        return float(-counts @ log_softmax(logs) / len(x))
+
+    guess = min(error / np.ptp(edges), 0.3)
+    place, log_width, _ = minimize(
+        deviance, [2 * guess, np.log(guess), 0.5], method="Nelder-Mead", tol=1e-4
+    ).x
+    return ends[0] + place * np.ptp(edges), np.exp(log_width) * np.ptp(edges) if 0 < place < 1 else np.inf
 
 
 def _reflects(gaps: Array, moves: Array, reach: float) -> bool:

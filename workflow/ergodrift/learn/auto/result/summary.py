@@ -73,6 +73,13 @@ def summarised(summary: Summary, candidate: Explanation, model: Dynamics, step: 
         corrections += ["Simulation corrected the filter's bias."] * found.corrected
         if not found.settled:
             warnings.append("The fit did not settle, so its drift and noise are rough guesses.")
+    for rival in candidate.rivals:
+        other = (
+            "correlated measurement errors"
+            if rival.candidate.description.correlated_errors
+            else "a hidden variable"
+        )
+        corrections.append(f"A model with {other} is nearly as probable, so the main intervals span it too.")
     if candidate.from_moments:
         corrections.append(
             "The drift was chosen to give the density of the data, as their steps are in doubt."

@@ -1,18 +1,42 @@
-"""How far a model's variogram and density are from the data's. It decides among imperfect models."""
+"""A model whose variogram or density is far from the data's is never preferred to one that has them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ergodrift.engine.instrument import Instrument
 from ergodrift.errors import DivergenceError
+from ergodrift.learn.auto.descriptions.refinement import Posterior
+from ergodrift.learn.auto.memory.diagnosis import Explanation
 from ergodrift.learn.auto.record.steps import Steps
+from ergodrift.learn.auto.result.assembly import Assembled, from_estimate
+from ergodrift.learn.auto.result.from_posterior import from_posterior
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.observation import Observation
 from ergodrift.models.parts import Array
 
 _PATHS, _SPANS, _SATURATED, _LONGEST, _FEWEST_PARTS = 64, 16, 1.8, 2**9, 8
-_BINS = 16
+_BINS, _FAR = 16, 0.4
+
+
+def closest(
+    explanations: Iterator[tuple[Explanation, bool]], names: Sequence[str], steps: Steps, seed: int
+) -> tuple[Explanation, Assembled]:
+    """The first that suffices, unless it is far off. Otherwise the one with the least misfit."""
+    found: list[tuple[float, Explanation, Assembled]] = []
+    for own, suffices in explanations:
+        if isinstance(own.model, Posterior):
+            made = from_posterior(own.model, names)
+        else:
+            made = from_estimate(own.model, names, own.from_moments)
+            if suffices and not (found or own.from_moments):  # No other explanation follows.
+                return own, made
+        if (gap := misfit(made.model, own.observation, steps, seed)) < _FAR and suffices and not found:
+            return own, made
+        # A short record is far even from a right model, and then the order of trust has to count.
+        found.append((gap / (2 if suffices and not found else 1), own, made))
+    return min(found, key=lambda entry: entry[0])[1:]
 
 
 def misfit(model: Dynamics, observation: Observation, steps: Steps, seed: int) -> float:
