@@ -1,5 +1,6 @@
 """Whether a record is long and steady enough to establish an invariant law."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -54,12 +55,12 @@ def _bridged(series: Record) -> Record:
     return replace(series, stepped=series.stepped | (series.continued & (waits < _SHORT_GAP * usual)))
 
 
-def _windows(series: Record, least_past: int) -> tuple[Array, Array]:
+def _windows(series: Record) -> tuple[Array, Array]:
     """Each sample of the thinned record with those before it, latest first, and its time."""
     lengths = np.diff(series.edges)
     typical = int((lengths**2).sum() / lengths.sum())
     stride = max(1, min(lengths.sum() // _ROWS, typical // 20))
-    past = min(_MOST_PAST, max(typical // stride // 16, min(least_past, typical - 2)))
+    past = min(_MOST_PAST, typical // stride // 16)
     # Very many short segments say no more than a few thousand of them.
     usable = np.flatnonzero(lengths > stride * (past + 1))
     usable = usable[:: len(usable) // (10 * _ROWS) + 1]
@@ -70,7 +71,7 @@ def _windows(series: Record, least_past: int) -> tuple[Array, Array]:
 
 
 def _reason(series: Record, error: float, name: str) -> str | None:
-    windows, times = _windows(series, int(error > 0))
+    windows, times = _windows(series)
     if not len(windows):
         return f"{name} has no two samples in a row"
     windows = (windows - windows.mean()) / (windows.std() or 1)
@@ -84,20 +85,22 @@ def _reason(series: Record, error: float, name: str) -> str | None:
     critical = _UNIT_ROOT[0] + _UNIT_ROOT[1] / len(windows)
     returns = _score(design, changes[:, 0]) < critical or _cubic_pull(design, changes[:, 0]) > _CUBIC_PULL
     # An error looks like a pull, unless there are earlier steps to spare that explain it.
-    if returns and error and design.shape[1] == windows.shape[1] > 2:
-        returns = _instrumented_score(windows) < critical
+    if returns and error and design.shape[1] == windows.shape[1]:
+        returns = min(_instrumented_scores(series), default=-np.inf) < critical
     if returns or _slow_share(series, error) < _SLOW:
         return None
     return f"{name} returns to its mean too seldom to be told from a random walk or a trend"
 
 
-def _instrumented_score(windows: Array) -> float:
-    """Of each step against a sample before it, with which it shares no error (Hall, 1989)."""
-    steps, earlier = windows[:, 0] - windows[:, 1], windows[:, 2] - windows[:, 2].mean()
-    steps, before = steps - steps.mean(), windows[:, 1] - windows[:, 2]
-    # Successive steps share an error, which cancels in their sum.
-    long_run = max(steps.var() + 2 * np.mean(steps * before), steps.var() / 4)
-    return float(steps @ earlier / np.sqrt(long_run * earlier @ earlier + 1e-300))
+def _instrumented_scores(series: Record) -> Iterator[float]:
+    """Of moves over 1, 3, 9, … steps against the sample before, which has other errors (Hall, 1989)."""
+    x, lengths, reach = series.values[:, 0], np.diff(series.edges), 1
+    place, room = np.arange(len(x)) - np.repeat(series.edges[:-1], lengths), np.repeat(lengths, lengths)
+    while len(rows := np.flatnonzero((place % (reach + 1) == 0) & (place + reach + 1 < room))) >= _FEWEST / 4:
+        moves, earlier = x[rows + reach + 1] - x[rows + 1], x[rows]
+        products = (moves - moves.mean()) * (earlier - earlier.mean())
+        yield float(products.sum() / np.sqrt(products @ products + 1e-300))
+        reach *= 3
 
 
 def _slow_share(series: Record, error: float) -> float:

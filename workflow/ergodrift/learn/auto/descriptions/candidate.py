@@ -158,11 +158,6 @@ class Candidate(Likelihood):
             mask[self.places[name]] = True
         return mask
 
-    @property
-    def has_edges(self) -> bool:
-        """Whether a wall or a clipped sample cuts the state's law, so that it is far from Gaussian."""
-        return self.plain.has_walls or bool(self._stated.saturation)
-
     @cached_property
     def kernels(self) -> list[Kernels]:
         return catalogue(self.drift_space)

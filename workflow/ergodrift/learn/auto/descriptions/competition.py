@@ -22,7 +22,9 @@ from ergodrift.models.parts import Array
 # Minus the log prior probability of each part. Correlated errors and a coloured forcing are one and the
 # same in a linear model, where the measured variable is then taken for the signal.
 _COSTS = {"coloured": 3.0, "second-order": 5.0, "none": 0.0}
-_AVERAGED, _CORRELATED, _WALL = 2.0, 5.5, 3.0
+_AVERAGED, _CORRELATED = 2.0, 5.5
+# The log-likelihood for each sample that a Gaussian filter may lose at a true wall, against a steep drift.
+_FOLDED = 0.01
 # Rounds have this many rows, and four times as many each time, up to the last. Only close rivals go on.
 # Both numbers shrink with the variables, since a pass costs about their fourth power.
 _FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
@@ -129,7 +131,11 @@ def compete(plain: Estimate, stride: int) -> Outcome | None:
             hidden = found.candidate.description
             if hidden.memory != "none" and _may_be_averaged(plain, stride) and not hidden.exposure:
                 tiers.append([hidden._replace(exposure=1.0)])
-        if whiteness.is_clear(steps.dimension) or not (steps.dimension <= _FEW or whiteness.memory):
+        # Beside a wall even right innovations are not quite white.
+        if steps.dimension > _FEW or plain.has_walls:
+            if not whiteness.memory:
+                break
+        elif whiteness.holds and steps.dimension > 1:
             break
     if best is None:
         return None
@@ -153,12 +159,13 @@ def _rivals(best: Entry, tried: list[Entry]) -> list[Entry]:
 
 
 def _with_walls(entry: Entry) -> Entry | None:
-    """The same description with walls that its measurement errors blur, if that is more probable."""
+    """The same description with walls that its measurement errors blur, unless that fits far worse."""
     own, plain = entry.candidate, entry.candidate.plain
-    if not (entry.found and plain.settings.open_bounds):
+    if not (entry.found and plain.settings.open_bounds and own.description.memory == "none"):
         return None
     taken = np.isfinite(plain.settings.limits) | np.isfinite(own.measurement(entry.theta).limits)
-    walls = blurred_walls(plain.steps, own.measurement(entry.theta).noise, taken)
+    model, errors = own.model(entry.theta), own.measurement(entry.theta).noise
+    walls = blurred_walls(plain.steps, errors, lambda x: np.linalg.diagonal(model.diffusion(x)), taken)
     if not (new := np.isfinite(walls)).any():
         return None
     limits, walls = (np.where(new, walls, old) for old in (plain.settings.limits, plain.settings.walls))
@@ -166,7 +173,9 @@ def _with_walls(entry: Entry) -> Entry | None:
     other = _most_probable(
         [Candidate(own.description, replace(plain, settings=settings), own.record, own.rough)]
     )[0]
-    return other if other.evidence > entry.evidence + _WALL else None
+    return (
+        other if other.evidence > entry.evidence - _FOLDED * min(len(own.record), entry.most_rows) else None
+    )
 
 
 def _tiers(plain: Estimate, stride: int) -> list[list[Description]]:

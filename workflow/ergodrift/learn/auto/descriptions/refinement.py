@@ -26,6 +26,8 @@ _ASTRAY = 4.0
 _CLOSURE = 1.5
 # In standard errors: a bias that needs no correction, and one that may stay if its correction fails.
 _UNNOTICED, _BEARABLE = 0.3, 2.0
+# A correction may move this many standard errors, and so many times the expected bias.
+_FARTHEST = 8.0, 4.0
 # The simulated records hold about this many rows times parameters times variables, and so many records.
 _SIMULATED, _RECORDS = 2**23, (4, 32)
 # Their scores may vary this much more than the data's. The correction is itself uncertain by this share.
@@ -58,12 +60,14 @@ def refined(candidate: Candidate, theta: Array, correct: bool) -> Iterator[Poste
     first = step if step and step.distance < _UNSETTLED else first
     candidate.fading = {k: law.bound for k, law in first.laws.items()}
     # The filter is exact for a linear model.
-    biased = bias > _UNNOTICED and (candidate.has_edges or first is not step or not step.is_linear)
+    biased = bias > _UNNOTICED and (candidate.plain.has_walls or first is not step or not step.is_linear)
     if correct and biased:
         simulator = _simulator(candidate, first.theta)
         better = _settled(first, candidate.unpenalised(first.theta), simulator)
         # A model's records can go where the data never did, and then correct for what is no bias.
-        if better and (better.distance < _UNSETTLED or bias > _BEARABLE):
+        move = (better or first).moved() - first.moved()
+        near = move @ first.gram @ move < (_FARTHEST[0] + _FARTHEST[1] * bias) ** 2
+        if better and near and (better.distance < _UNSETTLED or bias > _BEARABLE):
             yield from _posterior(better, first.moved(), True)
     if step:
         yield from _posterior(step, None, not (correct and biased and bias > _BEARABLE))
@@ -150,7 +154,11 @@ def _expected_bias(candidate: Candidate, theta: Array) -> float:
     record = candidate.record[: 2**14]
     spreads = candidate.innovations(theta, record).spreads[np.isfinite(record.waits)]
     share = (np.mean(spreads**2, axis=0) / candidate.rough.spread**2).max()
-    return np.inf if candidate.has_edges else float(_CLOSURE * share**2 * np.sqrt(len(candidate.record) / 2))
+    return (
+        np.inf
+        if candidate.plain.has_walls
+        else float(_CLOSURE * share**2 * np.sqrt(len(candidate.record) / 2))
+    )
 
 
 def _simulator(candidate: Candidate, theta: Array) -> Simulator:

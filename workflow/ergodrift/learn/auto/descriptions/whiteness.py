@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 from ergodrift.learn.auto.fitting.labels import without_trends
 from ergodrift.learn.auto.forms.space import Space
@@ -49,7 +49,11 @@ class Whiteness(NamedTuple):
         sums, covariances = products.sum(axis=2), products @ products.mT
         scores = sums / np.sqrt(np.linalg.diagonal(covariances) + 1e-300)
         joint = np.einsum("ki,kij,kj->", sums, np.linalg.pinv(covariances, 1e-10), sums)
-        # The first lag alone is where measurement errors and averaging show.
-        p_value = 2 * min(chdtrc(sums.size, joint), chdtrc(len(sums), (scores[:, 0] ** 2).sum()))
+        # The first lag alone is where measurement errors and averaging show. A forcing adds to every band up
+        # to its own correlation time.
+        fading = np.exp(-np.outer(4.0 ** -np.arange(1, bands / 2 + 1), 2 ** np.arange(bands)))
+        forced = sums @ fading.T / np.sqrt(np.einsum("ri,kij,rj->kr", fading, covariances, fading) + 1e-300)
+        chances = chdtrc(sums.size, joint), chdtrc(len(sums), (scores[:, 0] ** 2).sum())
+        p_value = 3 * min(*chances, forced.size * ndtr(-forced.max()))
         counts = (np.abs(scores) > MEMORY_SCORE) & (np.abs(sums) > MEMORY_SIZE * count)
         return cls(float(p_value), float(np.abs(sums * counts)[:, :MEMORY_BANDS].max() / count))

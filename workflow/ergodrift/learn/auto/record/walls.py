@@ -1,5 +1,7 @@
 """Finds the edges of the data that paths reach at full noise, and are thrown back from."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, log_softmax
@@ -18,8 +20,8 @@ _SCATTER = 0.45
 # Moves grow by less than these factors: from the edge to just inside, from there to twice as far, and
 # overall. With σ ∝ √x the first two would be at least 1.7 and √2.
 _GROWTH, _LEVEL, _OVERALL = 1.4, 1.2, 3.0
-# An edge may be a wall if it is at most this many times as wide as the errors.
-_BLURRED, _BINS = 1.5, 64
+# Beneath errors: an edge's squared width against a step's variance, and the noise there against its mean.
+_UNRESOLVED, _FADED, _BINS = 0.15, 0.6, 64
 
 
 def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Array:
@@ -40,13 +42,15 @@ def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Arr
     return walls
 
 
-def blurred_walls(steps: Steps, errors: Array, taken: Array) -> Array:
-    """(side, variable): edges about as sharp as measurement errors of these sizes allow. Else infinite."""
+def blurred_walls(steps: Steps, errors: Array, variances_at: Callable[[Array], Array], taken: Array) -> Array:
+    """(side, variable): edges that, beneath these errors, are too sharp for a step. Else infinite."""
     walls, sample = np.array([[-np.inf], [np.inf]]).repeat(steps.dimension, axis=1), steps.sample(2**16)
     for side, k in np.argwhere(~taken & (errors > 0) & (steps.periods == 0)):
-        inward = 1 - 2 * side
-        place, width = _edge(inward * sample[:, k], errors[k])
-        if width < _BLURRED * errors[k]:
+        x = (inward := 1 - 2 * side) * sample[:, k]
+        (place, width), variances = _edge(x, errors[k]), variances_at(sample[::16])[:, k]
+        near = variances[x[::16] <= np.quantile(x[::16], 0.1)].mean()
+        sharp = width**2 - errors[k] ** 2 < min(_UNRESOLVED * near * steps.step, 2 * errors[k] ** 2)
+        if sharp and near > _FADED * variances.mean() and errors[k] < x.std() / 2:
             walls[side, k] = inward * place
     return walls
 
