@@ -44,7 +44,7 @@ def explanations(steps: Steps, settings: Settings) -> Iterator[tuple[Explanation
         if (outcome := compete(plain, stride)) is None:
             break
         winner, memory = outcome.winner, outcome.whiteness.memory
-        rivals = tuple(own for rival in outcome.rivals for own in islice(refined(*rival[:2], False), 1))
+        rivals = tuple(own for rival in outcome.rivals for own in islice(refined(*rival[:2], True), 1))
         # If the samples are the state, the regression has more forms. It also stays where its memory is
         # slight, and no description that the samples resolve removes that.
         if not stated and (

@@ -16,8 +16,7 @@ from ergodrift.learn.auto.record.clipping import find_saturation, with_rough_tai
 from ergodrift.learn.auto.record.spikes import find_spikes
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.record.walls import find_walls
-from ergodrift.learn.auto.result.closest import closest
-from ergodrift.learn.auto.result.from_posterior import from_posterior
+from ergodrift.learn.auto.result.closest import closest, rivals_of
 from ergodrift.learn.auto.result.summary import preparations, summarised
 from ergodrift.learn.measurement import stated_errors
 from ergodrift.learn.samples import Samples
@@ -63,6 +62,7 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
     )
 
     candidate, (model, family, printout, scale) = closest(explanations(steps, settings), names, steps, seed)
+    candidate, rivals = rivals_of(candidate, names, steps, seed)
     estimated = error is None and not isinstance(candidate.model, Posterior)
     model = replace(model, periods=periods)
     model = replace(model, start=wrapped(model.start[None], model.angles)[0])
@@ -87,7 +87,7 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         observation=observation,
         stationary=reason is None,
         markov_time=candidate.stride * samples.step if candidate.stride > 1 else None,
-        rivals=tuple(replace(from_posterior(own, names).model, periods=periods) for own in candidate.rivals),
+        rivals=tuple(replace(own, periods=periods) for own in rivals),
         complexity=candidate.model.complexity + observation.complexity(estimated_noise=estimated),
     )
     return printout.added_to(replace(model, fit=fit), scale, periods)

@@ -191,6 +191,11 @@ class Candidate(Likelihood):
         super().adapt(theta)
         self.shifts = 1e-7 * self.width
 
+    def rescale(self, theta: Array, found: Evaluation, count: int) -> None:
+        """Shorter steps, as a shape's weights nearly cancel where its noise fades."""
+        super().rescale(theta, found, count)
+        self.shifts = np.where(self.is_shape, np.minimum(self.shifts, 1e-8), self.shifts)
+
     def _hidden_spreads(self, parameters: Array) -> Array:
         """`(lane, hidden variable)`."""
         parts = [

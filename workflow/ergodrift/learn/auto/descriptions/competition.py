@@ -19,12 +19,10 @@ from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.record.walls import blurred_walls
 from ergodrift.models.parts import Array
 
-# Minus the log prior probability of each part. Correlated errors and a coloured forcing are one and the
-# same in a linear model, where the measured variable is then taken for the signal.
-_COSTS = {"coloured": 3.0, "second-order": 5.0, "none": 0.0}
-_AVERAGED, _CORRELATED = 2.0, 5.5
 # The log-likelihood for each sample that a Gaussian filter may lose at a true wall, against a steep drift.
 _FOLDED = 0.01
+# It loses this much for each squared change in the logarithm of the noise's variance.
+_SKEWED = 0.05
 # Rounds have this many rows, and four times as many each time, up to the last. Only close rivals go on.
 # Both numbers shrink with the variables, since a pass costs about their fourth power.
 _FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
@@ -50,9 +48,25 @@ class Entry(NamedTuple):
 
     @property
     def evidence(self) -> float:
-        own = self.candidate.description
-        cost = _COSTS[own.memory] + _AVERAGED * bool(own.exposure) + _CORRELATED * own.correlated_errors
-        return -np.inf if self.found is None else self.candidate.evidence(self.found) - cost
+        own = self.candidate
+        return -np.inf if self.found is None else own.evidence(self.found) - own.description.cost
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.found.log_likelihood if self.found else -np.inf
+
+    @property
+    def closure_error(self) -> float:
+        """The evidence that a needless hidden variable can gain, by mending the filter's Gaussian law.
+
+        That law is the more skewed, the more the noise changes within a step.
+        """
+        own, record = self.candidate, self.candidate.record[: self.most_rows]
+        states = np.tile(own.centre, (len(record), 1))
+        states[:, : own.observed] = own.innovations(self.theta, record).predictions
+        variances = np.linalg.diagonal(own.model(self.theta).diffusion(states))[:, : own.observed]
+        changes = np.diff(np.log(variances + 0.02 * variances.mean(axis=0) + 1e-300), axis=0)
+        return float(_SKEWED * (changes[np.isfinite(record.waits[1:])] ** 2).sum())
 
     def improved(self, rows: int, passes: int) -> "Entry":
         self.candidate.adapt(self.theta)
@@ -118,28 +132,27 @@ def compete(plain: Estimate, stride: int) -> Outcome | None:
     scales = scales._replace(step=stride * scales.step)
     best: Entry | None = None
     tried: list[Entry] = []
-    tiers, whiteness = _tiers(plain, stride), Whiteness(0.0, 1.0)
-    for descriptions in tiers:
+    tiers, whiteness, margin = _tiers(plain, stride), Whiteness(0.0, 1.0), 0.0
+    for tier in tiers:
+        if not (descriptions := [own for own in tier if _is_worth_a_try(own, plain, whiteness, margin)]):
+            continue
         entries = _most_probable([Candidate(own, plain, record, scales) for own in descriptions])
         if not tried and (walled := _with_walls(entries[0])):
             entries, plain = [walled], walled.candidate.plain
             tiers[1:] = _tiers(plain, stride)[1:]
         tried, found = tried + entries, entries[0]
-        lead = found.evidence - (best.evidence if best else np.finfo(float).min)
-        if lead > 0 or (lead > -_TIE and whiteness.memory and found.whiteness.holds):
+        lead, own = (
+            found.evidence - (best.evidence if best else np.finfo(float).min),
+            found.candidate.description,
+        )
+        if lead > margin * own.has_hidden or (lead > -_TIE and whiteness.memory and found.whiteness.holds):
             best, whiteness = found, found.whiteness
-            hidden = found.candidate.description
-            if hidden.memory != "none" and _may_be_averaged(plain, stride) and not hidden.exposure:
-                tiers.append([hidden._replace(exposure=1.0)])
-        # Beside a wall even right innovations are not quite white.
-        if steps.dimension > _FEW or plain.has_walls:
-            if not whiteness.memory:
-                break
-        elif whiteness.holds and steps.dimension > 1:
-            break
+            margin = best.closure_error if whiteness.holds else 0.0
+            if own.memory != "none" and _may_be_averaged(plain, stride) and not own.exposure:
+                tiers.append([own._replace(exposure=1.0)])
     if best is None:
         return None
-    rivals = _rivals(best, tried)
+    rivals = _rivals(best, tried, margin)
     if (
         len(record) > (best := best.pruned()).most_rows
     ):  # The rest may reach states that leave the drift open.
@@ -147,14 +160,32 @@ def compete(plain: Estimate, stride: int) -> Outcome | None:
     return Outcome(best, whiteness, rivals) if best.found else None
 
 
-def _rivals(best: Entry, tried: list[Entry]) -> list[Entry]:
-    """The best with a forcing and with correlated errors. Inertia beside a forcing is much the same model."""
+def _is_worth_a_try(own: Description, plain: Estimate, whiteness: Whiteness, margin: float) -> bool:
+    """Beside a description that leaves this `whiteness`."""
+    # At a wall even right innovations are not quite white.
+    if plain.steps.dimension > _FEW or plain.has_walls:
+        return bool(whiteness.memory)
+    if not whiteness.holds:
+        return True
+    # A nonlinear drift can hide a forcing or correlated errors from the test, and errors can hide a mean.
+    return plain.steps.dimension == 1 and (
+        own.memory != "second-order" and not own.exposure if own.has_hidden else margin > _TIE
+    )
+
+
+def _rivals(best: Entry, tried: list[Entry], margin: float) -> list[Entry]:
+    """The best with a forcing, with correlated errors and with means. A forcing stands for inertia too."""
     own, found = best.candidate.description, {}
     for entry in sorted(tried, key=lambda entry: entry.evidence):
-        other = entry.candidate.description
-        is_new = other.correlated_errors > own.correlated_errors or own.memory == "none" != other.memory
-        if is_new and entry.evidence > best.evidence - _TIE:
-            found[other.correlated_errors] = entry
+        other, lead = entry.candidate.description, entry.evidence - best.evidence
+        if other.correlated_errors > own.correlated_errors or own.memory == "none" != other.memory:
+            # A part that the data do not show at all loses only its prior odds.
+            if lead > margin - _TIE and entry.log_likelihood > tried[0].log_likelihood + margin + _TIE:
+                found[other.memory != "none", other.correlated_errors] = entry
+        elif (
+            other.exposure > own.exposure and min(margin + lead, margin - _TIE) > 0 and entry.whiteness.holds
+        ):
+            found[False, False] = entry
     return [entry.pruned() for entry in found.values()]
 
 

@@ -20,13 +20,25 @@ from ergodrift.models.products import Products
 Memory = Literal["none", "coloured", "second-order"]
 HIDDEN: tuple[Memory, ...] = "coloured", "second-order"
 # No variance falls below this share of its size.
-FLOOR = 0.01
+FLOOR = 0.001
+# Minus the log prior probability of each part. Correlated errors and a coloured forcing are one and the
+# same in a linear model, where the measured variable is then taken for the signal.
+_COSTS = {"coloured": 3.0, "second-order": 5.0, "none": 0.0}
+_AVERAGED, _CORRELATED = 2.0, 5.5
 
 
 class Description(NamedTuple):
     memory: Memory = "none"
     exposure: float = 0.0
     correlated_errors: bool = False
+
+    @property
+    def has_hidden(self) -> bool:
+        return self.memory != "none" or self.correlated_errors
+
+    @property
+    def cost(self) -> float:
+        return _COSTS[self.memory] + _AVERAGED * bool(self.exposure) + _CORRELATED * self.correlated_errors
 
 
 class Form(Part):

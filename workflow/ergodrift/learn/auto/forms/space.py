@@ -99,12 +99,10 @@ class Space:
         basis, used = self._needed(np.abs(factors).max(axis=0, initial=0))
         return Uncertain(value, basis, factors.compress(used, axis=1))
 
-    def narrowed(self, states: Array) -> tuple["Space", Array]:
-        """The space over only the range of these states, and the matrix that takes weights to it."""
+    def narrowed(self, box: Array) -> tuple["Space", Array]:
+        """The space between only these lower and upper ends, and the matrix that takes weights to it."""
         ends = np.array([self.basis.lower, self.basis.upper])
-        lower, upper = np.where(
-            self.basis.periodic, ends, np.clip([states.min(axis=0), states.max(axis=0)], *ends)
-        )
+        lower, upper = np.where(self.basis.periodic, ends, np.clip(box, *ends))
         inner, features = (
             replace(self, basis=replace(self.basis, lower=lower, upper=upper)),
             np.arange(len(self)),

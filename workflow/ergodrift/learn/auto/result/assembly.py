@@ -63,13 +63,22 @@ def assembled(
     # A study's chain keeps its step, which a polynomial would outrun.
     continued = forms.family == "polynomial" and not steps.chain
     value = space.affine(weights) if forms.family == "affine" else space.field(weights, continued)
+    ends, reach = np.array([space.basis.lower, space.basis.upper]), np.array(limits)
+    seen = np.where(np.isfinite(reach), reach, [states.min(axis=0), states.max(axis=0)])
+    drift_factors = np.pad(drift_factors, ((0, 0), (0, 0), padding))
+    # Where the noise fades like the distance to a bound, the least outward push there would trap every path.
+    for k, law in ((k, law) for k, law in forms.laws.items() if law.exponent >= 2):
+        keep = space.vanishing(k, law.bound)
+        if np.allclose(keep @ weights[:, k], weights[:, k], 0, 1e-8 * np.abs(weights[:, k]).max()):
+            drift_factors[..., k] = drift_factors[..., k] @ keep.T
+        else:
+            reach[0, k] = np.quantile(states[:, k], 0.002)
     # In the basis' margin a factor can outweigh the drift, and would dig a well there that no fit could keep.
-    inner, narrowing = space.narrowed(states)
-    drift = inner.uncertain(value, np.pad(narrowing @ drift_factors, ((0, 0), (0, 0), padding)))
-    ends = np.array([space.basis.lower, space.basis.upper])
+    inner, narrowing = space.narrowed(seen)
+    drift = inner.uncertain(value, narrowing @ drift_factors)
     circles = tuple((int(k), ends[0, k], ends[1, k]) for k in np.flatnonzero(forms.periods))
     some, times = states[:: 1 + states.size // 2**21], (steps.step * steps.stride, steps.step * len(steps))
-    trust = Trust(np.clip(ends, *limits), np.array(limits) if continued or drift.is_affine else None, noise)
+    trust = Trust(np.clip(ends, *reach), reach if continued or drift.is_affine else None, noise)
     guarded = guard(drift, np.pad(now.diffusion, padding), some, times, circles, trust=trust)
     white = (now.sample - space.centre) / space.scale
     model = Dynamics(names, guarded, noise, np.clip(now.sample[(white**2).sum(axis=1).argmin()], *limits))

@@ -39,6 +39,19 @@ def closest(
     return min(found, key=lambda entry: entry[0])[1:]
 
 
+def rivals_of(
+    explanation: Explanation, names: Sequence[str], steps: Steps, seed: int
+) -> tuple[Explanation, tuple[Dynamics, ...]]:
+    """It with only those rivals that have the data's law, and their models."""
+    built = ((own, from_posterior(own, names).model) for own in explanation.rivals)
+    kept = [
+        (own, model)
+        for own, model in built
+        if misfit(model, Explanation(own).observation, steps, seed) < _FAR
+    ]
+    return explanation._replace(rivals=tuple(own for own, _ in kept)), tuple(model for _, model in kept)
+
+
 def misfit(model: Dynamics, observation: Observation, steps: Steps, seed: int) -> float:
     """At worst: the variograms' gap over twice the variance, plus the densities' L¹ distance."""
     data: list[Array] = []
