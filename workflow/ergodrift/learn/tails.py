@@ -18,7 +18,7 @@ _EVERYWHERE = 1e100
 _WIDEST = 2.5
 # A polynomial holds up to this many times as far out as the data, and while it pulls at most this many times
 # faster than among them. The model's step could not follow more.
-_DILATIONS, _STIFFEST, _RAYS = np.geomspace(1, 8, 16), 40.0, 512
+_DILATIONS, _STIFFEST, _RAYS, _MOST_DILATED = np.geomspace(1, 8, 16), 40.0, 512, 3
 
 
 class Trust(NamedTuple):
@@ -57,7 +57,9 @@ def guard(
         region, steepness = enclose_some(states, free, _EXTREMES * min(free.sum(), 3) ** 2), 1
     else:
         region, steepness = _widened(enclose_some(states, free), drift, states, free, trust.basis), 2
-        if trust.limits is not None and (not drift.is_affine or growth(trust.noise, np.eye(len(free)))):
+        # Among more variables, a few rays could miss the one way out.
+        reaches = growth(trust.noise, np.eye(len(free))) if drift.is_affine else free.sum() <= _MOST_DILATED
+        if trust.limits is not None and reaches:
             region = _dilated(region, drift, states, trust.limits)
     rate = steepness * np.trace(region.whitening.T @ diffusion @ region.whitening) / (2 * free.sum())
     rate = float(np.clip(rate, 1 / duration, 1 / step))
@@ -112,35 +114,27 @@ def _widened(region: Region, drift: Field, states: Array, free: Array, ends: Arr
 
 def _dilated(region: Region, drift: Field, states: Array, limits: Array) -> Region:
     """The region about its centre, as far as the drift keeps half its pull on every ray and is not stiff."""
-    centre, whitening, count = region.centre, region.whitening, len(region.centre)
-    rays = np.random.default_rng(0).standard_normal((1 if count == 1 else _RAYS, whitening.shape[1]))
-    # The first two rays of one variable lead to its lower and its upper end.
-    rays = np.vstack([-np.abs(rays[:1]), np.abs(rays[:1]), rays[1:]]) @ np.linalg.pinv(whitening)
-    some, circles = states[:: len(states) // 1024 + 1], ~whitening.any(axis=1)
-    edge = np.where(
-        circles,
-        np.resize(some, (len(rays), count)),
-        region(centre + 1e3 * rays * np.sign(rays[1]) ** (count == 1)),
-    )
-    points = np.clip(np.where(circles, edge, centre + _DILATIONS[:, None, None] * (edge - centre)), *limits)
-    white, pushes = (
-        (points - centre) @ whitening,
-        drift(points.reshape(-1, count)).reshape(points.shape) @ whitening,
-    )
+    centre, whitening, some = region.centre, region.whitening, states[:: len(states) // 1024 + 1]
+    free, units = whitening.any(axis=1), np.diag(some.std(axis=0))
+    rays = np.vstack([-units[free], units[free]])
+    if len(centre) > 1:
+        others = np.random.default_rng(0).standard_normal((_RAYS, free.sum())) @ np.linalg.pinv(whitening)
+        rays = np.vstack([rays, others])
+    edge = region(centre + 1e3 * rays)
+    points = np.clip(centre + _DILATIONS[:, None, None] * (edge - centre), *limits)
+    points = np.where(free, points, np.resize(some, edge.shape))  # An angle may have any value.
+    white = (points - centre) @ whitening
+    pushes = drift(points.reshape(-1, len(centre))).reshape(points.shape) @ whitening
     distances = np.linalg.norm(white, axis=2)
     pulls = -(white * pushes).sum(axis=2) / distances
     usual = np.linalg.norm(drift(some) @ whitening) / np.linalg.norm((some - centre) @ whitening)
-    holds = (
-        (pulls >= pulls[0] / 2)
-        & (pulls > 0)
-        & (np.linalg.norm(pushes, axis=2) < _STIFFEST * usual * distances)
+    holds = (pulls > np.maximum(pulls[0] / 2, 0)) & (
+        np.linalg.norm(pushes, axis=2) < _STIFFEST * usual * distances
     )
     reach = _DILATIONS[np.maximum(np.logical_and.accumulate(holds).sum(axis=0) - 1, 0)]
-    below, above = reach if count == 1 else (reach.min(),) * 2
-    lower, upper = np.clip(
-        [centre + below * (region.lower - centre), centre + above * (region.upper - centre)], *limits
-    )
-    return replace(region, lower=lower, upper=upper, radius=region.radius * float(max(below, above)))
+    reach = reach if len(centre) == 1 else np.full(2, reach.min())
+    lower, upper = np.clip(centre + reach[:, None] * ([region.lower, region.upper] - centre), *limits)
+    return replace(region, lower=lower, upper=upper, radius=region.radius * float(reach.max()))
 
 
 def _standardised(drift: Field, states: Array) -> tuple[Array, Array, Array, Array]:

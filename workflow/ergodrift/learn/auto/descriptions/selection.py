@@ -13,9 +13,10 @@ from ergodrift.inference.likelihood import Evaluation
 from ergodrift.learn.auto.descriptions.candidate import Candidate
 from ergodrift.learn.auto.forms.bounded import anchored, with_power_law
 from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
-from ergodrift.learn.auto.forms.selection import Choice, Power, Problem, choose, choose_system
+from ergodrift.learn.auto.forms.selection import Choice, Power, Problem, choose
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.forms.symmetry import symmetrised
+from ergodrift.learn.auto.forms.systems import choose_system
 from ergodrift.models.parts import Array
 
 # A variance gets a shape from this many standard errors.

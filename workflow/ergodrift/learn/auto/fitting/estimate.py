@@ -12,9 +12,10 @@ from ergodrift.learn.auto.fitting.labels import drift_likelihoods, noise_likelih
 from ergodrift.learn.auto.forms.bounded import anchored, exponent_of, with_power_law
 from ergodrift.learn.auto.forms.evidence import Likelihood, Mask
 from ergodrift.learn.auto.forms.kernels import Kernels, catalogue
-from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Power, Problem, choose, choose_system
+from ergodrift.learn.auto.forms.selection import FAMILIES, Choice, Power, Problem, choose
 from ergodrift.learn.auto.forms.space import Space
 from ergodrift.learn.auto.forms.symmetry import symmetrised
+from ergodrift.learn.auto.forms.systems import choose_system
 from ergodrift.learn.auto.options import Options
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.models.observation import Saturation
@@ -216,7 +217,8 @@ class Estimate:
             problems.append(Problem(space, kept, self.kernels[1], ("constant", richest), offset=False))
         terms, given = space.terms(space.centre), self.settings.error
         error = given if given is not None and steps.noisy else found.error
-        choices, lower = [choose(problem, terms) for problem in problems], self.settings.limits[0]
+        count, lower = len(found.variances), self.settings.limits[0]
+        choices = [choose(own, terms) for own in problems[:count]] + choose_system(problems[count:], terms)
         if families == ("constant", "kernel") and not steps.positions:
             for k in np.flatnonzero(np.isfinite(lower) & ~self.degenerate):
                 states = self.coefficients.sample
@@ -266,7 +268,7 @@ class Estimate:
 
 def _space(steps: Steps, settings: Settings, sizes: dict[int, tuple[int, int]]) -> Space:
     size = sizes[min(d for d in sizes if d >= steps.dimension)]
-    return Space.around(steps, settings.limits_of(steps), *size)
+    return Space.around(steps, settings.limits_of(steps), *size, screened=sizes is _DRIFT_SIZES)
 
 
 def _affordable(likelihood: Likelihood, families: tuple[str, str]) -> tuple[str, str]:

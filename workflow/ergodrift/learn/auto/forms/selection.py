@@ -1,12 +1,11 @@
 """Chooses the form of one function of the state: sparse terms, and kernels where those do not suffice."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
 from ergodrift.learn.auto.forms.evidence import AMPLITUDES, Likelihood, Mask, Support, best_terms, log_sum
 from ergodrift.learn.auto.forms.kernels import Kernels
@@ -18,9 +17,7 @@ FAMILIES = ("constant", "affine", "polynomial", "kernel")
 _TERM_SIZE = 3.0
 # Costs are −log prior odds: of each further degree, and of needing a kernel at all.
 _DEGREE_COST, _KERNEL_COST = 0.7, 1.5
-_REFINED, _AVERAGED, _MOST_KERNELS = 4, 6, 5
-# The level of the joint test of the linear terms that a sparse system leaves out.
-_SPARSE_LEVEL = 1e-3
+_REFINED, _AVERAGED, _MOST_KERNELS, _LARGEST_START = 4, 6, 5, 40
 
 
 class Prior(NamedTuple):
@@ -55,6 +52,8 @@ class Problem:
     offset: bool = True
     # The features' mean products over the data, if the likelihood's own would not show a term's size.
     metric: Array | None = None
+    # By term: the prior size that it has without being chosen, against that of a chosen one.
+    weak: Array | None = None
 
     @cached_property
     def degrees(self) -> Array:
@@ -87,10 +86,24 @@ class Problem:
         squares = np.maximum(((gram @ terms) * terms).sum(axis=0) / gram[0, 0], 1e-12)
         return terms * (_TERM_SIZE * self.likelihood.size / np.sqrt(squares))
 
+    def weak_factor(self, terms: Array) -> Array:
+        """From the scaled `terms`."""
+        return terms[:, :0] if self.weak is None else (terms * self.weak)[:, self.weak > 0]
+
+    def couplings(self, chosen: Mask) -> Mask:
+        """Other variables enter a drift by their linear terms, and a noise by constant correlations."""
+        return (self.degrees == (self.own is not None)) & ~self._own_terms
+
+    def local_cubics(self, chosen: Mask) -> Mask:
+        """Where all cubics are too many for a start, those in the variables that the `chosen` terms have."""
+        orders, cubic = self.space.orders[self.space.sparse], (self.degrees <= 3) & np.isfinite(self.costs)
+        local = cubic & ~orders[:, ~orders[chosen].any(axis=0)].any(axis=1)
+        return local & (self.degrees == 3) & (cubic.sum() > _LARGEST_START >= local.sum())
+
     def starts(self) -> list[Mask]:
         """No terms, and all up to a degree. Climbing from above finds terms that only pay together."""
         nested = (self.degrees <= degree for degree in (-1, 1, 2, 3, 5, 7))
-        return [start for start in nested if start.sum() <= 40]
+        return [start for start in nested if start.sum() <= _LARGEST_START]
 
 
 @dataclass(frozen=True)
@@ -107,8 +120,8 @@ class Choice:
 
     @property
     def complexity(self) -> float:
-        """The number of parameters. Of a kernel model it is the trace of the hat matrix."""
-        if self.family != "kernel":
+        """The number of parameters. With a kernel or weak couplings it is the trace of the hat matrix."""
+        if self.family != "kernel" and self.problem.weak is None:
             return int(self.polynomial.chosen.sum())
         likelihood = self.problem.likelihood
         roots = ((share, root) for share, _, root in _posteriors(likelihood, self.averaged))
@@ -127,9 +140,10 @@ class Choice:
 def choose(problem: Problem, terms: Array) -> Choice:
     """The most probable sparse polynomial or, if a kernel model beats it, the average of all models."""
     likelihood, terms = problem.likelihood, problem.scaled(terms)
-    sparse = best_terms(likelihood, terms, problem.costs, problem.forced, problem.starts())
-    averaged = neighbours(sparse, terms) if problem.families[0] != "kernel" or not problem.kernels else []
-    best, smooth = _Mixed(sparse.chosen, terms[:, :0], 0.0, sparse.score if averaged else -np.inf, []), False
+    sparse, weak = best_beside_weak(problem, terms, problem.starts()), problem.weak_factor(terms)
+    members = neighbours(sparse, terms) if problem.families[0] != "kernel" or not problem.kernels else []
+    averaged = [own._replace(factor=np.hstack([own.factor, weak])) for own in members]
+    best, smooth = _Mixed(sparse.chosen, weak, 0.0, sparse.score if averaged else -np.inf, []), False
     for _ in range(_MOST_KERNELS if problem.families[1] == "kernel" and problem.kernels else 0):
         found = list(_with_one_more_kernel(problem, terms, best))
         averaged += [member for model in found for member in model.members]
@@ -138,31 +152,20 @@ def choose(problem: Problem, terms: Array) -> Choice:
         best, smooth = better, True
     if smooth:
         return Choice(problem, mean_of(likelihood, averaged), "kernel", best.score, sparse, averaged)
-    weights, _ = likelihood.posterior(terms[:, sparse.chosen])
-    return Choice(problem, weights, family_of(problem, sparse), sparse.score, sparse, averaged)
+    weights, _ = likelihood.posterior(np.hstack([terms[:, sparse.chosen], weak]))
+    used = sparse.chosen if problem.weak is None else sparse.chosen | (problem.weak > 0)
+    family = family_of(problem, sparse._replace(chosen=used))
+    return Choice(problem, weights, family, sparse.score, sparse, averaged)
 
 
-def choose_system(problems: list[Problem], terms: Array) -> list[Choice]:
-    """Each variable's drift, with every linear term if those left out matter together.
-
-    Many weak couplings each fail to pay for themselves, and yet a model without them has the wrong variances.
-    """
-    choices = [choose(problem, terms) for problem in problems]
-    chi_square, count = np.sum([_omitted(choice, terms) for choice in choices], axis=0)
-    if count < len(problems) or chdtrc(count, chi_square) > _SPARSE_LEVEL:
-        return choices
-    return [choose(replace(own, families=("affine", own.families[1])), terms) for own in problems]
-
-
-def _omitted(choice: Choice, terms: Array) -> tuple[float, int]:
-    """The χ² that a polynomial's missing linear terms would explain, and their number."""
-    problem, chosen = choice.problem, choice.polynomial.chosen
-    missing = (problem.degrees == 1) & ~chosen
-    if choice.family == "kernel" or not missing.any():
-        return 0.0, 0
-    terms, likelihood = problem.scaled(terms), problem.likelihood
-    fitted = (likelihood.posterior(terms[:, own])[0] for own in (chosen | missing, chosen))
-    return float(likelihood.cross @ np.subtract(*fitted)), int(missing.sum())
+def best_beside_weak(problem: Problem, terms: Array, starts: list[Mask]) -> Support:
+    rest, evidence = problem.likelihood, 0.0
+    if (weak := problem.weak_factor(terms)).size:
+        rest, evidence = rest.given(weak)
+    found = best_terms(rest, terms, problem.costs, problem.forced, starts)
+    if len(starts) > 1 and (local := problem.local_cubics(found.chosen)).any():
+        found = best_terms(rest, terms, problem.costs, problem.forced, [found.chosen, found.chosen | local])
+    return found._replace(score=found.score + evidence)
 
 
 def family_of(problem: Problem, support: Support) -> str:

@@ -8,6 +8,7 @@ from itertools import compress, islice
 import numpy as np
 from numpy.polynomial import chebyshev, hermite_e
 
+from ergodrift.learn.auto.forms.screening import cubic_interactions
 from ergodrift.learn.auto.record.steps import Indices, Steps
 from ergodrift.models.fields import Affine, Expansion
 from ergodrift.models.parts import Array, Field
@@ -20,6 +21,8 @@ _ROWS_PER_FEATURE = 40
 # The highest degree of a sparse polynomial's terms in one variable, and in several.
 _PURE_DEGREE, _MIXED_DEGREE = 7, 5
 _BLOCK = 2**18
+_INTERACTING = 16.0  # χ² with two degrees of freedom
+Orders = tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,13 @@ class Space:
     scale: Array
 
     @classmethod
-    def around(cls, steps: Steps, limits: tuple[Array, Array], top: int, products: int) -> "Space":
-        """`top` bounds the order in one variable, and `products` the size of the set of one total degree."""
+    def around(
+        cls, steps: Steps, limits: tuple[Array, Array], top: int, products: int, screened: bool
+    ) -> "Space":
+        """`top` bounds the order in one variable, and `products` the size of the set of one total degree.
+
+        A `screened` space also has the cubics that the steps call for.
+        """
         sample, periodic = steps.sample(2**15), steps.periods > 0
         centre, scale = sample.mean(axis=0), sample.std(axis=0)
         inner = np.quantile(sample, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
@@ -48,6 +56,8 @@ class Space:
             lower[k], upper[k] = centre[k] - np.pi * radian, centre[k] + np.pi * radian
         room = len(steps) // (_ROWS_PER_FEATURE * steps.stride)
         orders = _orders(periodic.tolist(), min(top, max(3, room // steps.dimension)), min(products, room))
+        if screened and room > len(orders):
+            orders = _with_cubic_pairs(orders, steps, room)
         return cls(Products(lower, upper, tuple(periodic.tolist()), orders), centre, scale)
 
     def __len__(self) -> int:
@@ -192,7 +202,7 @@ class Space:
         return found
 
 
-def orders_up_to(periodic: list[bool], degree: int, top: int) -> tuple[tuple[int, ...], ...]:
+def orders_up_to(periodic: list[bool], degree: int, top: int) -> Orders:
     """All orders up to a total `degree`, and those in one variable up to `top`, or one more for an angle."""
     identity = np.eye(len(periodic), dtype=int)
     pure = (
@@ -200,15 +210,31 @@ def orders_up_to(periodic: list[bool], degree: int, top: int) -> tuple[tuple[int
         for k, angle in enumerate(periodic)
         for order in range(top + 1 + (angle and top % 2))
     )
-    return tuple(sorted({*_up_to(degree, periodic), *pure}, key=lambda order: (sum(order), order[::-1])))
+    return _sorted({*_up_to(degree, periodic), *pure})
 
 
-def _orders(periodic: list[bool], top: int, products: int) -> tuple[tuple[int, ...], ...]:
+def _orders(periodic: list[bool], top: int, products: int) -> Orders:
     """With the highest total degree that fits in `products`."""
     degree = 1
     while degree < top // 2 and len(list(islice(_up_to(degree + 1, periodic), products + 1))) <= products:
         degree += 1
     return orders_up_to(periodic, degree, top)
+
+
+def _with_cubic_pairs(orders: Orders, steps: Steps, room: int) -> Orders:
+    """Many variables leave no room for all cubics. A pair gets its own if a score test finds one of them."""
+    units = np.eye(steps.dimension, dtype=int)
+    if steps.dimension < 3 or steps.periods.any() or tuple(2 * units[0] + units[1]) in orders:
+        return orders
+    scores = cubic_interactions(steps)
+    pairs = sorted(np.argwhere(scores > _INTERACTING).tolist(), key=lambda pair: -scores[*pair])
+    kept = pairs[: min((room - len(orders)) // 3, 3 * steps.dimension)]
+    added = (a * units[k] + b * units[j] for k, j in kept for a, b in ((1, 1), (2, 1), (1, 2)))
+    return _sorted({*orders, *(tuple(own.tolist()) for own in added)})
+
+
+def _sorted(orders: set[tuple[int, ...]]) -> Orders:
+    return tuple(sorted(orders, key=lambda order: (sum(order), order[::-1])))
 
 
 def _up_to(degree: int, periodic: list[bool]) -> Iterator[tuple[int, ...]]:
