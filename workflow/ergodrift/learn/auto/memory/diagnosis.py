@@ -69,12 +69,11 @@ def by_regression(steps: Steps, settings: Settings) -> list[Explanation]:
 
 
 def finished(best: Explanation, settings: Settings) -> list[Explanation]:
-    """Where the steps are in doubt, first with the drift that gives the data's density."""
+    """Where the steps are too coarse, first with the drift that gives the data's density."""
     assert isinstance(best.model, Estimate)
     found = _averaged(best.model).finished()
     plain = found.steps.dimension == 1 and not found.steps.lag and not np.isfinite(settings.limits).any()
-    doubtful = best.memory or found.is_too_coarse
-    if doubtful and plain and settings.stationary and not found.is_linear:
+    if found.is_too_coarse and plain and settings.stationary and not found.is_linear:
         return [
             best._replace(model=from_stationary_moments(found), from_moments=True),
             best._replace(model=found),
