@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scoreboard.named import KINDS
 
 import ergodrift
 from auto_cases import WELL, drift_error, fit, linear, notes, ou, rate_and_diffusion, relative_error, sampled
@@ -66,6 +67,13 @@ def test_many_weak_couplings_are_kept_together():
     # Each is about two standard errors. Least squares on them all has a mean squared error of 6 × 7 / T.
     assert np.mean((model.drift(x) - x @ matrix.T) ** 2) * 6 < 1.6 * 42 / 250
     assert model.statistics(intervals=False)["covariance"].values == pytest.approx(np.cov(x.T), abs=0.04)
+
+
+def test_cubic_couplings_among_twelve_variables_are_found():
+    """An affine drift is 39% off. Least squares on the true terms would be 14% off."""
+    x = KINDS["ring-of-twelve"].record(0).values[:, 1:]
+    truth = (sum((np.roll(x, side, axis=1) - x) ** 3 for side in (-1, 1)) - x) / 2
+    assert relative_error(fit(x, 0.05).drift(x), truth) < 0.25
 
 
 def test_coupled_variables_have_their_covariance_in_either_order():

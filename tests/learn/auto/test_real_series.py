@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 from auto_cases import fit, notes
 
@@ -46,6 +47,13 @@ def test_el_nino_has_its_period():
     model = fit(DATA / "XRO_indices_oras5.nc", 1 / 12, {"columns": ("Nino34", "WWV")})
     frequency = np.linalg.eigvals(model.dynamics.jacobian(model.dynamics.start[None])[0]).imag.max()
     assert 2 * np.pi / frequency == pytest.approx(3.34, rel=0.15)
+
+
+def test_ten_el_nino_indices_keep_their_variances():
+    """From 44 years, each is uncertain by 7 to 15%."""
+    indices = xr.load_dataset(DATA / "XRO_indices_oras5.nc").drop_vars("month", errors="ignore").to_pandas()
+    paths = fit(indices.reset_index(drop=True).astype(float), 1 / 12).simulate(200, paths=32, interval=0.25)
+    assert paths.var(["path", "time"]).values == pytest.approx(indices.var().values, rel=0.2)
 
 
 def test_a_dihedral_is_an_angle():

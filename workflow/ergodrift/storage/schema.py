@@ -49,7 +49,8 @@ INPUT, OUTPUT, OTHER = (Dimension(name, 2 * MAX_VARIABLES) for name in ("input",
 FEATURE, FACTOR, ITEM = (Dimension(name, _MANY) for name in ("feature", "factor", "item"))
 KERNEL, PARAMETER = Dimension("kernel", 64), Dimension("parameter", _MANY)
 CHECK, CYCLE, CORRECTION, WARNING = (Dimension(n, 256) for n in ("check", "cycle", "correction", "warning"))
-ROW = Dimension("row", 2**31)
+ROW, RIVAL = Dimension("row", 2**31), Dimension("rival", 16)
+POWER, LIMIT = Dimension("power", MAX_VARIABLES), Dimension("limit", 2 * MAX_VARIABLES)
 
 MODEL, FUNCTION, NOISE = Nested("model", Dynamics), Nested("function", Field), Nested("noise", Noise)
 REGION = Nested("region", Region)
@@ -108,7 +109,7 @@ KINDS = (
         observation=Maybe(Nested("observation", Observation)),
         stationary=Flag(),
         markov_time=Maybe(POSITIVE),
-        rivals=Maybe(List(Nested("sde", Dynamics), ITEM), ()),
+        rivals=Maybe(List(MODEL, RIVAL), ()),
         effective_parameters=("complexity", Maybe(NUMBER)),
         estimates=Maybe(Nested("estimates", Estimates)),
         audit=Maybe(Named(Named(Json()))),
@@ -138,7 +139,7 @@ KINDS = (
         noise=Inline(VARIABLE),
         exposure=Maybe(POSITIVE, 0.0),
         noise_time=Maybe(List(POSITIVE, ITEM), ()),
-        saturation=Maybe(List(Row(INDEX, NUMBER, Integer(-1, 1)), ITEM), ()),
+        saturation=Maybe(List(Row(INDEX, NUMBER, Integer(-1, 1)), LIMIT), ()),
         season=Maybe(Nested("season", Season)),
         trend=Maybe(Nested("trend", Trend)),
         spikes=Maybe(List(Integer(0, 2**53), ROW), ()),
@@ -281,7 +282,7 @@ KINDS = (
         unit_noise=("mixing", NOISE),
         vanishing=List(Row(INDEX, NUMBER, NUMBER), ITEM),
         degenerate=INDEX,
-        powers=Maybe(List(Row(INDEX, NUMBER, NUMBER, POSITIVE), ITEM), ()),
+        powers=Maybe(List(Row(INDEX, NUMBER, NUMBER, POSITIVE), POWER), ()),
     ),
     Kind("correlated_noise", VaryingCorrelation, correlations=("pairs", FUNCTION), size=Integer(1, 32)),
 )

@@ -30,7 +30,10 @@ def explanations(steps: Steps, settings: Settings) -> Iterator[tuple[Explanation
     # At irregular times, the shortest steps magnify any error and hide it from a regression's residuals.
     even = steps.times is None or steps.dimension > MOST_OBSERVED
     residuals = ResidualAutocovariance.of(plain)
-    if even and not stated and options.stride in (None, 1) and residuals.is_white:
+    slight = even and not (residuals.memory or residuals.is_negative)
+    # Nearly independent samples would pass for nothing but errors.
+    is_plain = even and (residuals.is_white or (slight and plain.is_hopeless))
+    if is_plain and not stated and options.stride in (None, 1):
         yield from ((own, True) for own in finished(Explanation(plain), settings))
         return
     if not (strides := _strides(steps, settings)) and needed:
@@ -38,7 +41,7 @@ def explanations(steps: Steps, settings: Settings) -> Iterator[tuple[Explanation
             f"a fit with {needed} takes {FEWEST_STEPS} or more samples of at most {MOST_OBSERVED} variables, "
             "and no fine sampling."
         )
-    slight, filtered = even and not (residuals.memory or residuals.is_negative), False
+    filtered = False
     rivals: tuple[Posterior, ...] = ()
     for stride in strides:
         if (outcome := compete(plain, stride)) is None:

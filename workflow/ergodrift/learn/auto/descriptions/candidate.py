@@ -27,6 +27,7 @@ from ergodrift.models.tails import Guarded, Region
 _LONG_TRACK = 1000
 # A pilot has a stretch of rows from the extremes of each of so many blocks.
 _STRETCH, _BLOCKS = 8, 16
+_WEIGHT_COST = 2.0
 _STRAY = 5.0  # standard deviations
 _OUTSIDE = 4  # The samples on each side of a member's box.
 
@@ -180,11 +181,17 @@ class Candidate(Likelihood):
         return np.array(self.family.limits)
 
     def evidence(self, found: Evaluation) -> float:
-        """Laplace's approximation, from the penalised likelihood at its maximum."""
-        return float(
-            found.log_likelihood
-            - np.linalg.slogdet(found.information * np.outer(self.width, self.width))[1] / 2
+        """Laplace's approximation, from the penalised likelihood at its maximum.
+
+        Each weight of a function has a fixed cost. Most are dropped later, and their own Occam factors would
+        favour a description in which the data say little of them.
+        """
+        precision, weights = (
+            found.information * np.outer(self.width, self.width),
+            self.marked("drift", "shape"),
         )
+        whole, block = (np.linalg.slogdet(own)[1] for own in (precision, precision[np.ix_(weights, weights)]))
+        return float(found.log_likelihood - (whole - block) / 2 - _WEIGHT_COST * weights.sum())
 
     def adapt(self, theta: Array) -> None:
         self._theta = theta

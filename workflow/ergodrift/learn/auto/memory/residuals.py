@@ -54,6 +54,8 @@ class ResidualAutocovariance:
         if steps.positions:  # A hidden velocity is never without noise.
             return cls(sizes, scores)
         slip = _slip(now, states[few], steps.durations()[few]) / spread[few]
+        if estimate.is_linear and steps.dimension == 1:  # The rule is then exact for some other rate.
+            slip *= 0
         false = np.sqrt(np.mean(slip**2, axis=0) * np.mean(columns[few, 1:] ** 2, axis=0))
         whiteness = None
         # The fit's own error is smooth, and so cannot make successive residuals negatively correlated.
