@@ -64,7 +64,7 @@ def _reaches(
     statistic, found = with_cheapest(spread, model, evaluation, **run)
     names = [name for name in next(iter(found.values()), {}) if name in result]
     found["numerical"] = intervals.numerical(result, names, scales)
-    if model.data and model.fit and model.fit.learner["method"] == "auto":
+    if model.data and model.fit and model.fit.selected:
         _unassumed(model, result, found)
     for rival in model.rivals:
         with suppress(ComputationError):

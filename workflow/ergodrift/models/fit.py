@@ -57,6 +57,8 @@ class Fit(Part):
     stationary: bool = True
     # The time from which the model holds, if that is longer than the data's step.
     markov_time: float | None = None
+    # Whether the form was chosen from the record, and so is no surer than the record.
+    selected: bool = False
     # Models of other descriptions of the record that are nearly as probable. Intervals span them.
     rivals: tuple["Dynamics", ...] = ()
     # The effective number of parameters.

@@ -109,6 +109,7 @@ KINDS = (
         observation=Maybe(Nested("observation", Observation)),
         stationary=Flag(),
         markov_time=Maybe(POSITIVE),
+        selected=Maybe(Flag(), False),
         rivals=Maybe(List(MODEL, RIVAL), ()),
         effective_parameters=("complexity", Maybe(NUMBER)),
         estimates=Maybe(Nested("estimates", Estimates)),

@@ -87,6 +87,7 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         observation=observation,
         stationary=reason is None,
         markov_time=candidate.stride * samples.step if candidate.stride > 1 else None,
+        selected=True,
         rivals=tuple(replace(own, periods=periods) for own in rivals),
         complexity=candidate.model.complexity + observation.complexity(estimated_noise=estimated),
     )

@@ -21,8 +21,8 @@ from ergodrift.models.parts import Array
 
 # The log-likelihood for each sample that a Gaussian filter may lose at a true wall, against a steep drift.
 _FOLDED = 0.01
-# It loses this much for each squared change in the logarithm of the noise's variance.
-_SKEWED = 0.05
+# It loses this much for each squared change in the logarithm of the noise's variance, and in any case.
+_SKEWED, _BENT = 0.05, 1.5e-4
 # Rounds have this many rows, and four times as many each time, up to the last. Only close rivals go on.
 # Both numbers shrink with the variables, since a pass costs about their fourth power.
 _FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
@@ -59,14 +59,14 @@ class Entry(NamedTuple):
     def closure_error(self) -> float:
         """The evidence that a needless hidden variable can gain, by mending the filter's Gaussian law.
 
-        That law is the more skewed, the more the noise changes within a step.
+        A bent drift skews that law a little, and a noise that changes within a step skews it much.
         """
         own, record = self.candidate, self.candidate.record[: self.most_rows]
         states = np.tile(own.centre, (len(record), 1))
         states[:, : own.observed] = own.innovations(self.theta, record).predictions
         variances = np.linalg.diagonal(own.model(self.theta).diffusion(states))[:, : own.observed]
         changes = np.diff(np.log(variances + 0.02 * variances.mean(axis=0) + 1e-300), axis=0)
-        return float(_SKEWED * (changes[np.isfinite(record.waits[1:])] ** 2).sum())
+        return float(_SKEWED * (changes[np.isfinite(record.waits[1:])] ** 2).sum() + _BENT * len(record))
 
     def improved(self, rows: int, passes: int) -> "Entry":
         self.candidate.adapt(self.theta)

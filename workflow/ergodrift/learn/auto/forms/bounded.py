@@ -11,8 +11,8 @@ from ergodrift.learn.auto.forms.space import Space
 from ergodrift.models.parts import Array
 
 _EXPONENTS = np.arange(20, 601) / 200
-# Each of the exponents 1 and 2 is as likely as all others together.
-_WHOLE, _NEAR = (1.0, 2.0), 0.4
+# Each of the exponents 1 and 2 is as likely as all others together, and stands for estimates this near to it.
+_WHOLE, _SNAP, _NEAR = (1.0, 2.0), 0.15, 0.4
 # Such a variable is this much likelier to have a noise or a drift that fades at the bound.
 _ODDS = 10.0
 _THETAS = np.arange(-0.55, 3, 0.1)
@@ -44,8 +44,10 @@ def with_power_law(choice: Choice, axis: int, bound: float, slope: float | None)
         return choice
     averaged = [Prior(scores[k], scaled[:, k : k + 1]) for k in np.flatnonzero(scores > scores.max() - 7)]
     best = int(scores.argmax())
-    if slope is not None and not (whole[best] and scores[best] > log_sum(scores[~whole])):
-        best = _scored(likelihood, laws, exponents, slope)
+    if slope is not None:
+        free = _scored(likelihood, laws, exponents, slope)
+        snaps = whole[best] and abs(exponents[free] - exponents[best]) < _SNAP
+        best = best if snaps and scores[best] > log_sum(scores[~whole]) else free
     weights = scaled[:, best] * pulls[best] / spreads[best]
     size = weights[0] / laws[0, best] / space.scale[axis] ** exponents[best]
     law = Power(float(size), bound, float(exponents[best]))

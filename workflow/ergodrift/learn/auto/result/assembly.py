@@ -66,8 +66,8 @@ def assembled(
     ends, reach = np.array([space.basis.lower, space.basis.upper]), np.array(limits)
     seen = np.where(np.isfinite(reach), reach, [states.min(axis=0), states.max(axis=0)])
     drift_factors = np.pad(drift_factors, ((0, 0), (0, 0), padding))
-    # Where the noise fades like the distance to a bound, the least outward push there would trap every path.
-    for k, law in ((k, law) for k, law in forms.laws.items() if law.exponent >= 2):
+    # Where the noise fades fast at a bound, the least outward push there would trap every path.
+    for k, law in ((k, law) for k, law in forms.laws.items() if law.exponent > 1):
         keep = space.vanishing(k, law.bound)
         if np.allclose(keep @ weights[:, k], weights[:, k], 0, 1e-8 * np.abs(weights[:, k]).max()):
             drift_factors[..., k] = drift_factors[..., k] @ keep.T
