@@ -19,6 +19,12 @@ class Case:
     points: int = 100_000
     error: float = 0.0  # The standard deviation of the measurement noise.
     positive: bool = False
+    # Of the polynomial that SFI's parametric estimator is given: the truth's own, or else 7.
+    degree: int = 3
+
+    @property
+    def is_imperfect(self) -> bool:
+        return self.step > 0.01 or self.error > 0
 
     @property
     def truth(self) -> ergodrift.SDE:
@@ -73,10 +79,10 @@ GROUPS = {
     },
     "aside, imperfect": {
         "tilted well, coarse": Case(["0.3 + 2*x - x**3"], [1.1], step=0.12, points=30_000),
-        "tanh well, coarse": Case(["-x + 2*tanh(2*x)"], [1.2], step=0.2, points=20_000),
-        "rippled, coarse": Case(["-x + sin(3*x)"], [0.9], step=0.12, points=30_000),
-        "quintic, noisy": Case(["x - x**5"], [0.8], error=0.08),
-        "saturating, noisy": Case(["-2*tanh(2*x)"], [1.2], error=0.15),
+        "tanh well, coarse": Case(["-x + 2*tanh(2*x)"], [1.2], step=0.2, points=20_000, degree=7),
+        "rippled, coarse": Case(["-x + sin(3*x)"], [0.9], step=0.12, points=30_000, degree=7),
+        "quintic, noisy": Case(["x - x**5"], [0.8], error=0.08, degree=5),
+        "saturating, noisy": Case(["-2*tanh(2*x)"], [1.2], error=0.15, degree=7),
         "oscillator, noisy": Case(["y", "-x + (1 - x**2)*y"], [0.5, 0.5], error=0.1),
     },
 }

@@ -13,6 +13,7 @@ import ergodrift
 
 # SFI's search takes minutes a fit at degree 5 in three variables.
 DEGREES = {1: (3, 7), 2: (3, 5), 3: (3,), 4: (3,)}
+METHODS = "linear", "parametric"
 
 
 def errors(case: Case, states: np.ndarray, drift: np.ndarray, diffusion: np.ndarray) -> list[float]:
@@ -42,21 +43,28 @@ def ours(case: Case, path: Path) -> list[float]:
     return [*errors(case, states, model.drift(states), model.diffusion(states)), seconds, noise]
 
 
-def run_peer(python: str, records: dict[str, list[Path]], cases: dict[str, Case]) -> None:
+def degrees(case: Case, method: str) -> tuple[int, ...]:
+    """SFI's authors advise its parametric estimator for coarse or noisy records."""
+    return DEGREES[len(case.drift)] if method == "linear" else (case.degree,) * case.is_imperfect
+
+
+def run_peer(python: str, records: dict[str, list[Path]], cases: dict[str, Case], method: str) -> None:
     """One process for each degree, so that SFI compiles each shape of record once."""
     for degree in 3, 7, 5:
         wanted = (
-            path for name in records if degree in DEGREES[len(cases[name].drift)] for path in records[name]
+            path for name in records if degree in degrees(cases[name], method) for path in records[name]
         )
-        if missing := [path for path in wanted if not path.with_suffix(f".sfi{degree}.npz").exists()]:
-            subprocess.run([python, Path(__file__).with_name("peer.py"), str(degree), *missing], check=True)
+        if missing := [path for path in wanted if not path.with_suffix(f".{method}{degree}.npz").exists()]:
+            subprocess.run(
+                [python, Path(__file__).with_name("peer.py"), method, str(degree), *missing], check=True
+            )
 
 
-def peer(case: Case, paths: list[Path]) -> np.ndarray:
+def peer(case: Case, paths: list[Path], method: str) -> np.ndarray:
     """SFI's median errors at its better degree, or NaN if it has not been run."""
     medians = [np.full(2, np.nan)]
-    for degree in DEGREES[len(case.drift)]:
-        fits = [path.with_suffix(f".sfi{degree}.npz") for path in paths]
+    for degree in degrees(case, method):
+        fits = [path.with_suffix(f".{method}{degree}.npz") for path in paths]
         if all(fit.exists() for fit in fits):
             states = np.load(paths[0])["states"]
             medians.append(np.median([errors(case, states, **np.load(fit)) for fit in fits], axis=0))
@@ -73,18 +81,19 @@ def main() -> None:
     options.cache.mkdir(exist_ok=True)
     cases = {name: case for group in options.groups for name, case in GROUPS[group].items()}
     records = {name: saved_records(case, options.cache / name, options.seeds) for name, case in cases.items()}
-    if options.sfi:
-        run_peer(options.sfi, records, cases)
-    print("| Case | Drift % | SFI | Ratio | Diffusion % | SFI | Noise found | CPU s |\n" + "|---" * 8 + "|")
+    for method in METHODS * bool(options.sfi):
+        run_peer(options.sfi, records, cases, method)
+    print("| Case | Drift % | SFI | Parametric | Diffusion % | SFI | Parametric | Noise found | CPU s |")
+    print("|---" * 9 + "|")
     for group in options.groups:
         ratios = []
         for name, case in GROUPS[group].items():
             drift, diffusion, seconds, noise = np.median([ours(case, path) for path in records[name]], axis=0)
-            theirs = peer(case, records[name])
-            ratios.append(drift / theirs[0])
-            cells = f"{drift:.1f} | {theirs[0]:.1f} | {ratios[-1]:.2f} | {diffusion:.1f} | {theirs[1]:.1f}"
+            table = np.array([(drift, diffusion), *(peer(case, records[name], own) for own in METHODS)])
+            ratios.append(drift / np.fmin.reduce(table[1:, 0]))
+            cells = " | ".join(f"{error:.1f}" for error in table.T.ravel()).replace("nan", "")
             print(f"| {name} | {cells} | {noise:.3g} | {seconds:.2f} |", flush=True)
-        print(f"| *{group}: geometric mean* | | | {np.exp(np.log(ratios).mean()):.2f} | | | | |")
+        print(f"| *{group}: drift over the better SFI's* | {np.exp(np.log(ratios).mean()):.2f} |" + " |" * 7)
 
 
 if __name__ == "__main__":
