@@ -1,123 +1,72 @@
-"""Tries richer descriptions of a record until one leaves white innovations, and keeps the most probable."""
+"""Tries richer descriptions of a record while one could still gain, and keeps the most probable."""
 
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from ergodrift.errors import InputError
-from ergodrift.inference.likelihood import Evaluation
 from ergodrift.inference.measurements import Measurements
-from ergodrift.inference.scoring import Information, maximise
 from ergodrift.learn.auto.descriptions.candidate import Candidate
+from ergodrift.learn.auto.descriptions.entry import Entry, most_probable
 from ergodrift.learn.auto.descriptions.family import HIDDEN, Description
-from ergodrift.learn.auto.descriptions.prior import starts
 from ergodrift.learn.auto.descriptions.scales import Scales
 from ergodrift.learn.auto.descriptions.whiteness import Whiteness
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.record.walls import blurred_walls
-from ergodrift.models.parts import Array
 
 # The log-likelihood for each sample that a Gaussian filter may lose at a true wall, against a steep drift.
 _FOLDED = 0.01
-# It loses this much for each squared change in the logarithm of the noise's variance, and in any case.
-_SKEWED, _BENT = 0.05, 1.5e-4
-# Rounds have this many rows, and four times as many each time, up to the last. Only close rivals go on.
-# Both numbers shrink with the variables, since a pass costs about their fourth power.
-_FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
-# With more variables, hidden ones get one start, and are tried only for memory that matters.
+# With more variables, hidden ones are tried only for memory that matters.
 _FEW = 2
-# A variance is kept from this many standard errors.
-_PRESENT = 3.0
 # Within this much evidence a description is a rival, and one without memory replaces one with it.
 _TIE = 3.0
 _LONG_GAP = 12  # steps
-# A search stops within this many squared standard errors, or after so many passes: at first, and later.
-_ENOUGH, _PASSES = 0.5, (25, 8)
 
 
-class Entry(NamedTuple):
-    candidate: Candidate
-    theta: Array
-    found: Evaluation | None = None
+class Leader(NamedTuple):
+    """The best entry so far. A hidden variable has to beat it by the `margin`."""
 
-    @property
-    def most_rows(self) -> int:
-        return int(_MOST_ROWS / self.candidate.observed**2.5)
+    entry: Entry
+    whiteness: Whiteness
+    margin: float
 
-    @property
-    def evidence(self) -> float:
-        own = self.candidate
-        return -np.inf if self.found is None else own.evidence(self.found) - own.description.cost
+    @classmethod
+    def of(cls, entry: Entry) -> "Leader":
+        whiteness = entry.whiteness if entry.found else Whiteness(0.0, 1.0)
+        return cls(entry, whiteness, entry.closure_error if whiteness.holds else 0.0)
 
-    @property
-    def log_likelihood(self) -> float:
-        return self.found.log_likelihood if self.found else -np.inf
+    def may_lose_to(self, other: Description) -> bool:
+        count = self.entry.candidate.observed
+        # At a wall even right innovations are not quite white.
+        if count > _FEW or self.entry.candidate.plain.has_walls:
+            return bool(self.whiteness.memory)
+        if count > 1 or not self.whiteness.holds:
+            return not self.whiteness.holds
+        # A nonlinear drift can hide a forcing or correlated errors from the test, and errors can hide a mean.
+        if other.has_hidden:
+            return other.memory != "second-order" and not other.exposure
+        return self.margin > _TIE
 
-    @property
-    def closure_error(self) -> float:
-        """The evidence that a needless hidden variable can gain, by mending the filter's Gaussian law.
+    def loses_to(self, other: Entry) -> bool:
+        own = self.entry.evidence
+        if other.evidence > own + self.margin * other.description.has_hidden:
+            return True
+        return bool(self.whiteness.memory) and other.evidence > own - _TIE and other.whiteness.holds
 
-        A bent drift skews that law a little, and a noise that changes within a step skews it much.
-        """
-        own, record = self.candidate, self.candidate.record[: self.most_rows]
-        states = np.tile(own.centre, (len(record), 1))
-        states[:, : own.observed] = own.innovations(self.theta, record).predictions
-        variances = np.linalg.diagonal(own.model(self.theta).diffusion(states))[:, : own.observed]
-        changes = np.diff(np.log(variances + 0.02 * variances.mean(axis=0) + 1e-300), axis=0)
-        return float(_SKEWED * (changes[np.isfinite(record.waits[1:])] ** 2).sum() + _BENT * len(record))
-
-    def improved(self, rows: int, passes: int) -> "Entry":
-        self.candidate.adapt(self.theta)
-        try:
-            theta, found, _ = maximise(
-                self.candidate, self.theta, self.candidate.pilot(rows), _ENOUGH, passes
-            )
-        except InputError:  # The likelihood is not finite there.
-            return Entry(self.candidate, self.theta)
-        return Entry(self.candidate, theta, found)
-
-    def pruned(self) -> "Entry":
-        """Without the variances that the data do not show, the weakest first."""
-        own, entry = self.candidate, self
-        while entry.found and (optional := np.flatnonzero(own.is_optional & ~own.absent)).size:
-            scores = entry.theta / np.linalg.norm(Information.of(entry.found.information).root(), axis=1)
-            if scores[weakest := optional[scores[optional].argmin()]] >= _PRESENT:
-                break
-            entry = entry._replace(theta=own.without(weakest, entry.theta))
-            entry = entry.improved(self.most_rows, _PASSES[0])
-        return entry
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the samples are the state itself."""
-        return (
-            self.candidate.description == Description()
-            and not self.candidate.measurement(self.theta).noise.any()
-        )
-
-    @property
-    def is_resolved(self) -> bool:
-        """Whether any forcing lasts a step or longer."""
-        own = self.candidate
-        return bool((self.theta[own.marked("log_time")] > np.log(own.rough.step)).all())
-
-    @property
-    def whiteness(self) -> Whiteness:
-        own, record = self.candidate, self.candidate.record[:_MOST_ROWS]
-        own.adapt(self.theta)
-        found, later = own.innovations(self.theta, record), np.isfinite(record.waits)
-        if not np.isfinite(found.scores).all():
-            return Whiteness(0.0, 1.0)
-        follows = np.roll(later, 1)[later]
-        return Whiteness.of(found.scores[later], follows, own.noise_space, found.predictions[later])
+    def has_rival(self, other: Entry, simplest: Entry) -> bool:
+        """A forcing beside inertia is much the same model, and so is no rival."""
+        own, new, lead = self.entry.description, other.description, other.evidence - self.entry.evidence
+        if new.correlated_errors > own.correlated_errors or own.memory == "none" != new.memory:
+            # A part that the data do not show at all loses only its prior odds.
+            shown = other.log_likelihood > simplest.log_likelihood + self.margin + _TIE
+            return shown and lead > self.margin - _TIE
+        return new.exposure > own.exposure and self.margin > max(_TIE, -lead) and other.whiteness.holds
 
 
 class Outcome(NamedTuple):
     winner: Entry
     whiteness: Whiteness
-    rivals: list[Entry]  # With other hidden variables, and nearly as probable.
+    rivals: list[Entry]  # Other descriptions that are nearly as probable.
 
 
 def compete(plain: Estimate, stride: int) -> Outcome | None:
@@ -130,63 +79,30 @@ def compete(plain: Estimate, stride: int) -> Outcome | None:
     )
     scales = Scales.of(steps, plain.coefficients.drift_space.scale)
     scales = scales._replace(step=stride * scales.step)
-    best: Entry | None = None
-    tried: list[Entry] = []
-    tiers, whiteness, margin = _tiers(plain, stride), Whiteness(0.0, 1.0), 0.0
+    tried = most_probable([Candidate(own, plain, record, scales) for own in _tiers(plain, stride)[0]])
+    if walled := _with_walls(tried[0]):
+        tried, plain = [walled], walled.candidate.plain
+    leader, tiers = Leader.of(tried[0]), _tiers(plain, stride)[1:]
+    tiers = tiers or [_averaged(leader.entry, stride)]
     for tier in tiers:
-        if not (descriptions := [own for own in tier if _is_worth_a_try(own, plain, whiteness, margin)]):
-            continue
-        entries = _most_probable([Candidate(own, plain, record, scales) for own in descriptions])
-        if not tried and (walled := _with_walls(entries[0])):
-            entries, plain = [walled], walled.candidate.plain
-            tiers[1:] = _tiers(plain, stride)[1:]
-        tried, found = tried + entries, entries[0]
-        lead, own = (
-            found.evidence - (best.evidence if best else np.finfo(float).min),
-            found.candidate.description,
-        )
-        if lead > margin * own.has_hidden or (lead > -_TIE and whiteness.memory and found.whiteness.holds):
-            best, whiteness = found, found.whiteness
-            margin = best.closure_error if whiteness.holds else 0.0
-            if own.memory != "none" and _may_be_averaged(plain, stride) and not own.exposure:
-                tiers.append([own._replace(exposure=1.0)])
-    if best is None:
-        return None
-    rivals = _rivals(best, tried, margin)
-    if (
-        len(record) > (best := best.pruned()).most_rows
-    ):  # The rest may reach states that leave the drift open.
+        if candidates := [Candidate(own, plain, record, scales) for own in tier if leader.may_lose_to(own)]:
+            tried += (entries := most_probable(candidates))
+            if leader.loses_to(entries[0]):
+                leader = Leader.of(entries[0])
+                tiers.append(_averaged(leader.entry, stride))
+    close = (own for own in sorted(tried, key=lambda own: own.evidence) if leader.has_rival(own, tried[0]))
+    rivals = {(own.description.memory != "none", own.description.correlated_errors): own for own in close}
+    best = leader.entry.pruned()
+    if len(record) > best.most_rows:  # The rest may reach states that leave the drift so far open.
         best = best.improved(len(record), 3)
-    return Outcome(best, whiteness, rivals) if best.found else None
+    return Outcome(best, leader.whiteness, [own.pruned() for own in rivals.values()]) if best.found else None
 
 
-def _is_worth_a_try(own: Description, plain: Estimate, whiteness: Whiteness, margin: float) -> bool:
-    """Beside a description that leaves this `whiteness`."""
-    # At a wall even right innovations are not quite white.
-    if plain.steps.dimension > _FEW or plain.has_walls:
-        return bool(whiteness.memory)
-    if not whiteness.holds:
-        return True
-    # A nonlinear drift can hide a forcing or correlated errors from the test, and errors can hide a mean.
-    return plain.steps.dimension == 1 and (
-        own.memory != "second-order" and not own.exposure if own.has_hidden else margin > _TIE
-    )
-
-
-def _rivals(best: Entry, tried: list[Entry], margin: float) -> list[Entry]:
-    """The best with a forcing, with correlated errors and with means. A forcing stands for inertia too."""
-    own, found = best.candidate.description, {}
-    for entry in sorted(tried, key=lambda entry: entry.evidence):
-        other, lead = entry.candidate.description, entry.evidence - best.evidence
-        if other.correlated_errors > own.correlated_errors or own.memory == "none" != other.memory:
-            # A part that the data do not show at all loses only its prior odds.
-            if lead > margin - _TIE and entry.log_likelihood > tried[0].log_likelihood + margin + _TIE:
-                found[other.memory != "none", other.correlated_errors] = entry
-        elif (
-            other.exposure > own.exposure and min(margin + lead, margin - _TIE) > 0 and entry.whiteness.holds
-        ):
-            found[False, False] = entry
-    return [entry.pruned() for entry in found.values()]
+def _averaged(entry: Entry, stride: int) -> list[Description]:
+    """Means are tried with a hidden variable once that has won."""
+    own = entry.description
+    wanted = own.memory != "none" and not own.exposure and _may_be_averaged(entry.candidate.plain, stride)
+    return [own._replace(exposure=1.0)] * wanted
 
 
 def _with_walls(entry: Entry) -> Entry | None:
@@ -201,7 +117,7 @@ def _with_walls(entry: Entry) -> Entry | None:
         return None
     limits, walls = (np.where(new, walls, old) for old in (plain.settings.limits, plain.settings.walls))
     settings = replace(plain.settings, limits=(limits[0], limits[1]), walls=walls)
-    other = _most_probable(
+    other = most_probable(
         [Candidate(own.description, replace(plain, settings=settings), own.record, own.rough)]
     )[0]
     return (
@@ -225,31 +141,3 @@ def _tiers(plain: Estimate, stride: int) -> list[list[Description]]:
 def _may_be_averaged(plain: Estimate, stride: int) -> bool:
     """Only neighbouring samples show an exposure."""
     return plain.settings.options.exposure == "auto" and stride == 1
-
-
-def _most_probable(candidates: list[Candidate]) -> list[Entry]:
-    """The best first, by successive halving. Starts that have reached one maximum go on as one."""
-    d, length = candidates[0].observed, len(candidates[0].record)
-    count = None if d == 1 else 1 + (d <= _FEW)
-    entries = [Entry(own, start) for own in candidates for start in islice(starts(own), count)]
-    rows, most = _FIRST_ROWS // d, entries[0].most_rows
-    passes = max(_PASSES[0] // d, 12)
-    while True:
-        rows = rows if 2 * rows < min(length, most) else most
-        entries = sorted(
-            (entry.improved(rows, passes) for entry in entries), key=lambda entry: -entry.evidence
-        )
-        if rows == most:
-            return entries
-        close = [entry for entry in entries[1:] if entry.evidence > entries[0].evidence - _CLOSE]
-        entries, rows, passes = entries[:1], 4 * rows, _PASSES[1]
-        for entry in close:
-            if not any(_is_same(entry, other) for other in entries):
-                entries.append(entry)
-
-
-def _is_same(entry: Entry, other: Entry) -> bool:
-    if entry.candidate is not other.candidate or other.found is None:
-        return False
-    gap = entry.theta - other.theta
-    return bool(gap @ other.found.information @ gap < 4)
