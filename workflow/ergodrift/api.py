@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +29,7 @@ from ergodrift.models.parts import Array
 from ergodrift.models.pasted import read_equations
 from ergodrift.models.states import starts, states
 from ergodrift.models.uncertainty import mode_count
-from ergodrift.models.verdict import Verdict
+from ergodrift.models.verdict import CORRELATIONS, LAW, USES, Verdict, spoiled_by
 from ergodrift.statistics.methods import statistics
 from ergodrift.storage.artifacts import load_models, save_model
 
@@ -39,12 +39,12 @@ if TYPE_CHECKING:
     from ergodrift.fitting import Fitted
     from ergodrift.models.symbolic import Symbolic
 
-# Noise that is not Gaussian leaves the law and the correlations to their own checks.
-_ONLY_EXTREMES = {"normality"}
 _WITHOUT = (
     "only a model of a measured series with up to 20 variables has this. One that was saved by version 0.1.0 "
     "has to be fitted again."
 )
+# A lag that is typed to a few digits still counts as the step that was meant.
+_SLACK = 1.05
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
 
 
@@ -139,7 +139,7 @@ class SDE:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The `grade`, `headline` and `findings` of the checks, or None for a model that was not checked."""
+        """The `grade`, `headline`, `findings` and `spoiled` uses, or None for a model that was not checked."""
         verdict = self.dynamics.fit.verdict if self.dynamics.fit else None
         return verdict and replace(verdict, findings=list(verdict.findings))
 
@@ -285,7 +285,7 @@ class SDE:
         """
         forcing = arguments.listed("forcing", [forcing] if np.isscalar(forcing) else forcing)
         lags, step = arguments.times("lags", lags), arguments.step(step)
-        self._warn_of_failed_checks("response", _ONLY_EXTREMES)
+        self._warn_of_doubts("response", [LAW, CORRELATIONS], lags)
         return response(
             self.dynamics, forcing, lags, method, step, observables, intervals, **arguments.run_options(**run)
         )
@@ -300,7 +300,7 @@ class SDE:
         """
         if "duration" in (options := arguments.run_options(**run)):
             raise InputError("duration: each path runs until it reaches the target. Leave it out.")
-        self._warn_of_failed_checks("passage_time")
+        self._warn_of_doubts("passage_time", USES)
         return _warned(passage_time(self.dynamics, start, target, method, intervals, **options))
 
     def metastability(self, method: str = "auto", *, intervals: bool = True, **run: Any) -> xr.Dataset:
@@ -308,7 +308,7 @@ class SDE:
 
         `rate` is that of transitions from `state` to `to`. `run` holds the options of a simulation.
         """
-        self._warn_of_failed_checks("metastability")
+        self._warn_of_doubts("metastability", USES)
         return _warned(metastability(self.dynamics, method, intervals, **arguments.run_options(**run)))
 
     def surrogates(self, count: int = 1, length: int | None = None, seed: int = 0) -> xr.DataArray:
@@ -335,7 +335,10 @@ class SDE:
         )
 
     def plot(self, name: str | None = None) -> "Figure":
-        """One of the report's figures, by its name there. By default the first, which shows the model."""
+        """One of the report's figures, by its name there. By default the first.
+
+        That shows the model, and a simulated path beside the data.
+        """
         from ergodrift.report.fit.figures import figure_named
 
         return figure_named(self.dynamics, self._assessment("plot"), name)
@@ -370,13 +373,23 @@ class SDE:
             )
         return self._fit.assessment
 
-    def _warn_of_failed_checks(self, name: str, harmless: Set[str] = frozenset(), depth: int = 3) -> None:
-        verdict = self.verdict
-        if failed := [check for check in (verdict.failed if verdict else ()) if check not in harmless]:
-            listed = ", ".join(failed).replace("_", " ")
-            message = (
-                f"{name}: this answer is in doubt, as the model fails these checks: {listed}. See `verdict`."
-            )
+    def _warn_of_doubts(
+        self, name: str, uses: Sequence[str], lags: Sequence[float] = (), rates: bool = True, depth: int = 3
+    ) -> None:
+        """For an answer that rests on these `uses` and `lags`, and perhaps on the model's `rates`."""
+        if not (own := self.dynamics.fit):
+            return
+        reasons, shortest = [], min(filter(None, lags), default=np.inf) * _SLACK
+        if own.verdict and (
+            failed := [check for check in own.verdict.failed if {*uses} & {*spoiled_by(check)}]
+        ):
+            reasons.append(f"the model fails these checks: {', '.join(failed).replace('_', ' ')}")
+        if own.summary.too_coarse and (rates or (own.data and shortest < own.data.step)):
+            reasons.append("the data's step is too coarse to tell the model's rates")
+        if shortest < (own.markov_time or 0):
+            reasons.append(f"the model holds only over times of {own.markov_time:.4g} and longer")
+        if reasons:
+            message = f"{name}: this answer is in doubt, as {', and '.join(reasons)}. See `verdict`."
             warnings.warn(message, FitWarning, stacklevel=depth)
 
     def _score(self, name: str) -> Score:
@@ -396,8 +409,10 @@ class SDE:
         intervals: bool,
         accuracy: float | None = None,
     ) -> xr.Dataset:
-        result = statistics(self.dynamics, arguments.times("lags", lags), method, step, observables, **run)
-        self._warn_of_failed_checks("statistics", _ONLY_EXTREMES, depth=4)
+        lags = arguments.times("lags", lags)
+        result = statistics(self.dynamics, lags, method, step, observables, **run)
+        uses = [LAW, CORRELATIONS] if any(lags) else [LAW]
+        self._warn_of_doubts("statistics", uses, lags, rates=False, depth=4)
         if not intervals:
             return result
         shared = {name: run[name] for name in run.keys() & {"seed", "threads"}}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import floor, isfinite, log10
 from typing import Any, NamedTuple
 
-from ergodrift.report.fit.tables import located
+from ergodrift.report.fit.tables import located, span
 from ergodrift.report.page import number
 
 Answer = dict[str, Any]
@@ -127,11 +127,11 @@ def _cells(estimate: Answer) -> list[str]:
     """The value and its interval, with as many digits as the interval's width calls for."""
     value, low, high = (estimate.get(part) for part in ("value", "low", "high"))
     if low is None or high is None or not isfinite(high - low):
-        return [number(value, 4), ""]
+        return [number(value, 4), span(low, None, 0)]
     if high > 10 * low > 0:
         return [number(value, 2), f"{number(low, 2)} to {number(high, 2)}"]
     scale = max(3 * (high - low), 1e-4 * abs(high))
-    return [located(value, scale), f"{located(low, scale)} to {located(high, scale)}"]
+    return [located(value, scale), span(low, high, scale)]
 
 
 def _length(value: float | None, digits: int = 2) -> str:

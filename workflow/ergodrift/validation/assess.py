@@ -19,14 +19,14 @@ from ergodrift.series.record import Record
 from ergodrift.statistics.averages import TimeAverages
 from ergodrift.statistics.exact import applies
 from ergodrift.statistics.methods import statistics as model_statistics
-from ergodrift.validation.checks import CHECKS, judge
+from ergodrift.validation.checks import CHECKS, Outcome, judge
 from ergodrift.validation.comparison import Comparison
+from ergodrift.validation.equilibrium import law_shown, mass_outside
 from ergodrift.validation.long_run import long_run_comparisons
 from ergodrift.validation.portrait import portrait
 from ergodrift.validation.replicas import Observer
 from ergodrift.validation.single_steps import single_step_comparisons
 from ergodrift.validation.states import visited_states
-from ergodrift.validation.transients import settled
 
 
 def assess(
@@ -46,20 +46,21 @@ def assess(
     check(model, questions := questions or Questions())
     series = replace(series, variables=model.variables[: len(series.variables)], periods=model.periods)
     modelled = series.without(model.observation)
-    observer = Observer(model, modelled, seed)
+    observer = Observer(model, modelled, seed, visited_states(model, series, 4096))
     averages = TimeAverages.of(modelled)
     stationary = model.stationary
     times = _lags(averages, observer, lags) if statistics is None else statistics["lag"].values.tolist()
-    comparisons = single_step_comparisons(observer, averages, stationary)
+    comparisons, beside = single_step_comparisons(observer, averages, stationary)
     parts = [
         _averages(averages, series, times),
-        portrait(model, visited_states(model, series, 4096), averages.extent),
+        portrait(model, observer.visited, averages.extent),
     ]
     attributes: dict[str, Any] = {
         "stationary": int(stationary),
         "regular": int(series.regular),
         "rows": len(averages),
         "too_coarse": int(bool(model.fit and model.fit.summary.too_coarse)),
+        "tracks": int(np.count_nonzero(~series.measured.continued)),
         "segments": int(np.count_nonzero(~series.measured.stepped))
         if series.is_sparse
         else len(series.edges) - 1,
@@ -79,15 +80,18 @@ def assess(
             parts.append(budgeted.isel(observed))
         except ComputationError as error:
             attributes["statistics_failure"] = str(error)
-        relaxed = modelled if budgeted is None else settled(modelled, budgeted)
-        late = averages if relaxed is modelled else TimeAverages.of(relaxed)
-        long_run, attributes["mass_outside"] = long_run_comparisons(Observer(model, relaxed, seed), late)
+        long_run, beside = long_run_comparisons(observer, averages)
         comparisons |= long_run
-        attributes["transient_share"] = 1 - len(late) / len(averages)
+        attributes["mass_outside"] = mass_outside(observer, beside, averages.extent)
+        if budgeted is not None:
+            shown = law_shown(budgeted, averages, beside, observer.noise)
+            comparisons |= {
+                name: replace(long_run[name], shown=shown) for name in ("moments", "distribution")
+            }
     with suppress(ComputationError):  # Asking for the likelihood gives the reason.
         attributes["score"] = json.dumps(vars(score_of(model, series)))
     attributes["answers"] = json.dumps(answer(model, questions, times, budgeted))
-    parts += [_checks(comparisons), _trace(averages, series.step)]
+    parts += [_checks(comparisons), _trace(averages, series.step), beside.excerpt()]
     return xr.merge(parts, join="exact", compat="override", combine_attrs="override").assign_attrs(attributes)
 
 
@@ -139,10 +143,14 @@ def _checks(comparisons: Mapping[str, Comparison]) -> xr.Dataset:
         if check.comparison in comparisons
     }
     outcomes = {name: own for name, own in outcomes.items() if not np.isnan(own.gap).all()}
-    for part in "gap", "allowed", "point":
+    for part in Outcome._fields:
         variables[f"check_{part}"] = ("check", "variable"), [getattr(own, part) for own in outcomes.values()]
     dataset = xr.Dataset(variables, {"check": list(outcomes)})
-    return dataset.assign(check_failed=dataset["check_gap"] > dataset["check_allowed"])
+    failed = dataset["check_gap"] > dataset["check_allowed"]
+    weak = dataset["check_resolution"] > xr.DataArray([CHECKS[name].gross for name in outcomes], dims="check")
+    return dataset.assign(
+        check_failed=failed, check_undecided=weak & ~failed & dataset["check_gap"].notnull()
+    )
 
 
 def _trace(averages: TimeAverages, step: float, size: int = 1000) -> xr.Dataset:

@@ -35,6 +35,8 @@ class Comparison:
     spread: Array
     # A gap of more than this many spreads is significant.
     critical: float
+    # By variable, the share of a fault that would show in the gap.
+    shown: Array
 
 
 def compare(at: Array, data: Tally, replicas: Tally) -> Comparison:
@@ -53,7 +55,9 @@ def compare(at: Array, data: Tally, replicas: Tally) -> Comparison:
     # Bonferroni's bound. Short records have skewed estimates, which the replicas' own scores reveal.
     bound = -stdtrit(records - 1, LEVEL / (2 * model.size))
     critical = float(np.clip(scores.max(), bound, 1.5 * bound))
-    return Comparison(np.broadcast_to(at, model.shape), observed, model, spread, critical)
+    return Comparison(
+        np.broadcast_to(at, model.shape), observed, model, spread, critical, np.ones(len(model))
+    )
 
 
 def binned(bins: Array, size: int, weights: Array | None = None) -> Array:

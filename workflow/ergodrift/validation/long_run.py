@@ -11,18 +11,21 @@ from scipy import fft
 from ergodrift.models.parts import Array
 from ergodrift.statistics.angles import Angle
 from ergodrift.statistics.averages import TimeAverages
+from ergodrift.validation.beside import Beside
 from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
 from ergodrift.validation.replicas import Observer
+from ergodrift.validation.tracks import Tracks
 
 _DATA_VALUES = 2**21
-_SETS, _WINDOW = 3, 4
+_SETS, _WINDOW, _STRETCHES = 3, 4, 8
 
 
 class Paths:
     """Records with the same gaps, each centred on its own mean as the data are."""
 
-    def __init__(self, values: Array, reach: int, angles: dict[int, Angle]) -> None:
-        self.values, self.reach, self.angles = values, reach, angles
+    def __init__(self, tracks: Tracks, reach: int, angles: dict[int, Angle]) -> None:
+        values = tracks.values
+        self.tracks, self.values, self.reach, self.angles = tracks, values, reach, angles
         self.present = np.isfinite(values[:, :1])
         self.count = self.present.sum(axis=-1, keepdims=True, dtype=float)
         self.size = fft.next_fast_len(values.shape[-1] + reach, real=True)
@@ -43,7 +46,7 @@ class Paths:
         return mean, variance, centred / np.sqrt(variance)
 
     def _signs(self) -> Array:
-        """A random sign for each track. This uncorrelates a replica's, which are cut from one path."""
+        """A random sign for each track. Tracks that resemble each other would put lines in the spectrum."""
         rows, breaks = np.flatnonzero(self.present.any(axis=0)), np.zeros(self.values.shape[-1], int)
         breaks[rows[1:][np.diff(rows) > self.reach]] = 1
         signs = np.random.default_rng(0).choice(
@@ -114,26 +117,45 @@ class Paths:
                 starts[..., k, j] = _trues(within[..., :-lag] & self.present[..., lag:])
         return Tally(*(part.reshape(*sets.shape[:2], -1) for part in (stays, starts)))
 
+    def rises(self, lags: Array) -> Tally:
+        """The share of the changes over each lag that are upward. A tie counts half."""
+        excess = [
+            _trues(self.values[..., lag:] > self.values[..., :-lag]).astype(float)
+            - _trues(self.values[..., lag:] < self.values[..., :-lag])
+            for lag in lags
+        ]
+        pairs = self.pairs[..., lags]
+        return Tally.of(0.5 + np.stack(excess, axis=-1) / np.maximum(2 * pairs, 1), pairs)
+
+    def differences(self, levels: Array, length: int) -> Tally:
+        """How much the time spent below each level differs between stretches of this length.
+
+        It is the share of that indicator's variance that lies between them. Its cube root is near Gaussian.
+        """
+        rows = self.tracks.stretches(length, whole=True)[:, None] + np.arange(length)
+        values, sizes = self.values.take(rows, axis=-1), _trues(self.present.take(rows, axis=-1))[..., None]
+        below = np.stack([_trues(values < level[:, None, None, None]) for level in levels.T], axis=-1)
+        total, freedom = sizes.sum(axis=2), np.count_nonzero(sizes, axis=2) - 1
+        with np.errstate(invalid="ignore", divide="ignore"):
+            share = below.sum(axis=2) / total
+            between = np.nansum((below - sizes * share[:, :, None]) ** 2 / sizes, axis=2) / total
+            ratio = np.nan_to_num(between * (1 + 1 / freedom) / (share * (1 - share)))
+        return Tally.of(np.cbrt(ratio), np.maximum(freedom, 0).astype(float))
+
 
 def _trues(mask: Array) -> Array:
     return np.bitwise_count(np.packbits(mask, axis=-1)).sum(axis=-1)
 
 
-def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[dict[str, Comparison], float]:
-    """The comparisons, and the share of the model's samples that lie outside the range of the data."""
+def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[dict[str, Comparison], Beside]:
     # A long record is thinned, so that a replica of affordable size spans many correlation times.
     thinning = min(-(-len(averages) // observer.longest_replica), averages.correlation_lag // 16)
     stride = averages.stride_near(max(observer.shortest_stride, thinning, averages.correlation_lag // 128))
     reach = max(1, min(max(6 * averages.correlation_lag // stride, 12), averages.longest // (4 * stride)))
     interval = stride * observer.series.step
-    lattice = averages.lattice(stride, reach, _DATA_VALUES // observer.dimension)
-    data = Paths(lattice.values, reach, averages.angles)
-    length = min(data.values.shape[-1], observer.longest_replica)
-    simulated = observer.replicas(lattice, length, stride, 2 * reach, least=16 * reach).values
-    low, high = averages.extent[..., None, None]
-    outside = float(((simulated < low) | (simulated > high)).any(axis=0).mean())
-    np.copyto(simulated, np.nan, where=~data.present[..., : simulated.shape[-1]])
-    replicas = Paths(simulated, reach, averages.angles)
+    tracks = Tracks.of(observer.series, averages, stride, reach, _DATA_VALUES // observer.dimension)
+    simulated = observer.replicas(tracks, observer.longest_replica, stride, least=16 * reach)
+    data, replicas = (Paths(own, reach, averages.angles) for own in (tracks, simulated))
 
     def both(at: Array, measure: Callable[..., Tally], *arguments: Array | float) -> Comparison:
         return compare(at, measure(data, *arguments), measure(replicas, *arguments))
@@ -143,7 +165,12 @@ def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[di
     sets = quantile_edges(data.values, np.arange(1, _SETS) / _SETS)
     sets[:, [0, -1]] = -np.inf, np.inf
     lags = np.unique(np.rint(np.geomspace(1, max(1, reach / 2), 9)).astype(int))
-    bands = _bands(simulated.shape[-1])
+    bands = _bands(len(simulated))
+    # Stretches are whole tracks where those are short.
+    stretch = max(
+        1, min(len(simulated) // _STRETCHES, int(np.median(simulated.lengths.repeat(simulated.lengths))))
+    )
+    cuts = levels[:, 1::4]
     comparisons = {
         "moments": both(np.arange(3.0), Paths.moments, averages.moments[0]),
         "histogram": both((edges[:, 1:] + edges[:, :-1]) / 2, Paths.histogram, edges),
@@ -153,13 +180,15 @@ def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[di
         "correlation": both(interval * np.arange(reach + 1), Paths.autocorrelation),
         "power": both(np.sqrt(bands[1:] * bands[:-1]) / interval, Paths.spectrum, bands, interval),
         "persistence": both(np.tile(interval * lags, _SETS), Paths.persistence, sets, lags),
+        "rises": both(interval * lags, Paths.rises, lags),
+        "differences": both(cuts, Paths.differences, cuts, stretch),
     }
     if observer.dimension > 1:
         lags = np.unique(np.rint(np.linspace(0, 1, 10) ** 2 * reach / 2).astype(int))
         comparisons["coupling"] = both(
             np.tile(interval * lags, observer.dimension), Paths.cross_correlation, lags
         )
-    return comparisons, outside
+    return comparisons, Beside(tracks, simulated, interval)
 
 
 def _histogram_edges(data: Array, bins: int) -> Array:
@@ -176,6 +205,6 @@ def _histogram_edges(data: Array, bins: int) -> Array:
 def _bands(length: int) -> Array:
     """Edges in cycles per row, evenly spaced in the logarithm, with at least four frequencies to a band."""
     edges = [1.0]
-    while (following := max(edges[-1] + 4, 1.4 * edges[-1])) < length / 2 - 4:
+    while (following := max(edges[-1] + 4, 1.4 * edges[-1])) < min(length / 2 - 4, length / 2.4):
         edges.append(following)
     return np.array([*edges, max(length / 2, 2)]) / max(length, 4)

@@ -6,9 +6,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ergodrift.models.parts import Array
-from ergodrift.statistics.averages import Lattice, TimeAverages
+from ergodrift.statistics.averages import TimeAverages
+from ergodrift.validation.beside import Beside
 from ergodrift.validation.comparison import Comparison, Tally, bin_numbers, binned, compare, quantile_edges
 from ergodrift.validation.replicas import Observer
+from ergodrift.validation.tracks import Tracks
 
 _DATA_VALUES, _RESIDUAL_VALUES = 2**21, 2**17
 _LAGS = 10
@@ -17,15 +19,15 @@ _RESIDUAL_EDGES = np.linspace(-8, 8, 65)
 
 def single_step_comparisons(
     observer: Observer, averages: TimeAverages, stationary: bool
-) -> dict[str, Comparison]:
+) -> tuple[dict[str, Comparison], Beside]:
     stride, dimension = observer.shortest_stride, observer.dimension
     interval, rows = stride * observer.series.step, len(averages) // stride
     reach = max(1, min(_LAGS, averages.longest // (4 * stride)))
-    data = averages.lattice(stride, 1, _DATA_VALUES // dimension)
+    data = Tracks.of(observer.series, averages, stride, reach, _DATA_VALUES // dimension)
     # Without an invariant law, only short paths from the data's own states stay like the data.
     length = max(4 * _LAGS, min(rows if stationary else rows // 16, observer.longest_replica // 4))
-    burn_in = min(4 * averages.correlation_lag // stride, 4096) + 16 if stationary else min(16, rows // 64)
-    replicas = observer.replicas(data, length, stride, burn_in, least=256)
+    replicas = observer.replicas(data, length, stride, least=256)
+    beside = Beside(data, replicas, interval)
 
     # Bins of even width on a bell curve, out to where the last one still holds enough steps.
     tail = ndtri(np.clip(50 / rows, 0.003, 1 / 3))
@@ -37,14 +39,12 @@ def single_step_comparisons(
 
     steps = {"step": compare(places, first, expected[0]), "square": compare(places, second, expected[1])}
     if observer.series.is_sparse:  # A residual needs two whole rows.
-        return steps
+        return steps, beside
 
     # Residuals evaluate the model at every sample, so they get fewer.
     few = _RESIDUAL_VALUES // dimension
-    whole = averages if observer.series.is_whole.all() else TimeAverages.of(observer.series.whole)
-    own = _residuals(observer, whole.lattice(stride, reach, few), interval)
-    rows = max(4 * _LAGS, few // 2 // replicas.values.shape[1])
-    theirs = _residuals(observer, replicas._replace(values=replicas.values[..., :rows]), interval)
+    own = _residuals(observer, *averages.lattice(stride, reach, few), interval)
+    theirs = _residuals(observer, *_staggered(replicas, few // 2), interval)
 
     lags = np.arange(1, reach + 1)
     shape = compare(np.array([3.0, 4.0]), _shape(own), _shape(theirs))
@@ -54,9 +54,19 @@ def single_step_comparisons(
     return steps | {
         "square": replace(steps["square"], spread=heavier * steps["square"].spread),
         "memory": compare(interval * lags, _products(own, lags), _products(theirs, lags)),
+        "clustering": compare(interval * lags, _clustering(own, lags), _clustering(theirs, lags)),
         "shape": shape,
         "residual": compare(centres, _histogram(own), _histogram(theirs)),
-    }
+    }, beside
+
+
+def _staggered(replicas: Tracks, total: int) -> tuple[Array, Array | None]:
+    """A piece of each record, and its durations. They lie all along, since the records may share a start."""
+    count = replicas.values.shape[1]
+    size = min(len(replicas), max(4 * _LAGS, total // count))
+    rows = np.linspace(0, len(replicas) - size, count).astype(int)[:, None] + np.arange(size)
+    durations = None if replicas.durations is None else replicas.durations[rows]
+    return replicas.values[:, np.arange(count)[:, None], rows], durations
 
 
 def _step_moments(
@@ -72,17 +82,17 @@ def _step_moments(
     return places, first, second
 
 
-def _residuals(observer: Observer, lattice: Lattice, interval: float) -> Array:
+def _residuals(observer: Observer, records: Array, durations: Array | None, interval: float) -> Array:
     """Steps less the drift, over the noise's size there, then scaled to mean 0 and variance 1.
 
     Hidden variables are held at their start. That, measurement noise and coarse sampling colour the
     residuals of a right model, but they colour those of its replicas alike.
     """
-    model, dimension, records = observer.model, observer.dimension, lattice.values
-    steps = observer.steps(records)
-    present = np.isfinite(steps[0])
-    durations = 1 if lattice.durations is None else np.maximum(lattice.durations[1 : records.shape[-1]], 1e-6)
-    times = np.broadcast_to(interval * durations, present.shape)[present][:, None]
+    model, dimension, steps = observer.model, observer.dimension, observer.steps(records)
+    present = np.isfinite(steps).all(axis=0)
+    steps[:, ~present] = np.nan
+    relative = 1 if durations is None else np.maximum(durations[..., 1:], 1e-6)
+    times = np.broadcast_to(interval * relative, present.shape)[present][:, None]
     states = np.tile(model.start, (present.sum(), 1))
     states[:, :dimension] = records[..., :-1][:, present].T
     np.clip(states, *model.limits, out=states)
@@ -93,8 +103,12 @@ def _residuals(observer: Observer, lattice: Lattice, interval: float) -> Array:
     variance = times * np.maximum(sizes, 0.02 * typical) + 2 * observer.noise**2
     surprise = steps[:, present].T - times * model.drift.evaluate(states)[:, :dimension]
     steps[:, present] = (surprise / np.sqrt(np.where(typical > 0, variance, 1))).T
-    steps -= np.nanmean(steps, axis=(1, 2), keepdims=True)
-    return steps / (np.nanstd(steps, axis=(1, 2), keepdims=True) + 1e-300)
+    return _standardised(steps)
+
+
+def _standardised(values: Array) -> Array:
+    values = values - np.nanmean(values, axis=(1, 2), keepdims=True)
+    return values / (np.nanstd(values, axis=(1, 2), keepdims=True) + 1e-300)
 
 
 def _tally(values: list[Array]) -> Tally:
@@ -103,7 +117,17 @@ def _tally(values: list[Array]) -> Tally:
 
 
 def _products(residuals: Array, lags: Array) -> Tally:
-    return _tally([residuals[..., lag:] * residuals[..., :-lag] for lag in lags])
+    def lagged(values: Array) -> Array:
+        return np.stack([np.vecdot(values[..., lag:], values[..., :-lag]) for lag in lags], axis=-1)
+
+    present = np.isfinite(residuals)
+    return Tally(lagged(np.where(present, residuals, 0)), lagged(present.astype(float)))
+
+
+def _clustering(residuals: Array, lags: Array) -> Tally:
+    """The autocorrelation of their sizes, on average up to each lag. The cap leaves outliers to normality."""
+    sizes = _standardised(np.minimum(np.abs(residuals), 3))
+    return Tally(*(part.cumsum(axis=-1) for part in _products(sizes, lags)))
 
 
 def _shape(residuals: Array) -> Tally:

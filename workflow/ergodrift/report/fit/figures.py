@@ -12,13 +12,19 @@ from matplotlib.figure import Figure
 
 from ergodrift.errors import InputError, suggest
 from ergodrift.models.dynamics import Dynamics
-from ergodrift.models.noise import ConstantNoise
 from ergodrift.report.fit.lettering import label, tidy
 from ergodrift.report.fit.panels import ENDS, MODEL, Panels, curve
-from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels, panels_of, styled
+from ergodrift.report.style import GUIDE, PAGE_WIDTH, TRUTH, Plate, panels_of, styled
 
 # Beyond this many variables only the worst is drawn in full, and an overview shows the first few.
 _IN_FULL, _IN_OVERVIEW = 2, 12
+# These checks get a panel only where they fail.
+_IF_FAILED = "time_asymmetry", "homogeneity", "volatility"
+_PATHS = (
+    "The start of the record stands beside a path that the model makes from the same first sample, observed "
+    "as the data were. Gaps are closed, tracks lie end to end, and any cycle or trend is left out of both. "
+    "They should look alike, but not move together."
+)
 _BAND = (
     "The band holds 95% of the model's records, observed as the data were, around their dashed mean. "
     "A right model leaves a mark outside now and then."
@@ -53,7 +59,11 @@ def _drawn(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
     if model.dimension == 1:
         yield _line(assessment, views[0])
     elif model.dimension == 2:
-        yield _plane(model, assessment, views[0])
+        yield _plane(model, assessment, views)
+    else:
+        yield Plate(
+            "model", _with_paths(0, 1, 0, views[:4], legend=False)[0], f"{_in_turn(views[:4])}. {_PATHS}"
+        )
     trouble = np.nan_to_num((assessment["check_gap"] / assessment["check_allowed"]).values).max(axis=0)
     for k in range(len(views)) if len(views) <= _IN_FULL else [trouble.argmax()]:
         yield _checks(assessment, views[k], with_steps=model.dimension > 1)
@@ -67,7 +77,7 @@ def _drawn(model: Dynamics, assessment: xr.Dataset) -> Iterator[Plate]:
 
 
 def _line(assessment: xr.Dataset, view: Panels) -> Plate:
-    figure, (drift, diffusion, potential) = _grid(3, 3, 2.2)
+    figure, (drift, diffusion, potential) = _with_paths(3, 3, 2.2, [view])
     x, rate = assessment["state"].values, f"per {label(view.time_unit)}"
     for axes, name, text in (drift, "drift", "drift b"), (diffusion, "diffusion", "σσᵀ"):
         own = f"{name}_curve"
@@ -89,18 +99,18 @@ def _line(assessment: xr.Dataset, view: Panels) -> Plate:
     caption = (
         "The drift b, the diffusion σσᵀ, and the potential U with b = −U′, over the range of the data. "
         f"Marks are the data's mean Δx/Δt and Δx²/Δt. {_BAND} Marks and band leave the line where the step "
-        "is coarse or the measurements are noisy or averaged."
+        "is coarse or the measurements are noisy or averaged. "
+        f"{_PATHS}"
     )
     return Plate("model", figure, caption)
 
 
-def _plane(model: Dynamics, assessment: xr.Dataset, view: Panels) -> Plate:
-    sizes = assessment["diffusion_field"].values
-    varying = (
-        [] if isinstance(model.noise, ConstantNoise) else np.flatnonzero(sizes.any(axis=(0, 1))).tolist()
-    )
+def _plane(model: Dynamics, assessment: xr.Dataset, views: list[Panels]) -> Plate:
+    view, sizes = views[0], assessment["diffusion_field"].values
+    varying = np.flatnonzero(np.ptp(sizes, axis=(0, 1)) > 1e-9 * sizes.max(axis=(0, 1))).tolist()
     varies = bool(varying)
-    figure, all_axes = panels(1 + len(varying), height=2.4) if varies else _grid(1, 1, 3.8, legend=False)
+    count = 1 + len(varying)
+    figure, all_axes = _with_paths(count, count, 2.3 if varies else 3.4, views, legend=False)
     across, up, field = (assessment[name].values for name in ("across", "up", "drift_field"))
     all_axes[0].plot(*assessment["visited"].values.T, ".", color=GUIDE, markersize=1.5, alpha=0.5, zorder=0)
     all_axes[0].streamplot(
@@ -116,7 +126,8 @@ def _plane(model: Dynamics, assessment: xr.Dataset, view: Panels) -> Plate:
     all_axes[0].set_title("Drift", loc="left")
     names = [label(name, view.units.get(name)) for name in model.variables]
     for k, axes in zip(varying, all_axes[1:], strict=True):
-        figure.colorbar(axes.pcolormesh(across, up, sizes[..., k], vmin=0, rasterized=True))
+        mesh = axes.pcolormesh(across, up, sizes[..., k], vmin=0, rasterized=True)
+        figure.colorbar(mesh, fraction=0.25, pad=0.04, aspect=25)
         axes.set_title(f"σσᵀ of {label(model.variables[k])}", loc="left")
     for axes in all_axes:
         axes.set(xlabel=names[0], ylabel=names[1], xlim=across[[0, -1]], ylim=up[[0, -1]])
@@ -127,12 +138,13 @@ def _plane(model: Dynamics, assessment: xr.Dataset, view: Panels) -> Plate:
     return Plate(
         "model",
         figure,
-        caption + f" Beside it is the diagonal of σσᵀ, per {view.time_unit}." * varies,
+        caption + f" Beside it is σσᵀ where it varies, per {view.time_unit}." * varies + f" {_PATHS}",
     )
 
 
 def _checks(assessment: xr.Dataset, view: Panels, with_steps: bool) -> Plate:
-    elsewhere = ("moments",) if with_steps else ("moments", "drift", "diffusion")
+    elsewhere = {"moments", "fast_spectrum", *(() if with_steps else ("drift", "diffusion"))}
+    elsewhere |= {*_IF_FAILED} - {*view.failed}
     names = [name for name in assessment["check"].values if name not in elsewhere]
     figure, all_axes = _grid(len(names), 2 if len(names) in (2, 4) else 3, 2.0)
     for name, axes in zip(names, all_axes, strict=True):
@@ -148,9 +160,7 @@ def _overview(views: list[Panels], name: str) -> Plate:
     figure, all_axes = _grid(len(views), min(4, len(views)), 1.6)
     for view, axes in zip(views, all_axes, strict=True):
         getattr(view, name)(axes)
-        axes.set_title(
-            label(view.name) + ": fails" * axes.get_title(loc="left").endswith("fails"), loc="left"
-        )
+        axes.set_title(label(view.name) + "".join(axes.get_title(loc="left").partition(":")[1:]), loc="left")
     _legend(figure)
     return Plate(f"overview-{name}", figure, f"The {name} of {_in_turn(views)}. {_BAND}")
 
@@ -190,17 +200,35 @@ def _in_turn(views: list[Panels]) -> str:
     return names if len(views) == count else f"the first {len(views)} of {count} variables ({names})"
 
 
+def _with_paths(
+    count: int, columns: int, height: float, views: list[Panels], legend: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """A row of empty panels, above the data and a simulated path of each variable."""
+    figure, all_axes = _rows([(count, columns, height)] * bool(count) + [(2, 2, 1.55)] * len(views), legend)
+    for view, left, right in zip(views, all_axes[count::2], all_axes[count + 1 :: 2], strict=True):
+        view.paths(left, right)
+    return figure, all_axes[:count]
+
+
 def _grid(count: int, columns: int, height: float, legend: bool = True) -> tuple[Figure, list[Axes]]:
-    """Panels with fixed margins, because solving for a layout would double the time to draw them."""
-    rows = -(-count // columns)
-    size = np.array([PAGE_WIDTH, rows * height + 0.25 * legend])
-    cell = np.array([PAGE_WIDTH / columns, height])
-    before, after = np.array([0.62 if columns > 1 else 0.8, 0.42]), np.array([0.14, 0.24])
+    return _rows([(min(columns, count - k), columns, height) for k in range(0, count, columns)], legend)
+
+
+def _rows(rows: list[tuple[int, int, float]], legend: bool) -> tuple[Figure, list[Axes]]:
+    """Each row has so many panels, of so many columns, and a height.
+
+    The margins are fixed, because solving for a layout would double the time to draw them.
+    """
+    bottom = sum(height for *_, height in rows)
+    size = np.array([PAGE_WIDTH, bottom + 0.25 * legend])
     figure = Figure(figsize=tuple(size))
-    corners = [cell * (k % columns, rows - 1 - k // columns) + before for k in range(count)]
-    return figure, [
-        figure.add_axes((*(corner / size), *((cell - before - after) / size))) for corner in corners
-    ]
+    for count, columns, height in rows:
+        cell, bottom = np.array([PAGE_WIDTH / columns, height]), bottom - height
+        before, after = np.array([0.62 if columns > 1 else 0.8, 0.42]), np.array([0.14, 0.24])
+        for k in range(count):
+            corner = before + np.array([k * cell[0], bottom])
+            figure.add_axes((*(corner / size), *((cell - before - after) / size)))
+    return figure, figure.axes
 
 
 def _legend(figure: Figure) -> None:

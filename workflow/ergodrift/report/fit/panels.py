@@ -13,6 +13,8 @@ from ergodrift.report.fit.verdict import WORDING
 from ergodrift.report.style import GUIDE, TRUTH
 
 MODEL = "C0"
+# Titles that leave no room for a long result.
+_BRIEF = {"Chapman–Kolmogorov": "Chapman–K.", "Gaussian residuals": "Normality"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,26 @@ class Panels:
     def label(self) -> str:
         return label(self.name, self.units.get(self.name))
 
+    @property
+    def failed(self) -> list[str]:
+        return list(self.assessment["check"].values[self._of_checks("failed")])
+
+    def paths(self, left: Axes, right: Axes) -> None:
+        """An excerpt of the data, and one of the model's records on the same scales."""
+        times, tracks = self._values("path_time"), self._values("path_track")
+        sides = (left, "data", TRUTH, "The data"), (right, "model", MODEL, "A simulated path")
+        for axes, part, colour, title in sides:
+            values = self._values(f"path_{part}")
+            known = np.isfinite(values)
+            breaks = np.flatnonzero(np.diff(tracks[known])) + 1
+            points = (np.insert(own[known], breaks, np.nan) for own in (times, values))
+            axes.plot(*points, color=colour, linewidth=0.5)
+            axes.set(xlabel=f"time ({label(self.time_unit)})", ylabel=self.label, xmargin=0)
+            axes.set_title(title, loc="left")
+        ends = [*left.get_ylim(), *right.get_ylim()]
+        for axes in left, right:
+            axes.set_ylim(min(ends), max(ends))
+
     def density(self, axes: Axes) -> None:
         self._compared(axes, "histogram", lambda y: np.maximum(y, 0))
         self._own(axes, "density", "position")
@@ -49,7 +71,13 @@ class Panels:
     def spectrum(self, axes: Axes) -> None:
         axes.set(xscale="log", yscale="log")
         self._compared(axes, "power", np.exp)
-        self._finish(axes, "spectrum", f"cycles per {label(self.time_unit)}", "power density")
+        fast = "fast_spectrum" in self.failed and "spectrum" not in self.failed
+        self._finish(
+            axes,
+            "fast_spectrum" if fast else "spectrum",
+            f"cycles per {label(self.time_unit)}",
+            "power density",
+        )
 
     def chapman_kolmogorov(self, axes: Axes) -> None:
         points = np.arange(self.assessment.sizes["persistence_point"]).reshape(3, -1)
@@ -58,6 +86,16 @@ class Panels:
             axes.lines[-1].set(label=f"{name} third", marker=marker, markersize=3, color=f"C{k}")
         axes.legend(handles=axes.lines[1::2], handletextpad=0.1, labelspacing=0.2)
         self._finish(axes, "chapman_kolmogorov", self._lag, "chance to be there again")
+
+    def time_asymmetry(self, axes: Axes) -> None:
+        axes.axhline(0.5, color=GUIDE, linewidth=0.5)
+        self._compared(axes, "rises")
+        self._finish(axes, "time_asymmetry", self._lag, "share of rises")
+
+    def homogeneity(self, axes: Axes) -> None:
+        self._compared(axes, "differences", lambda y: np.maximum(y, 0) ** 3)
+        self._finish(axes, "homogeneity", self.label, "share between stretches")
+        axes.set_ylim(bottom=0)
 
     def cross_correlation(self, axes: Axes) -> None:
         """With the variable that it follows most closely, or for which the check fails."""
@@ -88,6 +126,11 @@ class Panels:
         low, high = axes.get_ylim()
         axes.set_ylim(min(low, -0.1), max(high, 0.1))
 
+    def volatility(self, axes: Axes) -> None:
+        axes.axhline(0, color=GUIDE, linewidth=0.5)
+        self._compared(axes, "clustering")
+        self._finish(axes, "volatility", self._lag, "mean correlation of sizes")
+
     def normality(self, axes: Axes) -> None:
         seen = self._values("residual_data")
         floor = seen[seen > 0].min() / 2
@@ -104,6 +147,9 @@ class Panels:
     def _values(self, name: str) -> Array:
         values = self.assessment[name]
         return values.values[self.index] if "variable" in values.dims else values.values
+
+    def _of_checks(self, part: str) -> Array:
+        return self.assessment[f"check_{part}"].values[:, self.index]
 
     def _compared(
         self,
@@ -137,8 +183,10 @@ class Panels:
             axes.set_xlim(limits)
 
     def _finish(self, axes: Axes, check: str, across: str, up: str) -> None:
-        failed = self.assessment["check_failed"].sel(check=check).values[self.index]
-        axes.set_title(WORDING[check].title + ": fails" * bool(failed), loc="left")
+        undecided = check in self.assessment["check"].values[self._of_checks("undecided")]
+        result = ": fails" if check in self.failed else ": undecided" * undecided
+        title = WORDING[check].title
+        axes.set_title((_BRIEF.get(title, title) if undecided else title) + result, loc="left")
         axes.set(xlabel=across, ylabel=up)
 
 

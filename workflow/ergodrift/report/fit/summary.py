@@ -9,10 +9,14 @@ import xarray as xr
 from ergodrift import __version__
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.noise import ConstantNoise
-from ergodrift.report.fit.verdict import MOMENTS, judged
+from ergodrift.models.verdict import spoiled_by
+from ergodrift.report.fit.verdict import MOMENTS, checks_that, judged
 from ergodrift.validation.portrait import DIFFUSION
 
 Row = dict[str, Any]
+
+# A bound that is this many times its estimate says only that the record gives none.
+_NO_BOUND = 1e6
 
 _NOTES = (
     "learner",
@@ -42,6 +46,9 @@ def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
             "grade": outcome.grade,
             "headline": outcome.headline,
             "findings": outcome.findings,
+            "failed": outcome.failed,
+            "undecided": checks_that("undecided", assessment),
+            "spoiled": outcome.spoiled,
         },
         "warnings": [*outcome.findings, *notes["reading"]],
         "record": {
@@ -62,7 +69,7 @@ def summarise(model: Dynamics, assessment: xr.Dataset) -> dict[str, Any]:
         "checks": _checks(assessment),
         "audit": notes["audit"],
     }
-    return strict(summary)
+    return _opened(strict(summary))
 
 
 def _model(model: Dynamics, notes: dict[str, Any], assessment: xr.Dataset) -> dict[str, Any]:
@@ -142,18 +149,34 @@ def _time_average(assessment: xr.Dataset, name: str, index: tuple[int, ...]) -> 
 
 
 def _checks(assessment: xr.Dataset) -> list[Row]:
-    gap, allowed, failed = (assessment[f"check_{part}"].values for part in ("gap", "allowed", "failed"))
+    sizes = {part: assessment[f"check_{part}"].values for part in ("gap", "allowed", "resolution")}
+    failed, undecided = (assessment[f"check_{part}"].values for part in ("failed", "undecided"))
     return [
-        {
-            "check": check,
-            "variable": variable,
-            "gap": gap[k, i],
-            "allowed": allowed[k, i],
-            "passed": not failed[k, i],
+        {"check": check, "variable": variable}
+        | {part: values[k, i] for part, values in sizes.items()}
+        | {
+            "passed": None if undecided[k, i] else not failed[k, i],
+            "result": "fails" if failed[k, i] else "undecided" if undecided[k, i] else "passes",
+            "spoils": spoiled_by(check) if failed[k, i] else [],
         }
         for k, check in enumerate(assessment["check"].values)
         for i, variable in enumerate(assessment["variable"].values)
     ]
+
+
+def _opened(value: Any) -> Any:
+    """With null for each absurd upper bound of a positive quantity, and 0 for each absurd lower one."""
+    if isinstance(value, list):
+        return list(map(_opened, value))
+    if not isinstance(value, dict):
+        return value
+    entries = {key: _opened(entry) for key, entry in value.items()}
+    for ends in ("low", "high"), ("expected_low", "expected_high"):
+        estimate, low, high = (entries.get(key) for key in ("value", *ends))
+        if all(isinstance(own, float) for own in (estimate, low, high)) and 0 <= low <= estimate > 0:
+            entries[ends[0]] = low * (low > estimate / _NO_BOUND)
+            entries[ends[1]] = high if high < estimate * _NO_BOUND else None
+    return entries
 
 
 def strict(value: Any) -> Any:

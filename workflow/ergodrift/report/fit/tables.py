@@ -8,6 +8,8 @@ from ergodrift.report.page import number
 
 Summary = dict[str, Any]
 
+_RESULTS = "passes", "undecided", "fails"
+
 
 def located(value: float | None, scale: float) -> str:
     """A position, to a hundredth of the data's spread: 49.9999 must not become 50."""
@@ -16,6 +18,12 @@ def located(value: float | None, scale: float) -> str:
     decimals = 2 - floor(log10(scale))
     rounded = round(value, decimals) + 0.0
     return f"{rounded:.{decimals}f}".replace("-", "−") if 0 <= decimals < 9 else number(rounded, 12)
+
+
+def span(low: float | None, high: float | None, scale: float) -> str:
+    if low is None:
+        return ""
+    return f"{located(low, scale)} {'or more' if high is None else f'to {located(high, scale)}'}"
 
 
 def spreads(summary: Summary) -> dict[str, float]:
@@ -30,25 +38,21 @@ def statistics_table(summary: Summary) -> list[dict[str, str]]:
     for average, own in zip(averages, modelled, strict=True):
         name, lag = average["statistic"], average["lag"]
         scale = {"mean": scales[average["variable"]], "variance": 0, "skewness": 1}.get(name, 0.1)
-
-        def span(low: float | None, high: float | None, scale: float = scale) -> str:
-            return "" if low is None or high is None else f"{located(low, scale)} to {located(high, scale)}"
-
         table.append(
             {
                 "variable": average["variable"],
                 "statistic": name if lag is None else f"{name} at {lag:.4g}",
                 "model": located(own.get("value"), scale),
-                "interval": span(own.get("low"), own.get("high")),
+                "interval": span(own.get("low"), own.get("high"), scale),
                 "average": located(average["value"], scale),
-                "expected": span(average["expected_low"], average["expected_high"]),
+                "expected": span(average["expected_low"], average["expected_high"], scale),
             }
         )
     return table
 
 
 def checks_table(summary: Summary) -> list[dict[str, Any]]:
-    """Each check for the variable that comes nearest to failing it."""
+    """Each check for the variable that fails it, or else is undecided, or else comes nearest to failing."""
     table = []
     for name, wording in WORDING.items():
         if rows := [
@@ -56,7 +60,7 @@ def checks_table(summary: Summary) -> list[dict[str, Any]]:
             for row in summary["checks"]
             if row["check"] == name and row["allowed"] and row["gap"] is not None
         ]:
-            worst = max(rows, key=lambda row: row["gap"] / row["allowed"])
+            worst = max(rows, key=lambda row: (_RESULTS.index(row["result"]), row["gap"] / row["allowed"]))
             sizes = {part: wording.show(worst[part]) for part in ("gap", "allowed")}
             table.append(worst | wording._asdict() | sizes)
     return table
