@@ -12,6 +12,7 @@ _SHOWN = 800
 
 
 class Beside(NamedTuple):
+    # The part of the data that the first replica imitates.
     data: Tracks
     replicas: Tracks
     # The time between rows.

@@ -34,9 +34,8 @@ def law_shown(statistics: xr.Dataset, averages: TimeAverages, beside: Beside, no
         (law["variance"].values + noise**2) / variance - 1,
         (law["skewness"].values - skewness) / 2,
     ]
-    ages = tracks.rows - tracks.firsts[np.searchsorted(tracks.firsts, tracks.rows, "right") - 1]
     kept = [
-        np.interp(ages * beside.interval, law["delay"], curve, right=0).mean()
+        np.interp(tracks.ages * beside.interval, law["delay"], curve, right=0).mean()
         for curve in law["autocorrelation_curve"].values
     ]
     agrees = np.abs(gaps).max(axis=0) <= CHECKS["moments"].tolerance

@@ -132,7 +132,7 @@ class Paths:
 
         It is the share of that indicator's variance that lies between them. Its cube root is near Gaussian.
         """
-        rows = self.tracks.stretches(length, whole=True)[:, None] + np.arange(length)
+        rows = self.tracks.stretches(length)[:, None] + np.arange(length)
         values, sizes = self.values.take(rows, axis=-1), _trues(self.present.take(rows, axis=-1))[..., None]
         below = np.stack([_trues(values < level[:, None, None, None]) for level in levels.T], axis=-1)
         total, freedom = sizes.sum(axis=2), np.count_nonzero(sizes, axis=2) - 1
@@ -154,8 +154,8 @@ def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[di
     reach = max(1, min(max(6 * averages.correlation_lag // stride, 12), averages.longest // (4 * stride)))
     interval = stride * observer.series.step
     tracks = Tracks.of(observer.series, averages, stride, reach, _DATA_VALUES // observer.dimension)
-    simulated = observer.replicas(tracks, observer.longest_replica, stride, least=16 * reach)
-    data, replicas = (Paths(own, reach, averages.angles) for own in (tracks, simulated))
+    beside = observer.replicas(tracks, observer.longest_replica, stride, least=16 * reach)
+    data, replicas = (Paths(own, reach, averages.angles) for own in (tracks, beside.replicas))
 
     def both(at: Array, measure: Callable[..., Tally], *arguments: Array | float) -> Comparison:
         return compare(at, measure(data, *arguments), measure(replicas, *arguments))
@@ -165,11 +165,9 @@ def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[di
     sets = quantile_edges(data.values, np.arange(1, _SETS) / _SETS)
     sets[:, [0, -1]] = -np.inf, np.inf
     lags = np.unique(np.rint(np.geomspace(1, max(1, reach / 2), 9)).astype(int))
-    bands = _bands(len(simulated))
+    bands, (_, sizes) = _bands(len(beside.replicas)), beside.replicas.pieces()
     # Stretches are whole tracks where those are short.
-    stretch = max(
-        1, min(len(simulated) // _STRETCHES, int(np.median(simulated.lengths.repeat(simulated.lengths))))
-    )
+    stretch = max(1, min(sizes.sum() // _STRETCHES, int(np.median(sizes.repeat(sizes)))))
     cuts = levels[:, 1::4]
     comparisons = {
         "moments": both(np.arange(3.0), Paths.moments, averages.moments[0]),
@@ -188,7 +186,7 @@ def long_run_comparisons(observer: Observer, averages: TimeAverages) -> tuple[di
         comparisons["coupling"] = both(
             np.tile(interval * lags, observer.dimension), Paths.cross_correlation, lags
         )
-    return comparisons, Beside(tracks, simulated, interval)
+    return comparisons, beside
 
 
 def _histogram_edges(data: Array, bins: int) -> Array:

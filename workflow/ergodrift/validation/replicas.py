@@ -1,6 +1,8 @@
 """Records that the model makes, observed as the data were."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +11,8 @@ from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.record import Record
 from ergodrift.statistics.angles import Angle, angles
-from ergodrift.validation.states import states_behind
+from ergodrift.statistics.averages import Integers
+from ergodrift.validation.beside import Beside
 from ergodrift.validation.tracks import Tracks
 
 # All replicas together hold about this many values, and take about this many nanoseconds to simulate.
@@ -19,6 +22,8 @@ _FEWEST, _MOST = 32, 400
 _MOST_TRACKS = 128
 # Irregular times are rounded to this many parts of their mean step.
 _PARTS = 16
+# The states behind the first samples are sought by this many paths or more, in this many rounds.
+_SEEKERS, _ROUNDS = 1024, 8
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,8 @@ class Observer:
     def longest_replica(self) -> int:
         return max(2048, _VALUES // (_FEWEST * self.dimension))
 
-    def replicas(self, data: Tracks, length: int, stride: int, least: int) -> Tracks:
-        """Records like the first `length` rows of `data`, which are `stride` samples apart.
+    def replicas(self, data: Tracks, length: int, stride: int, least: int) -> Beside:
+        """Records of about `length` rows at most, with the tracks of `data`, whose rows are `stride` apart.
 
         Each track starts from one of the data's first samples. A costly model gets shorter records, though
         none below `least` rows.
@@ -64,38 +69,54 @@ class Observer:
         steps = max(1, int(np.ceil(interval / parts / (self.model.step or self.series.step) - 1e-6)))
         observation = replace(self.model.observation, noise=self.noise)
         steps = max(steps, stride * _PARTS // parts * bool(observation.exposure))
-        length = min(length, len(data), *data.firsts[_MOST_TRACKS : _MOST_TRACKS + 1])
-        count = int(np.clip(_VALUES // (length * self.dimension), _FEWEST, _MOST))
-        seed = self.seed, stride, least
-        instrument = Instrument(self.model, observation, interval / (parts * steps), count, seed)
+        rows = min(length, len(data), len(data) * _MOST_TRACKS // len(data.firsts))
+        count = int(np.clip(_VALUES // (rows * self.dimension), _FEWEST, _MOST))
+        made = partial(Instrument, self.model, observation, interval / (parts * steps))
+        instrument = made(count, (self.seed, stride, least))
         length = min(length, max(least, int(_WORK / (count * parts * steps * instrument.ensemble.cost))))
-        relative = np.ones(length) if data.durations is None else data.durations[:length]
+        like, origins = data.sample(length, _MOST_TRACKS, count)
+        relative = np.ones(len(like)) if like.durations is None else like.durations
         gaps = np.maximum(np.rint(parts * relative), 1).astype(np.int64)
         ends, windows = steps * np.cumsum(gaps), instrument.windows(steps * gaps / stride)
 
-        like = Tracks(data.values[..., :length], None, data.firsts[data.firsts < length])
-        records = np.empty((self.dimension, count, length))
-        for first, size, starts in zip(
-            like.firsts, like.lengths, self._starts(data, like, count), strict=True
-        ):
+        rows = np.resize(origins, max(origins.size, _SEEKERS))
+        starts = self._starts(data, rows, made, parts * steps, stride)[: origins.size]
+        records = np.empty((self.dimension, count, len(like)))
+        for first, size, states in zip(*like.pieces(), starts.reshape(*origins.shape, -1), strict=True):
             own = slice(first, first + size)
-            records[..., own] = instrument.measure(
-                starts, ends[own] - ends[first] + windows[first], windows[own]
-            )
+            records[..., own] = instrument.measure(states, ends[own] - ends[first] + windows[first], windows[own])
         if (blank := np.isnan(like.values)).any():
             np.copyto(records, np.nan, where=blank)
         for k, angle in self.angles.items():
             records[k] = angle.wrapped(records[k])
-        return Tracks(records, None if data.durations is None else gaps / parts, like.firsts)
+        durations = None if like.durations is None else gaps / parts
+        return Beside(like, replace(like, values=records, durations=durations), interval)
 
-    def _starts(self, data: Tracks, like: Tracks, count: int) -> Array:
-        """`(track, record, variable)`. Replicas that are shorter than the data take its parts in turn."""
-        origins = data.rows[np.searchsorted(data.rows, data.stretches(len(like), whole=False))]
-        wanted = count * len(like.firsts)
-        taken = origins[np.arange(wanted) * max(len(origins), wanted) // wanted % len(origins)]
-        rng = np.random.default_rng(self.seed)
-        states = states_behind(data.values[:, 0, taken].T, self.model, self.visited, rng)
-        return states.reshape(count, len(like.firsts), -1).swapaxes(0, 1)
+    def _starts(self, data: Tracks, rows: Integers, made: Callable[..., Instrument], steps: int, stride: int) -> Array:
+        """States that give the data's samples at these rows, and their next steps, when they are measured.
+
+        Each round is an ensemble Kalman update, whose prior is the last round's result. So the states take
+        the law that the starts had, though they be hidden, measured with errors, or far from equilibrium.
+        """
+        d, seen, rng = self.dimension, self.model.observation, np.random.default_rng(self.seed)
+        pairs = data.values[:, 0, np.minimum(rows[:, None] + (0, 1), len(data) - 1)]
+        if self.model.dimension == d and not (seen.noise.any() or seen.exposure or np.isnan(pairs[..., 0]).any()):
+            return np.clip(pairs[..., 0].T, *self.model.limits)
+
+        def features(pairs: Array) -> Array:
+            """Irregular steps are not comparable."""
+            return np.vstack([pairs[..., 0], self.steps(pairs)[..., 0] * (data.durations is None)]).T
+
+        instrument, wanted = made(len(rows), self.seed), features(pairs)
+        windows, scale = instrument.windows(np.full(2, steps / stride)), np.tile(self.visited.std(axis=0)[:d], 2) + 1e-300
+        states = self.visited
+        for _ in range(_ROUNDS):
+            states = rng.choice(states, len(rows))
+            given = features(instrument.measure(states, windows + (0, steps), windows))
+            states[:, :d] = given[:, :d] + self.steps(np.stack([given[:, :d].T, states[:, :d].T], axis=-1))[..., 0].T
+            gain = np.linalg.lstsq((given - given.mean(axis=0)) / scale, states - states.mean(axis=0), 1e-6)[0]
+            states = np.clip(states + np.nan_to_num(wanted - given) / scale @ gain, *self.model.limits)
+        return states
 
     def steps(self, records: Array) -> Array:
         """From each sample to the next. Angles take the short way round."""

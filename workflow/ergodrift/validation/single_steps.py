@@ -26,8 +26,8 @@ def single_step_comparisons(
     data = Tracks.of(observer.series, averages, stride, reach, _DATA_VALUES // dimension)
     # Without an invariant law, only short paths from the data's own states stay like the data.
     length = max(4 * _LAGS, min(rows if stationary else rows // 16, observer.longest_replica // 4))
-    replicas = observer.replicas(data, length, stride, least=256)
-    beside = Beside(data, replicas, interval)
+    beside = observer.replicas(data, length, stride, least=256)
+    replicas = beside.replicas
 
     # Bins of even width on a bell curve, out to where the last one still holds enough steps.
     tail = ndtri(np.clip(50 / rows, 0.003, 1 / 3))

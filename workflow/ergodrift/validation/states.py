@@ -36,20 +36,3 @@ def own_states(model: Dynamics, series: Record, count: int) -> Array:
     )
     ensemble.skip(_SETTLING_STEPS)
     return ensemble.record(count // _PATHS, (64, 64)).reshape(-1, model.dimension)
-
-
-def states_behind(samples: Array, model: Dynamics, visited: Array, rng: np.random.Generator) -> Array:
-    """A state for each row of measurements, which may have blanks.
-
-    What was not measured is drawn from `visited`, and moved along its regression on the rest.
-    """
-    observed, states = samples.shape[1], rng.choice(visited, len(samples))
-    known = np.isfinite(samples)
-    count = np.maximum(known.sum(axis=0), 1)
-    centre = np.nansum(samples, axis=0) / count
-    # The states scatter less than their measurements, and not at all if they were released from one point.
-    scatter, errors = np.nansum((samples - centre) ** 2, axis=0) / count, model.observation.noise[:observed]
-    signal = centre + (samples - centre) * np.sqrt(1 - errors**2 / np.maximum(scatter, errors**2 + 1e-300))
-    shifts, centred = np.where(known, signal - states[:, :observed], 0), visited - visited.mean(axis=0)
-    slopes = np.linalg.lstsq(centred[:, :observed], centred[:, observed:])[0]
-    return np.clip(states + np.hstack([shifts, shifts @ slopes]), *model.limits)

@@ -18,6 +18,8 @@ class Tracks:
     durations: Array | None
     # The row at which each track begins.
     firsts: Integers
+    # The blank rows between two tracks.
+    gap: int
 
     @classmethod
     def of(cls, series: Record, averages: TimeAverages, stride: int, reach: int, size: int) -> "Tracks":
@@ -27,7 +29,7 @@ class Tracks:
             numbered = replace(averages, values=np.cumsum(begins, dtype=np.int32)[:, None], clock=None)
             numbers = np.fmax.accumulate(numbered.lattice(stride, reach, size).values[0, 0])
             firsts = np.flatnonzero(np.diff(numbers, prepend=0))
-        return cls(*averages.lattice(stride, reach, size), firsts)
+        return cls(*averages.lattice(stride, reach, size), firsts, reach)
 
     def __len__(self) -> int:
         return self.values.shape[-1]
@@ -38,14 +40,38 @@ class Tracks:
         return np.flatnonzero(np.isfinite(self.values[:, 0]).any(axis=0))
 
     @property
-    def lengths(self) -> Integers:
-        """The rows from each track's first sample to its last."""
-        lasts = self.rows[np.searchsorted(self.rows, [*self.firsts[1:], len(self)]) - 1]
-        return lasts + 1 - self.firsts
+    def ages(self) -> Integers:
+        """For each of `rows`, the rows since its track began."""
+        return self.rows - self.firsts[np.searchsorted(self.firsts, self.rows, "right") - 1]
 
-    def stretches(self, length: int, whole: bool) -> Integers:
-        """The first rows of the pieces of this length into which the tracks fall, perhaps only whole ones."""
-        counts = (self.lengths + (0 if whole else length - 1)) // length
-        return np.repeat(self.firsts - length * (counts.cumsum() - counts), counts) + length * np.arange(
-            counts.sum()
-        )
+    def pieces(self, longest: int | None = None) -> tuple[Integers, Integers]:
+        """The first row and the length of each track, or of the pieces into which it is cut."""
+        ages, longest = self.ages, longest or len(self)
+        begins = np.flatnonzero((ages == 0) | (np.diff(ages // longest, prepend=0) > 0))
+        return self.rows[begins], self.rows[np.append(begins[1:], len(ages)) - 1] + 1 - self.rows[begins]
+
+    def stretches(self, length: int) -> Integers:
+        """The first rows of all the stretches of just this length that the tracks hold, one after another."""
+        firsts, sizes = self.pieces()
+        counts = sizes // length
+        return np.repeat(firsts - length * (counts.cumsum() - counts), counts) + length * np.arange(counts.sum())
+
+    def sample(self, length: int, most: int, count: int) -> tuple["Tracks", Integers]:
+        """About `length` rows in at most `most` tracks, whose lengths are spread as those of the whole.
+
+        With it come `(track, count)` rows: for each of its tracks, the first of others that are as long.
+        """
+        share = min(1, length / len(self))
+        firsts, sizes = self.pieces(length if share == 1 or len(self.firsts) == 1 else length // 4)
+        kept = int(np.clip(share * len(firsts), 1, most))
+        places = np.arange(kept)[:, None] + (np.arange(count) / count + 0.5) % 1
+        alike = np.argsort(sizes, kind="stable")[(places * len(firsts) / kept).astype(int)]
+        alike = alike[alike[:, 0].argsort()]
+        spans = sizes[alike[:, 0]] + self.gap
+        begins = spans.cumsum() - spans
+        ages = (np.arange(spans.sum()) - begins.repeat(spans))[: -self.gap]
+        inside = ages < (spans - self.gap).repeat(spans)[: -self.gap]
+        rows = firsts[alike[:, 0]].repeat(spans)[: -self.gap] + ages * inside
+        durations = None if self.durations is None else self.durations[rows]
+        values = np.where(inside, self.values[..., rows], np.nan)
+        return Tracks(values, durations, begins, self.gap), firsts[alike]

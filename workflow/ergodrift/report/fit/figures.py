@@ -21,7 +21,7 @@ _IN_FULL, _IN_OVERVIEW = 2, 12
 # These checks get a panel only where they fail.
 _IF_FAILED = "time_asymmetry", "homogeneity", "volatility"
 _PATHS = (
-    "The start of the record stands beside a path that the model makes from the same first sample, observed "
+    "A part of the record stands beside a path that the model makes from the same first sample, observed "
     "as the data were. Gaps are closed, tracks lie end to end, and any cycle or trend is left out of both. "
     "They should look alike, but not move together."
 )
