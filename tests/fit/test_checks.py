@@ -111,7 +111,7 @@ def test_angles_get_circular_averages_wherever_the_cut_lies():
 
 def test_a_random_walk_gets_checks_of_its_steps_and_no_statistics():
     model, assessment = fitted(np.random.default_rng(0).standard_normal(5000).cumsum(), 1)
-    assert set(assessment["check"].values) == {"drift", "diffusion", "whiteness", "normality"}
+    assert set(assessment["check"].values) == {"drift", "diffusion", "whiteness", "volatility", "normality"}
     summary = summarise(model, assessment)
     assert (summary["stationary"], summary["statistics"], summary["mass_outside_data"]) == (False, None, None)
     assert "invariant law" in summary["warnings"][0]
@@ -175,7 +175,7 @@ def test_a_variance_that_is_twice_too_large_is_named():
 def test_a_right_model_passes_on_tracks_released_far_from_equilibrium():
     tracks = [ou(100, 0.05, seed=seed, kicks=5.0 * (np.arange(100) == 0)) for seed in range(30)]
     assessment = assess(written(["x"], ["-x"], [[1]], 0.01), series_of(tracks, 0.05), [], 0)
-    assert assessment.attrs["transient_share"] > 0.3
+    assert assessment["average_variance"].item() > 2 * assessment["variance"].item()
     assert not failures(assessment)
 
 

@@ -127,7 +127,8 @@ PROBE = """<script>addEventListener("load", () => document.body.dataset.seen = [
   document.title == "run",
   document.images.length,
   [...document.images].every(image => image.naturalWidth > 0),
-  document.documentElement.scrollWidth <= innerWidth,
+  document.documentElement.scrollWidth <= innerWidth
+    && [...document.querySelectorAll("pre")].every(text => text.scrollWidth <= text.clientWidth),
   document.querySelector("#verdict").offsetTop < 300,
   document.querySelector("h1").textContent.includes("<img src=x"),
   performance.getEntriesByType("resource").length

@@ -139,7 +139,7 @@ class SDE:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The `grade`, `headline`, `findings` and `spoiled` uses, or None for a model that was not checked."""
+        """The `grade`, `headline`, `findings` and `spoiled` uses, or None if the model was not checked."""
         verdict = self.dynamics.fit.verdict if self.dynamics.fit else None
         return verdict and replace(verdict, findings=list(verdict.findings))
 
@@ -411,8 +411,7 @@ class SDE:
     ) -> xr.Dataset:
         lags = arguments.times("lags", lags)
         result = statistics(self.dynamics, lags, method, step, observables, **run)
-        uses = [LAW, CORRELATIONS] if any(lags) else [LAW]
-        self._warn_of_doubts("statistics", uses, lags, rates=False, depth=4)
+        self._warn_of_doubts("statistics", [LAW, CORRELATIONS], lags, rates=False, depth=4)
         if not intervals:
             return result
         shared = {name: run[name] for name in run.keys() & {"seed", "threads"}}

@@ -91,7 +91,8 @@ def _residuals(observer: Observer, records: Array, durations: Array | None, inte
     model, dimension, steps = observer.model, observer.dimension, observer.steps(records)
     present = np.isfinite(steps).all(axis=0)
     steps[:, ~present] = np.nan
-    relative = 1 if durations is None else np.maximum(durations[..., 1:], 1e-6)
+    # A step far below the mean is timed too roughly to divide by.
+    relative = 1 if durations is None else np.maximum(durations[..., 1:], 0.02)
     times = np.broadcast_to(interval * relative, present.shape)[present][:, None]
     states = np.tile(model.start, (present.sum(), 1))
     states[:, :dimension] = records[..., :-1][:, present].T

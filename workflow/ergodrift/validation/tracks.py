@@ -54,7 +54,9 @@ class Tracks:
         """The first rows of all the stretches of just this length that the tracks hold, one after another."""
         firsts, sizes = self.pieces()
         counts = sizes // length
-        return np.repeat(firsts - length * (counts.cumsum() - counts), counts) + length * np.arange(counts.sum())
+        return np.repeat(firsts - length * (counts.cumsum() - counts), counts) + length * np.arange(
+            counts.sum()
+        )
 
     def sample(self, length: int, most: int, count: int) -> tuple["Tracks", Integers]:
         """About `length` rows in at most `most` tracks, whose lengths are spread as those of the whole.

@@ -184,9 +184,12 @@ class Panels:
 
     def _finish(self, axes: Axes, check: str, across: str, up: str) -> None:
         undecided = check in self.assessment["check"].values[self._of_checks("undecided")]
-        result = ": fails" if check in self.failed else ": undecided" * undecided
         title = WORDING[check].title
-        axes.set_title((_BRIEF.get(title, title) if undecided else title) + result, loc="left")
+        if check in self.failed:
+            title += ": fails"
+        elif undecided:
+            title = f"{_BRIEF.get(title, title)}: undecided"
+        axes.set_title(title, loc="left")
         axes.set(xlabel=across, ylabel=up)
 
 
