@@ -147,10 +147,12 @@ def _checks(comparisons: Mapping[str, Comparison]) -> xr.Dataset:
         variables[f"check_{part}"] = ("check", "variable"), [getattr(own, part) for own in outcomes.values()]
     dataset = xr.Dataset(variables, {"check": list(outcomes)})
     failed = dataset["check_gap"] > dataset["check_allowed"]
-    weak = dataset["check_resolution"] > xr.DataArray([CHECKS[name].gross for name in outcomes], dims="check")
-    return dataset.assign(
-        check_failed=failed, check_undecided=weak & ~failed & dataset["check_gap"].notnull()
+    strong = dataset["check_resolution"] <= xr.DataArray(
+        [CHECKS[name].gross for name in outcomes], dims="check"
     )
+    # A variable without faint fast motions has no fault in them.
+    strong |= dataset["check_gap"].isnull() & (dataset["check"] == "fast_spectrum")
+    return dataset.assign(check_failed=failed, check_undecided=~(strong | failed))
 
 
 def _trace(averages: TimeAverages, step: float, size: int = 1000) -> xr.Dataset:

@@ -65,7 +65,8 @@ CHECKS = {
     "time_asymmetry": Check("rises", 0.02, 0.08),
     "homogeneity": Check("differences", 0.03, 0.25, _of_cubes),
     "drift": Check("step", 0.3, 1, _relative_to_drift),
-    "diffusion": Check("square", 0.15, 0.5, lambda comparison, gap: gap / comparison.model),
+    # A noise of the wrong size shows in the fullest bin.
+    "diffusion": Check("square", 0.15, 0.5, lambda comparison, gap: gap / comparison.model, np.min),
     "whiteness": Check("memory", 0.05, 0.15),
     "volatility": Check("clustering", 0.05, 0.15),
     # A skewness counts three times: one of 0.3 distorts a bell about as much as an excess kurtosis of 1.
@@ -80,17 +81,18 @@ class Outcome(NamedTuple):
     # The gap that would have failed there: the tolerance, or more if the record cannot resolve that.
     allowed: Array
     point: Array
-    # The smallest fault that the check would have seen.
+    # The smallest fault that the check would have seen, or NaN if it had nothing to compare.
     resolution: Array
 
 
 def judge(check: Check, comparison: Comparison) -> Outcome:
     with np.errstate(all="ignore"):
         gap = check.size(comparison, np.abs(comparison.data - comparison.model))
-        allowed = np.fmax(check.tolerance, check.size(comparison, comparison.critical * comparison.spread))
+        tolerance = check.tolerance * comparison.shown[:, None]
+        allowed = np.fmax(tolerance, check.size(comparison, comparison.critical * comparison.spread))
         point = np.nan_to_num(gap / allowed, nan=-1).argmax(axis=1)
         resolution = [
-            check.typical(own[known]) if known.any() else np.inf
+            check.typical(own[known]) if known.any() else np.nan
             for own, known in zip(allowed, ~np.isnan(gap), strict=True)
         ] / comparison.shown
     rows = np.arange(len(point))

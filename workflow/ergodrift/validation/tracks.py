@@ -61,13 +61,17 @@ class Tracks:
     def sample(self, length: int, most: int, count: int) -> tuple["Tracks", Integers]:
         """About `length` rows in at most `most` tracks, whose lengths are spread as those of the whole.
 
-        With it come `(track, count)` rows: for each of its tracks, the first of others that are as long.
+        With it come `(track, count)` rows: for each of its tracks, its first and those of others like it.
         """
         share = min(1, length / len(self))
         firsts, sizes = self.pieces(length if share == 1 or len(self.firsts) == 1 else length // 4)
         kept = int(np.clip(share * len(firsts), 1, most))
-        places = np.arange(kept)[:, None] + (np.arange(count) / count + 0.5) % 1
-        alike = np.argsort(sizes, kind="stable")[(places * len(firsts) / kept).astype(int)]
+        # Strata of like length and start, so that the choice of tracks adds little to the replicas' scatter.
+        order = np.lexsort((self.values[0, 0, firsts], sizes))
+        turns = np.tile(np.arange(count), (kept, 1))
+        turns[:, 1:] = np.random.default_rng(0).permuted(turns[:, 1:], axis=1)
+        places = np.arange(kept)[:, None] + (turns / count + 0.5) % 1
+        alike = order[(places * len(firsts) / kept).astype(int)]
         alike = alike[alike[:, 0].argsort()]
         spans = sizes[alike[:, 0]] + self.gap
         begins = spans.cumsum() - spans

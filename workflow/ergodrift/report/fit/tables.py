@@ -1,6 +1,6 @@
 """A summary's numbers as text, for the page and the terminal alike."""
 
-from math import floor, isfinite, log10
+from math import floor, inf, isfinite, log10
 from typing import Any
 
 from ergodrift.report.fit.verdict import WORDING
@@ -55,13 +55,14 @@ def checks_table(summary: Summary) -> list[dict[str, Any]]:
     """Each check for the variable that fails it, or else is undecided, or else comes nearest to failing."""
     table = []
     for name, wording in WORDING.items():
-        if rows := [
-            row
-            for row in summary["checks"]
-            if row["check"] == name and row["allowed"] and row["gap"] is not None
-        ]:
-            worst = max(rows, key=lambda row: (_RESULTS.index(row["result"]), row["gap"] / row["allowed"]))
-            sizes = {part: wording.show(worst[part]) for part in ("gap", "allowed")}
+        if rows := [row for row in summary["checks"] if row["check"] == name]:
+            worst = max(
+                rows,
+                key=lambda row: (_RESULTS.index(row["result"]), (row["gap"] or 0) / (row["allowed"] or inf)),
+            )
+            sizes = {
+                part: "–" if worst[part] is None else wording.show(worst[part]) for part in ("gap", "allowed")
+            }
             table.append(worst | wording._asdict() | sizes)
     return table
 
