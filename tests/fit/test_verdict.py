@@ -62,6 +62,15 @@ def test_replicas_start_from_the_states_behind_noisy_or_partial_first_samples():
     assert alarms <= 1
 
 
+def test_replicas_start_from_the_centre_that_each_track_shows():
+    model = written(["x", "c"], ["c - x", "-0.001*c"], [[1, 0], [0, 0.002**0.5]], 0.02, observed=1)
+    records = (
+        [ou(50, 0.1, seed=rng) + rng.normal() for _ in range(1000)]
+        for rng in map(np.random.default_rng, range(4))
+    )
+    assert sum(bool(failures(assess(model, series_of(tracks, 0.1), (), 0))) for tracks in records) <= 1
+
+
 def trending_well(rng):
     path = WELL.simulate(5000, 0.01, every=10, seed=int(rng.integers(2**31))).values.ravel()
     return path + np.linspace(-0.45, 0.45, len(path))

@@ -1,15 +1,18 @@
 """Records that the model makes, observed as the data were."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from ergodrift.engine.instrument import Instrument
+from ergodrift.errors import ComputationError
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.parts import Array
 from ergodrift.series.record import Record
 from ergodrift.statistics.angles import Angle, angles
+from ergodrift.statistics.survey import survey
 from ergodrift.validation.beside import Beside
 from ergodrift.validation.first_states import first_states
 from ergodrift.validation.tracks import Tracks
@@ -56,6 +59,15 @@ class Observer:
     def longest_replica(self) -> int:
         return max(2048, _VALUES // (_FEWEST * self.dimension))
 
+    @cached_property
+    def guesses(self) -> Array:
+        """Likely states. Many tracks may show a hidden variable whose law `visited` had no time to fill."""
+        model = self.model
+        if model.stationary and model.dimension > self.dimension and not self.series.continued[1:].all():
+            with suppress(ComputationError):
+                return survey(model, model.step or self.series.step, self.seed).states[:, : model.dimension]
+        return self.visited
+
     def replicas(self, data: Tracks, length: int, stride: int, least: int) -> Beside:
         """Records of about `length` rows at most, with the tracks of `data`, whose rows are `stride` apart.
 
@@ -84,7 +96,7 @@ class Observer:
         def measure(states: Array) -> Array:
             return made(len(states), self.seed).measure(states, spans + parts * steps * opening, spans)
 
-        starts = first_states(self.model, samples, measure, self.visited, self.seed)
+        starts = first_states(self.model, samples, measure, self.guesses, self.seed)
         records = np.empty((self.dimension, count, len(like)))
         for first, size, states in zip(*like.pieces(), starts.reshape(*origins.shape, -1), strict=True):
             own = slice(first, first + size)
