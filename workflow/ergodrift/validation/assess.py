@@ -143,16 +143,14 @@ def _checks(comparisons: Mapping[str, Comparison]) -> xr.Dataset:
         if check.comparison in comparisons
     }
     outcomes = {name: own for name, own in outcomes.items() if not np.isnan(own.gap).all()}
-    for part in Outcome._fields:
-        variables[f"check_{part}"] = ("check", "variable"), [getattr(own, part) for own in outcomes.values()]
-    dataset = xr.Dataset(variables, {"check": list(outcomes)})
-    failed = dataset["check_gap"] > dataset["check_allowed"]
-    strong = dataset["check_resolution"] <= xr.DataArray(
-        [CHECKS[name].gross for name in outcomes], dims="check"
-    )
+    found = {part: np.array([getattr(own, part) for own in outcomes.values()]) for part in Outcome._fields}
+    strong = found["resolution"] <= [[CHECKS[name].gross] for name in outcomes]
     # A variable without faint fast motions has no fault in them.
-    strong |= dataset["check_gap"].isnull() & (dataset["check"] == "fast_spectrum")
-    return dataset.assign(check_failed=failed, check_undecided=~(strong | failed))
+    strong |= np.isnan(found["gap"]) & [[name == "fast_spectrum"] for name in outcomes]
+    found["failed"] = found["gap"] > found["allowed"]
+    found["undecided"] = ~(strong | found["failed"])
+    variables |= {f"check_{part}": (("check", "variable"), values) for part, values in found.items()}
+    return xr.Dataset(variables, {"check": list(outcomes)})
 
 
 def _trace(averages: TimeAverages, step: float, size: int = 1000) -> xr.Dataset:

@@ -34,9 +34,10 @@ def law_shown(statistics: xr.Dataset, averages: TimeAverages, beside: Beside, no
         (law["variance"].values + noise**2) / variance - 1,
         (law["skewness"].values - skewness) / 2,
     ]
+    if (agrees := np.abs(gaps).max(axis=0) <= CHECKS["moments"].tolerance).all():
+        return np.ones(len(mean))
     kept = [
         np.interp(tracks.ages * beside.interval, law["delay"], curve, right=0).mean()
         for curve in law["autocorrelation_curve"].values
     ]
-    agrees = np.abs(gaps).max(axis=0) <= CHECKS["moments"].tolerance
     return np.where(agrees, 1, np.clip(1 - np.nan_to_num(kept), 1e-9, 1))

@@ -119,9 +119,9 @@ class Paths:
 
     def rises(self, lags: Array) -> Tally:
         """The share of the changes over each lag that are upward. A tie counts half."""
+        x = self.scores if self.present.all() else np.where(self.present, self.scores, np.nan)
         excess = [
-            _trues(self.values[..., lag:] > self.values[..., :-lag]).astype(float)
-            - _trues(self.values[..., lag:] < self.values[..., :-lag])
+            _trues(x[..., lag:] > x[..., :-lag]).astype(float) - _trues(x[..., lag:] < x[..., :-lag])
             for lag in lags
         ]
         pairs = self.pairs[..., lags]
