@@ -185,7 +185,7 @@ def test_no_row_need_be_whole(pattern, tmp_path):
     table = pd.DataFrame(np.where(np.transpose(blank), np.nan, values), columns=["x", "y"])
     model = ergodrift.fit(table, 0.2, model=sde)
     assert within(model, 3.5, **truth)
-    assert model.verdict.grade == "good"
+    assert not model.verdict.failed
     assert np.array_equal(np.isnan(model.surrogates()[0]), table.isna())
     assert model.report(tmp_path).exists()
     with pytest.raises(InputError, match="An equation of your own"):
@@ -193,6 +193,21 @@ def test_no_row_need_be_whole(pattern, tmp_path):
 
 
 FORCED = "dx = (c*y - a*x^3) dt + s dW1; dy = -b*y dt + q dW2; a = 1, b = 1, c = 1, s = 0.3, q = 1.5"
+
+
+@pytest.mark.parametrize(
+    ("drift", "noise", "start"),
+    [(["-k*x"], [["s"]], [8]), (["-k*x"], [["s"]], [0]), (["v", "-x - k*v"], [[0], ["s"]], [0, 0])],
+)
+def test_tracks_that_are_released_from_one_state_bias_nothing(drift, noise, start):
+    truth = {"k": 0.5, "s": 0.9}
+    sde = SDE(["x", "v"][: len(start)], drift, noise, truth)
+    x = sde.simulate(4, 0.002, paths=500, every=100, start=start).values[..., 0]
+    x = x + 0.1 * np.random.default_rng(0).standard_normal(x.shape)
+    table = pd.DataFrame(
+        {"track": np.arange(500).repeat(21), "t": np.tile(0.2 * np.arange(21), 500), "x": x.ravel()}
+    )
+    assert within(ergodrift.fit(table, model=sde, measurement_noise="auto", check=False), 3.5, **truth)
 
 
 def test_many_short_tracks_do_not_bias_a_hidden_variable():

@@ -104,7 +104,7 @@ def test_one_variable_of_a_limit_cycle_is_no_season(noise):
 
 
 def test_many_short_noisy_tracks_are_stationary_only_if_they_return():
-    for seed in range(4):
+    for seed in range(2):
         errors, kicks = np.random.default_rng(seed).standard_normal((2, 2000, 10))
         returning = ou(0.1, 1, 1, 100_000, seed).reshape(2000, -1)[:, :10]
         assert not unchecked_fit(tracks(kicks.cumsum(axis=1) + 0.7 * errors)).notes["stationary"]

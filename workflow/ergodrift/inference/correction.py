@@ -113,7 +113,9 @@ class Simulator:
         settling = min(
             _SETTLING / (likelihood.rates(theta).drift or 1 / span), _LONGEST * record.duration / tracks
         )
-        self._burn_in = int(settling / self._step) * bool(hidden and tracks > 1)
+        self._burn_in = int(settling / self._step) * bool(
+            hidden and tracks > 1 and likelihood.release is None
+        )
 
     def records(self, theta: Array) -> Measurements:
         likelihood, record, step = self._likelihood, self._record, self._step

@@ -13,7 +13,7 @@ from ergodrift.engine.filter import Filter, Scheme
 from ergodrift.errors import DivergenceError
 from ergodrift.inference.censoring import censor, expected_scores
 from ergodrift.inference.measurements import Measurements
-from ergodrift.inference.priors import priors, spreads
+from ergodrift.inference.priors import priors, released, spreads
 from ergodrift.models.dynamics import Dynamics
 from ergodrift.models.equation import Parametric
 from ergodrift.models.observation import Observation
@@ -26,6 +26,10 @@ _RESOLUTION = 0.5
 _SHIFT = 1e-3
 _EULER = Scheme(0.0, 1, False)
 _UNNOTICED = 0.2
+# No track is taken to start more exactly than this share of the spread.
+_KNOWN = 0.02
+# The shares of their variance with which hidden variables may be released, and the −log odds of any but 1.
+_HIDDEN_SHARES, _DELIBERATE = (1.0, 4.0, 0.3, 0.1, _KNOWN**2), 3.0
 _STATES, _PILOT_STEPS = 1024, 4096
 
 
@@ -62,6 +66,8 @@ class Likelihood:
     central = True
     # The fastest rate that a fit may reach, times the mean wait.
     most_substeps = 500
+    # Whether θ is near enough to its estimate to tell how hidden variables were released.
+    fits_release = True
 
     def __init__(
         self,
@@ -80,6 +86,7 @@ class Likelihood:
         self._some = np.where(np.isnan(some), np.nanmean(record.values, axis=0), some)
         self.scheme = Scheme((1 - 1e-6) / chain, 1, False) if chain else _EULER
         self._rates: tuple[Array, Rates] | None = None
+        self.release, self._hidden_share = released(record), 1.0
         self._longest = float(record.waits.max(where=np.isfinite(record.waits), initial=0))
 
     def as_chain(self) -> "Likelihood":
@@ -114,6 +121,14 @@ class Likelihood:
         self._filter = Filter(self.family, self._stated, lanes, self.scales, self.mirrors(model))
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
         self.resolve(theta)
+        if self.release is not None and self.observed < model.dimension and self.fits_release:
+            self._hidden_share = max(_HIDDEN_SHARES, key=lambda share: self._with_hidden_share(share, theta))
+
+    def _with_hidden_share(self, share: float, theta: Array) -> float:
+        """The log-likelihood if released tracks start with this share of the hidden variables' variance."""
+        self._hidden_share = share
+        found = Likelihood.__call__(self, theta, self.record[:_PILOT_STEPS]).log_likelihood
+        return found - _DELIBERATE * (share != 1) if np.isfinite(found) else -np.inf
 
     def mirrors(self, model: Dynamics) -> Array:
         """The bounds at which the filter folds a state's law."""
@@ -195,7 +210,7 @@ class Likelihood:
         lanes, mixing = theta + signs * self.shifts, np.vstack([np.eye(1, len(signs)), signs.T])
         mixing[1:, 0] -= not self.central
         parameters = lanes[:, : len(self.family.names)]
-        arguments = np.hstack([parameters, self._errors(lanes)]), self._priors(parameters)
+        arguments = np.hstack([parameters, self._errors(lanes)]), self._first_laws(parameters)
         data = record.values, record.waits, self._stated.exposure * record.spans
         for rows, v, variance in self._filter.innovations(*arguments, *data, self.scheme, mixing):
             first = np.flatnonzero(np.repeat(np.isinf(record.waits[rows]), self.observed))
@@ -206,7 +221,20 @@ class Likelihood:
 
     def prior(self, theta: Array) -> Array:
         """[P | m] before the first sample of a track."""
-        return self._priors(theta[None, : len(self.family.names)])[0]
+        return self._first_laws(theta[None, : len(self.family.names)])[0]
+
+    def _first_laws(self, parameters: Array) -> Array:
+        if self.release is None:
+            return self._priors(parameters)
+        moments, own = (
+            np.column_stack([np.diag(self._hidden_share * self.scales**2), self.centre]),
+            range(self.observed),
+        )
+        moments[own, -1], moments[own, own] = (
+            self.release[0],
+            self.release[1] + (_KNOWN * self.scales[own]) ** 2,
+        )
+        return np.tile(moments, (len(parameters), 1, 1))
 
     def _errors(self, lanes: Array) -> Array:
         errors = np.tile(self._stated.noise**2, (len(lanes), 1))

@@ -1,9 +1,14 @@
 """The law of the state before the first sample of a track."""
 
 import numpy as np
+from scipy.special import chdtr
 
+from ergodrift.inference.measurements import Measurements
 from ergodrift.models.equation import Parametric
 from ergodrift.models.parts import Array
+
+# First samples are apart from the rest from this many standard errors, or at this chance of their spread.
+_FAR, _RARE, _FEWEST = 4.5, 1e-5, 8
 
 
 def priors(family: Parametric, parameters: Array, states: Array, observed: int, duration: float) -> Array:
@@ -30,6 +35,27 @@ def priors(family: Parametric, parameters: Array, states: Array, observed: int, 
             moments[:, own, d] = centre[own] + scales[own] * means
             break
     return moments
+
+
+def released(record: Measurements) -> Array | None:
+    """The mean and variance of the tracks' first samples, unless they could come from the record's own law.
+
+    Tracks are often started on purpose, far out or all at one point.
+    """
+    firsts = record.values[np.isinf(record.waits)]
+    firsts = firsts[np.isfinite(firsts).all(axis=1)]
+    if not (count := len(firsts)):
+        return None
+    mean, variance = np.nanmean(record.values, axis=0), np.nanvar(record.values, axis=0)
+    shifts = np.abs(firsts.mean(axis=0) - mean) / np.sqrt(variance / count)
+    narrow = count > 1 and (chdtr(count - 1, count * firsts.var(axis=0) / variance) < _RARE).any()
+    # Many tracks show the least difference. A law with heavy tails often looks narrow.
+    if not (
+        (shifts > max(_FAR, np.sqrt(count) / 2)).any()
+        or (narrow and (firsts.var(axis=0) < variance / 2).any())
+    ):
+        return None
+    return np.array([firsts.mean(axis=0), firsts.var(axis=0) + (count < _FEWEST) * variance])
 
 
 def spreads(states: Array) -> Array:

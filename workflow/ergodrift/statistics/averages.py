@@ -30,7 +30,7 @@ class TimeAverages:
     values: Array  # (n, d), with NaN where a variable was not measured
     ticks: Integers  # (n,): increasing sample numbers
     angles: dict[int, Angle]
-    # Where the steps are irregular: each sample's time, in mean steps, with the same breaks as `ticks`.
+    # Where the steps are irregular: each sample's time, in mean steps. Tracks follow each other at once.
     clock: Array | None
 
     @classmethod
@@ -47,7 +47,8 @@ class TimeAverages:
             values[:, k] = angle.wrapped(values[:, k])
         clock = None
         if not record.regular:
-            clock = np.cumsum(np.where(steps == 1, np.diff(record.times, prepend=0) / record.step, steps))
+            waits = np.where(steps == _APART, 1, steps)
+            clock = np.cumsum(np.where(steps == 1, np.diff(record.times, prepend=0) / record.step, waits))
         return cls(values, np.cumsum(steps, out=steps), turning, clock)
 
     def __len__(self) -> int:
@@ -97,7 +98,7 @@ class TimeAverages:
         clock, slack = (self.ticks, 0) if self.clock is None else (self.clock, min(lag, 1) / 8)
         wanted = clock[::stride] + min(round(lag) if self.clock is None else lag, _APART // 2)
         later = np.minimum(np.searchsorted(clock, wanted - slack), len(self) - 1)
-        found = np.abs(clock[later] - wanted) <= slack
+        found = (np.abs(clock[later] - wanted) <= slack) & (self.ticks[later] - self.ticks[::stride] < _APART)
         a, b = (
             self._points(rows) - self._centre
             for rows in (self.values[::stride][found], self.values[later[found]])

@@ -45,7 +45,7 @@ class Candidate(Likelihood):
         scales: Scales,
         final: bool = False,
     ) -> None:
-        self.description, self.plain, self.rough = description, plain, scales
+        self.description, self.plain, self.rough, self.fits_release = description, plain, scales, final
         self.drift_space, self.noise_space = spaces(
             plain.coefficients.drift_space, description.memory, scales, final
         )

@@ -20,6 +20,8 @@ _FOLDED = 0.01
 _FEW = 2
 # Within this much evidence a description is a rival, and one without memory replaces one with it.
 _TIE = 3.0
+# Against white innovations a hidden variable needs very strong evidence (Kass and Raftery, 1995).
+_DECISIVE = 5.0
 _LONG_GAP = 12  # steps
 
 
@@ -49,7 +51,8 @@ class Leader(NamedTuple):
 
     def loses_to(self, other: Entry) -> bool:
         own = self.entry.evidence
-        if other.evidence > own + self.margin * other.description.has_hidden:
+        is_new = other.description.has_hidden > self.entry.description.has_hidden and self.whiteness.holds
+        if other.evidence > own + (self.margin + _DECISIVE) * is_new:
             return True
         return bool(self.whiteness.memory) and other.evidence > own - _TIE and other.whiteness.holds
 

@@ -53,7 +53,7 @@ def rivals_of(
 
 
 def misfit(model: Dynamics, observation: Observation, steps: Steps, seed: int) -> float:
-    """At worst: the variograms' gap over twice the variance, plus the densities' L¹ distance."""
+    """At worst: the relative gap of the variograms or of the spreads, plus the densities' L¹ distance."""
     data: list[Array] = []
     steps = replace(steps, record=replace(steps.record, values=np.clip(steps.values, *observation.limits)))
     variance = steps.sample().var(axis=0)
@@ -78,6 +78,8 @@ def misfit(model: Dynamics, observation: Observation, steps: Steps, seed: int) -
         for lag in 2 ** np.arange(len(data))
     ]
     gaps = np.sqrt(np.mean(np.subtract(own, data) ** 2, axis=0)) / data[-1]
+    spreads = np.log(records.var(axis=(1, 2)) / variance + 1e-300) * (steps.periods == 0)
+    gaps = np.maximum(gaps, np.abs(spreads) / 2)
     laws = [_distance(*each) for each in zip(steps.sample(2**15).T, records, steps.periods, strict=True)]
     return float((gaps + laws).max())
 
