@@ -61,7 +61,9 @@ def learn(samples: Samples, options: Options, rng: np.random.Generator) -> Dynam
         options, limits, walls, error, seed, reason is None, find_bounds, observation.saturation
     )
 
-    candidate, (model, family, printout, scale) = closest(explanations(steps, settings), names, steps, seed)
+    candidate, (model, family, printout, scale) = closest(
+        explanations(steps, settings), names, steps, settings
+    )
     candidate, rivals = rivals_of(candidate, names, steps, seed)
     estimated = error is None and not isinstance(candidate.model, Posterior)
     model = replace(model, periods=periods)

@@ -17,9 +17,6 @@ FAMILIES = ("constant", "affine", "polynomial", "kernel")
 _TERM_SIZE = 3.0
 # Costs are −log prior odds: of each further degree, and of needing a kernel at all.
 _DEGREE_COST, _KERNEL_COST = 0.7, 1.5
-# The power of the models' probabilities in an uncertainty. A term of two standard errors does not pay for
-# itself, and yet moves a statistic by as much.
-_TEMPER = 0.75
 _REFINED, _AVERAGED, _MOST_KERNELS, _LARGEST_START = 4, 6, 5, 40
 
 
@@ -135,7 +132,7 @@ class Choice:
     def covariance(self) -> Array:
         """The posterior mean of (w − weights)(w − weights)ᵀ, over the model average."""
         total = np.zeros((len(self.weights), len(self.weights)))
-        for share, mean, root in _posteriors(self.problem.likelihood, self.averaged, _TEMPER):
+        for share, mean, root in _posteriors(self.problem.likelihood, self.averaged):
             total += share * (root @ root.T + np.outer(mean - self.weights, mean - self.weights))
         return total
 
@@ -238,11 +235,9 @@ def mean_of(likelihood: Likelihood, averaged: list[Prior]) -> Array:
     return np.sum([share * mean for share, mean, _ in _posteriors(likelihood, averaged)], axis=0)
 
 
-def _posteriors(
-    likelihood: Likelihood, averaged: list[Prior], temper: float = 1.0
-) -> Iterator[tuple[float, Array, Array]]:
+def _posteriors(likelihood: Likelihood, averaged: list[Prior]) -> Iterator[tuple[float, Array, Array]]:
     """Each member's probability, mean and covariance factor, without those that are negligible."""
-    scores = temper * np.array([member.score for member in averaged])
+    scores = np.array([member.score for member in averaged])
     kept = np.flatnonzero(scores > scores.max() - 7)
     for k in kept:
         (mean, root), loose = likelihood.posterior(averaged[k].factor), averaged[k].loose

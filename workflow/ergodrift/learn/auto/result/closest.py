@@ -8,6 +8,7 @@ import numpy as np
 from ergodrift.engine.instrument import Instrument
 from ergodrift.errors import DivergenceError
 from ergodrift.learn.auto.descriptions.refinement import Posterior
+from ergodrift.learn.auto.fitting.estimate import Settings
 from ergodrift.learn.auto.memory.diagnosis import Explanation
 from ergodrift.learn.auto.record.steps import Steps
 from ergodrift.learn.auto.result.assembly import Assembled, from_estimate
@@ -21,21 +22,23 @@ _BINS, _FAR = 16, 0.4
 
 
 def closest(
-    explanations: Iterator[tuple[Explanation, bool]], names: Sequence[str], steps: Steps, seed: int
+    explanations: Iterator[tuple[Explanation, bool]], names: Sequence[str], steps: Steps, settings: Settings
 ) -> tuple[Explanation, Assembled]:
     """The first that suffices, unless it is far off. Otherwise the one with the least misfit."""
     found: list[tuple[float, Explanation, Assembled]] = []
     for own, suffices in explanations:
+        trusted = suffices and not found
         if isinstance(own.model, Posterior):
             made = from_posterior(own.model, names)
+            # Only a record in equilibrium need have the invariant law.
+            doubted = settings.stationary and own.model.candidate.release is None
         else:
-            made = from_estimate(own.model, names, own.from_moments)
-            if suffices and not (found or own.from_moments):  # No other explanation follows.
-                return own, made
-        if (gap := misfit(made.model, own.observation, steps, seed)) < _FAR and suffices and not found:
+            made, doubted = from_estimate(own.model, names, own.from_moments), own.from_moments
+        gap = misfit(made.model, own.observation, steps, settings.seed) if doubted or not trusted else 0
+        if trusted and gap < _FAR:
             return own, made
         # A short record is far even from a right model, and then the order of trust has to count.
-        found.append((gap / (2 if suffices and not found else 1), own, made))
+        found.append((gap / (1 + trusted), own, made))
     return min(found, key=lambda entry: entry[0])[1:]
 
 
