@@ -39,6 +39,15 @@ def test_a_linear_model_s_skewness_is_no_surer_than_the_record_s():
     assert ends(result, "skewness") == pytest.approx([-1.96 * scatter, 1.96 * scatter], rel=0.22)
 
 
+def test_a_faded_correlation_is_no_surer_than_the_record_s():
+    scatter = np.std(
+        [np.corrcoef(x[50:], x[:-50])[0, 1] for x in (ou(1, 1, 0.2, 2000, k) for k in range(400))]
+    )
+    result = unchecked_fit(ou(1, 1, 0.2, 2000), 0.2).statistics(lags=[10])
+    # The scatter is uncertain by 3.5%, and the root of the fitted correlation time by as much.
+    assert ends(result, "autocorrelation")[1] == pytest.approx(1.3 * scatter, rel=0.17)
+
+
 def test_intervals_span_a_rival_also_after_saving(tmp_path):
     own = unchecked_fit(ou(1, 1, 0.1, 20_000), 0.1).dynamics
     slower = ergodrift.SDE(["x"], ["-0.5*x"], [[1]])

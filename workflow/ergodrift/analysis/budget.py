@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from math import factorial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ergodrift.analysis import intervals
+from ergodrift.analysis.assumptions import widen_assumed
 from ergodrift.analysis.directions import student_factor
 from ergodrift.analysis.evaluation_grid import EvaluationGrid
 from ergodrift.analysis.intervals import Reaches
@@ -65,7 +65,7 @@ def _reaches(
     names = [name for name in next(iter(found.values()), {}) if name in result]
     found["numerical"] = intervals.numerical(result, names, scales)
     if model.data and model.fit and model.fit.selected:
-        _unassumed(model, result, found)
+        widen_assumed(model, result, found)
     for rival in model.rivals:
         with suppress(ComputationError):
             other = statistics(rival, result["lag"].values.tolist(), **run)
@@ -75,20 +75,6 @@ def _reaches(
         with suppress(ComputationError):
             found["time step"] = _step_reaches(model, statistic, result, scales, **run)
     return found
-
-
-def _unassumed(model: Dynamics, result: xr.Dataset, found: Reaches) -> None:
-    """Make a skewness or kurtosis near zero no surer than the record shows it.
-
-    A symmetric or linear form fixes it, but was chosen from that record. The variance of the sample's k-th
-    standardised cumulant is k!·Σρᵏ/n for a Gaussian process (Lomnicki, 1961).
-    """
-    assert model.data
-    curves = np.abs(result["autocorrelation_curve"].transpose("variable", "delay").values)
-    for name, order in ("skewness", 3), ("kurtosis", 4):
-        times = np.maximum(2 * np.trapezoid(curves**order, result["delay"].values), model.data.step)
-        square = QUANTILE**2 * factorial(order) * times / model.record_length
-        intervals.widen(found, name, square * (result[name].values ** 2 < square / 4))
 
 
 def _step_reaches(
