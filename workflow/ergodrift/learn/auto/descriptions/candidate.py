@@ -49,6 +49,8 @@ class Candidate(Likelihood):
         self.drift_space, self.noise_space = spaces(
             plain.coefficients.drift_space, description.memory, scales, final
         )
+        if plain.settings.saturation:  # No sample shows how a higher degree bends beyond the limit.
+            self.noise_space = spaces(plain.coefficients.drift_space, description.memory, scales, False)[1]
         self.form = form = Form(description.memory, self.drift_space.basis, self.noise_space.basis)
         d, given = form.observed, plain.settings.error
         # Only walls limit the filter. At another bound the noise fades, and the filter must not fold.

@@ -151,14 +151,14 @@ def _searched(step: Selection, bias: Array) -> Array:
 
 def _expected_bias(candidate: Candidate, theta: Array) -> float:
     """Roughly, in standard errors."""
+    if candidate.plain.has_walls:
+        return np.inf
     record = candidate.record[: 2**14]
     spreads = candidate.innovations(theta, record).spreads[np.isfinite(record.waits)]
     share = (np.mean(spreads**2, axis=0) / candidate.rough.spread**2).max()
-    return (
-        np.inf
-        if candidate.plain.has_walls
-        else float(_CLOSURE * share**2 * np.sqrt(len(candidate.record) / 2))
-    )
+    # Beyond a limit the state's law is far from Gaussian.
+    clipped = _BEARABLE / 2 * bool(candidate.plain.settings.saturation)
+    return max(float(_CLOSURE * share**2 * np.sqrt(len(candidate.record) / 2)), clipped)
 
 
 def _simulator(candidate: Candidate, theta: Array) -> Simulator:

@@ -12,8 +12,8 @@ from ergodrift.series.record import Record
 
 # A pile has at least so many samples and this share of all. Fewer move a variance by under half a per cent.
 _FEWEST, _RAREST = 16, 2e-3
-# It is this much higher than the next value's, which lies within this many standard deviations.
-_HIGHER, _NEAR = 1.5, 0.5
+# The next value lies within this many standard deviations. A return after so many samples is a new visit.
+_NEAR, _AWAY = 0.5, 5
 
 
 def find_saturation(series: Record, skipped: Collection[str]) -> Saturation:
@@ -24,11 +24,15 @@ def find_saturation(series: Record, skipped: Collection[str]) -> Saturation:
         piled = np.count_nonzero(x == (edge := x.max()))
         if name in skipped or piled < max(_FEWEST, _RAREST * len(x)) or (side < 0 and not edge):
             continue
-        following = x.max(where=x < edge, initial=-np.inf)
-        level = np.count_nonzero(x == following)
-        if piled > _HIGHER * level + 4 * np.sqrt(level) and edge - following < _NEAR * x.std():
+        levels, counts = (
+            np.pad(own[-4:], (max(4 - len(own), 0), 0), "edge") for own in np.unique(x, return_counts=True)
+        )
+        # Rounded values thin out towards the edge, or keep their density up to a wall.
+        expected = counts[2] * np.clip(np.sqrt(counts[2] / counts[0]), 0.4, 1.2)
+        visits = 1 + np.count_nonzero(np.diff(np.flatnonzero(x == edge)) > _AWAY)
+        if piled > expected * (1.1 + 2 / np.sqrt(visits)) and 0 < edge - levels[2] < _NEAR * x.std():
             # A rounded value stands for all that is nearer to it than to the next.
-            found.append((k, float(side * (edge + following) / 2), side))
+            found.append((k, float(side * (edge + levels[2]) / 2), side))
     return tuple(found)
 
 

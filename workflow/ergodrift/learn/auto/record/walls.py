@@ -67,10 +67,11 @@ def _edge(x: Array, error: float) -> tuple[float, float]:
         return float(-counts @ log_softmax(logs) / len(x))
 
     guess = min(error / np.ptp(edges), 0.3)
-    place, log_width, _ = minimize(
-        deviance, [2 * guess, np.log(guess), 0.5], method="Nelder-Mead", tol=1e-4
-    ).x
-    return ends[0] + place * np.ptp(edges), np.exp(log_width) * np.ptp(edges) if 0 < place < 1 else np.inf
+    start = [2 * guess, np.log(guess), 0.5]
+    place, log_width, slope = minimize(deviance, start, method="Nelder-Mead", tol=1e-4).x
+    # A density that only rises from nothing has no edge, and the first bin cannot show one.
+    is_edge = max(np.exp(log_width), 1 / _BINS) < place < 1 and slope > -1
+    return ends[0] + place * np.ptp(edges), np.exp(log_width) * np.ptp(edges) if is_edge else np.inf
 
 
 def _reflects(gaps: Array, moves: Array, reach: float) -> bool:
