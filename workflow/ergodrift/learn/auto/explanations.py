@@ -7,7 +7,9 @@ from itertools import islice
 import numpy as np
 
 from ergodrift.errors import ComputationError, InputError
-from ergodrift.learn.auto.descriptions.competition import compete
+from ergodrift.learn.auto.descriptions.candidate import Candidate
+from ergodrift.learn.auto.descriptions.competition import Outcome, compete
+from ergodrift.learn.auto.descriptions.entry import most_probable
 from ergodrift.learn.auto.descriptions.refinement import Posterior, refined
 from ergodrift.learn.auto.descriptions.spaces import MOST_OBSERVED
 from ergodrift.learn.auto.fitting.estimate import Estimate, Settings
@@ -46,16 +48,12 @@ def explanations(steps: Steps, settings: Settings) -> Iterator[tuple[Explanation
     for stride in strides:
         if (outcome := compete(plain, stride)) is None:
             break
-        winner, memory = outcome.winner, outcome.whiteness.memory
+        memory = outcome.whiteness.memory
         rivals = tuple(own for rival in outcome.rivals for own in islice(refined(*rival[:2], True), 1))
-        # If the samples are the state, the regression has more forms. It also stays where its memory is
-        # slight, and no description that the samples resolve removes that.
-        if not stated and (
-            winner.is_plain or (slight and not (outcome.whiteness.holds and winner.is_resolved))
-        ):
+        if not stated and _regression_stays(outcome, residuals, slight):
             break
         posterior = None
-        for posterior in refined(winner.candidate, winner.theta, correct=not memory):
+        for posterior in _posteriors(outcome):
             filtered, suffices = True, posterior.settled and not memory and stride == strides[0]
             yield Explanation(posterior, stride, memory, rivals=rivals), suffices
         if posterior and not memory:
@@ -68,6 +66,28 @@ def explanations(steps: Steps, settings: Settings) -> Iterator[tuple[Explanation
         settings = replace(settings, options=options.model_copy(update={"memory": "none"}))
     for own in by_regression(steps, settings):
         yield own._replace(rivals=rivals), not (filtered or own.memory)
+
+
+def _regression_stays(outcome: Outcome, residuals: ResidualAutocovariance, slight: bool) -> bool:
+    """It has more forms, so it is better if the samples are the state, or nearly so."""
+    winner = outcome.winner
+    if winner.is_plain or not slight:
+        return winner.is_plain
+    # A drift that the filter's small basis misses can pass for errors, which the regression would have seen.
+    if residuals.whiteness and residuals.whiteness.holds and not winner.description.has_hidden:
+        return True
+    return not (outcome.whiteness.holds and winner.is_resolved)
+
+
+def _posteriors(outcome: Outcome) -> Iterator[Posterior]:
+    """The last is linear. It has the data's variances and correlations where richer forms run wild."""
+    own, is_right = outcome.winner.candidate, not outcome.whiteness.memory
+    yield from refined(own, outcome.winner.theta, correct=is_right)
+    options = own.plain.settings.options
+    if is_right and own.description.has_hidden and options.diffusion == options.family == "auto":
+        plain = own.plain.with_options(family="affine", diffusion="constant")
+        linear = most_probable([Candidate(own.description, plain, own.record, own.rough)])[0].pruned()
+        yield from refined(linear.candidate, linear.theta, correct=False)
 
 
 def _needs_the_filter(settings: Settings) -> str | None:

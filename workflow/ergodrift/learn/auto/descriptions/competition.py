@@ -16,6 +16,8 @@ from ergodrift.learn.auto.record.walls import blurred_walls
 
 # The log-likelihood for each sample that a Gaussian filter may lose at a true wall, against a steep drift.
 _FOLDED = 0.01
+# It may lose this much wherever the drift is bent.
+_BENT = 1.5e-4
 # With more variables, hidden ones are tried only for memory that matters.
 _FEW = 2
 # Within this much evidence a description is a rival, and one without memory replaces one with it.
@@ -26,16 +28,22 @@ _LONG_GAP = 12  # steps
 
 
 class Leader(NamedTuple):
-    """The best entry so far. A hidden variable has to beat it by the `margin`."""
+    """The best entry so far, with its closure error if its innovations are white."""
 
     entry: Entry
     whiteness: Whiteness
-    margin: float
+    closure_error: float
 
     @classmethod
     def of(cls, entry: Entry) -> "Leader":
         whiteness = entry.whiteness if entry.found else Whiteness(0.0, 1.0)
         return cls(entry, whiteness, entry.closure_error if whiteness.holds else 0.0)
+
+    @property
+    def margin(self) -> float:
+        """What a needless hidden variable could gain."""
+        rows = min(len(self.entry.candidate.record), self.entry.most_rows)
+        return self.closure_error + _BENT * rows * self.whiteness.holds
 
     def may_lose_to(self, other: Description) -> bool:
         count = self.entry.candidate.observed
@@ -47,7 +55,7 @@ class Leader(NamedTuple):
         # A nonlinear drift can hide a forcing or correlated errors from the test, and errors can hide a mean.
         if other.has_hidden:
             return other.memory != "second-order" and not other.exposure
-        return self.margin > _TIE
+        return self.closure_error > _TIE
 
     def loses_to(self, other: Entry) -> bool:
         own = self.entry.evidence
@@ -63,7 +71,7 @@ class Leader(NamedTuple):
             # A part that the data do not show at all loses only its prior odds.
             shown = other.log_likelihood > simplest.log_likelihood + self.margin + _TIE
             return shown and lead > self.margin - _TIE
-        return new.exposure > own.exposure and self.margin > max(_TIE, -lead) and other.whiteness.holds
+        return new.exposure > own.exposure and self.closure_error > max(_TIE, -lead) and other.whiteness.holds
 
 
 class Outcome(NamedTuple):
@@ -89,8 +97,9 @@ def compete(plain: Estimate, stride: int) -> Outcome | None:
     tiers = tiers or [_averaged(leader.entry, stride)]
     for tier in tiers:
         if candidates := [Candidate(own, plain, record, scales) for own in tier if leader.may_lose_to(own)]:
-            tried += (entries := most_probable(candidates))
-            if leader.loses_to(entries[0]):
+            white = leader.whiteness.holds and all(own.description.has_hidden for own in candidates)
+            tried += (entries := most_probable(candidates, leader.entry if white else None))
+            if entries and leader.loses_to(entries[0]):
                 leader = Leader.of(entries[0])
                 tiers.append(_averaged(leader.entry, stride))
     close = (own for own in sorted(tried, key=lambda own: own.evidence) if leader.has_rival(own, tried[0]))

@@ -23,8 +23,10 @@ _STARTS = {1: 3, 2: 2}
 _PRESENT = 3.0
 # A search stops within this many squared standard errors, or after so many passes: at first, and later.
 _ENOUGH, _PASSES = 0.5, (25, 8)
-# The log-likelihood that the filter may lose for each sample, and for each squared change in log σ².
-_BENT, _SKEWED = 1.5e-4, 0.05
+# The log-likelihood that the filter may lose for each squared change in log σ².
+_SKEWED = 0.05
+# A challenger goes on if it has gained this much log-likelihood on this share of the rows.
+_PROMISING, _SHARE = 1.5, 1 / 8
 
 
 class Entry(NamedTuple):
@@ -53,14 +55,14 @@ class Entry(NamedTuple):
     def closure_error(self) -> float:
         """The evidence that a needless hidden variable can gain, by mending the filter's Gaussian law.
 
-        A bent drift skews that law a little, and a noise that changes within a step skews it much.
+        That law is the more skewed, the more the noise changes within a step.
         """
         own, record = self.candidate, self.candidate.record[: self.most_rows]
         states = np.tile(own.centre, (len(record), 1))
         states[:, : own.observed] = own.innovations(self.theta, record).predictions
         variances = np.linalg.diagonal(own.model(self.theta).diffusion(states))[:, : own.observed]
         changes = np.diff(np.log(variances + 0.02 * variances.mean(axis=0) + 1e-300), axis=0)
-        return float(_SKEWED * (changes[np.isfinite(record.waits[1:])] ** 2).sum() + _BENT * len(record))
+        return float(_SKEWED * (changes[np.isfinite(record.waits[1:])] ** 2).sum())
 
     def improved(self, rows: int, passes: int) -> "Entry":
         self.candidate.adapt(self.theta)
@@ -108,8 +110,11 @@ class Entry(NamedTuple):
         return Whiteness.of(found.scores[later], follows, own.noise_space, found.predictions[later])
 
 
-def most_probable(candidates: list[Candidate]) -> list[Entry]:
-    """The best first, by successive halving. Starts that have reached one maximum go on as one."""
+def most_probable(candidates: list[Candidate], holder: Entry | None = None) -> list[Entry]:
+    """The best first, by successive halving. Starts that have reached one maximum go on as one.
+
+    Those that show no promise against a `holder` are dropped, which may leave none.
+    """
     d, length = candidates[0].observed, len(candidates[0].record)
     entries = [Entry(own, start) for own in candidates for start in islice(starts(own), _STARTS.get(d, 1))]
     rows, most = _FIRST_ROWS // d, entries[0].most_rows
@@ -119,7 +124,10 @@ def most_probable(candidates: list[Candidate]) -> list[Entry]:
         entries = sorted(
             (entry.improved(rows, passes) for entry in entries), key=lambda entry: -entry.evidence
         )
-        if rows == most:
+        if holder and _SHARE * min(length, most) <= rows < most:
+            least = holder.improved(rows, _PASSES[1]).log_likelihood + _PROMISING
+            entries = [entry for entry in entries if entry.log_likelihood > least]
+        if rows == most or not entries:
             return entries
         close = [entry for entry in entries[1:] if entry.evidence > entries[0].evidence - _CLOSE]
         entries, rows, passes = entries[:1], 4 * rows, _PASSES[1]

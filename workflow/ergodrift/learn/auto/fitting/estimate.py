@@ -74,7 +74,7 @@ class Estimate:
         estimate = cls(steps, settings, _without_drift(steps, *spaces), kernels)
         if estimate.has_walls:
             # A free drift would imitate whatever part of a wall's push the first guess leaves out.
-            stiff = estimate._with_options(family="affine", diffusion="constant", sampling="fine")
+            stiff = estimate.with_options(family="affine", diffusion="constant", sampling="fine")
             for _ in range(_WARM_UP):
                 stiff = stiff.improved(steps.pilot(2**15))
             estimate = replace(stiff, settings=settings)
@@ -148,7 +148,7 @@ class Estimate:
         estimate, options, pilot = self, self.settings.options, self.steps.pilot()
         if options.diffusion == "auto" and self.bias() and not self.coefficients.is_constant:
             # Coarse steps make even constant noise seem to vary, and simulating with it may keep it so.
-            steady = self._with_options(diffusion="constant")._settled(pilot)
+            steady = self.with_options(diffusion="constant")._settled(pilot)
             estimate = replace(steady, settings=self.settings, settled=False)
         estimate = estimate._settled(pilot)
         if len(pilot) < len(self.steps):
@@ -162,7 +162,7 @@ class Estimate:
         )
         return replace(estimate.with_choices(choices[:count], choices[count:]), symmetry=centre)
 
-    def _with_options(self, **changes: str) -> "Estimate":
+    def with_options(self, **changes: str) -> "Estimate":
         options = self.settings.options.model_copy(update=changes)
         return replace(self, settings=replace(self.settings, options=options))
 
