@@ -22,7 +22,15 @@ from scoreboard.trial import COLUMNS, STATISTICS, trial
 from scoreboard.truth import simulated, true_values
 
 # The kinds on which `auto` must keep its coverage.
-COVERED = ["ou-coarse", "ou-error-gaps", "well-fine"]
+COVERED = [
+    "ou-coarse",
+    "ou-error-gaps",
+    "ou-independent",
+    "ou-clipped",
+    "ou-released-tracks",
+    "well-fine",
+    "heavy-fine",
+]
 SEEDS = 12
 # The chance that one assertion on coverage fails for intervals that are right.
 LEVEL = 1e-3

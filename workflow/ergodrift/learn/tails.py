@@ -107,6 +107,10 @@ def _widened(region: Region, drift: Field, states: Array, free: Array, ends: Arr
                 side[k] = end[k]
             else:
                 trusted = False
+                if len(end) == 1:  # A weak pull among the data is what gives their law its long tail.
+                    ray[:, k] = np.linspace(side[k], outward * (outward * states[:, k]).max(), len(ray))
+                    inward = np.logical_and.accumulate(outward * drift(ray)[:, k] < 0)
+                    side[k] = ray[max(inward.sum() - 1, 0), k]
     farthest = np.linalg.norm((states - region.centre) @ region.whitening, axis=1).max()
     radius = max(region.radius, 1.1 * farthest) if trusted or len(free) == 1 else region.radius
     return replace(region, lower=sides[0], upper=sides[1], radius=float(radius))
