@@ -25,6 +25,16 @@ def test_independent_samples_give_the_law_and_leave_the_rate_open(seed):
     assert low < np.exp(-0.5) < high
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_independent_samples_of_a_skewed_law_give_that_law(seed):
+    model = ergodrift.fit(np.random.default_rng(seed).gamma(2, size=5000), 1.0)
+    result = model.statistics()
+    assert model.verdict.grade == "uncertain"
+    # The standard errors of such a sample's variance and skewness.
+    assert result["variance"].item() == pytest.approx(2, abs=3.5 * 0.063)
+    assert result["skewness"].item() == pytest.approx(2**0.5, abs=3.5 * 0.09)
+
+
 def test_a_passage_of_a_short_noisy_record_has_a_useful_upper_end():
     kind = KINDS["ou-slow-error"]
     results = [unchecked_fit(kind.record(seed)).passage_time(*kind.passage) for seed in range(10)]

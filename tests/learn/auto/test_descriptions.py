@@ -44,6 +44,18 @@ def test_the_description_is_found_and_its_noise_is_covered(name):
     assert covered >= least
 
 
+def test_short_noisy_tracks_of_a_limit_cycle_give_its_equation():
+    truth = ergodrift.SDE(["x", "v"], ["v", "-x + (1 - x**2)*v"], [[0], [0.5]])
+    x = truth.simulate(52, 0.002, paths=200, every=100).values[:, -60:, :1]
+    model = unchecked_fit(list(x + 0.05 * np.random.default_rng(0).standard_normal(x.shape)), 0.2)
+    assert description(model) == {"memory", "measurement_noise"}
+    for name, value in {"drift[v_x]: v_x": 1, "noise[v_x]": 0.5}.items():
+        assert (
+            abs(model.parameters.loc[name, "estimate"] - value)
+            < 3.5 * model.parameters.loc[name, "standard_error"]
+        )
+
+
 def test_clean_records_keep_the_plain_description():
     """The test of whiteness has the level 0.4%, and few of its false alarms find anything."""
     assert sum(bool(description(unchecked_fit(ou(2000, 0.2, seed=seed), 0.2))) for seed in range(60)) <= 2

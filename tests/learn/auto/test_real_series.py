@@ -32,8 +32,11 @@ def test_the_grid_has_two_peaks_in_any_unit():
         (density[1:-1] > np.maximum(density[:-2], density[2:])) & (density[1:-1] > 0.1)
     )
     assert position[peaks] == pytest.approx([49.96, 50.05], abs=0.02)
-    assert found["variance"].item() == pytest.approx(0.006953, rel=0.05)
-    assert shifted.drift(1000 * (hertz[:99] - 50)) / 1000 == pytest.approx(model.drift(hertz[:99]), abs=1e-7)
+    assert found["variance"].values[0] == pytest.approx(0.006953, rel=0.05)
+    # The mean step there is +1.6e-4 ± 0.4e-4 a second. A hidden forcing may take up some of the pull.
+    rest = [0.0] * (len(model.variables) - 1)
+    pull = model.drift([49.985, *rest])[0, 0]
+    assert 0 < pull == pytest.approx(shifted.drift([-15.0, *rest])[0, 0] / 1000, rel=0.02)
 
 
 def test_the_north_atlantic_oscillation_has_its_autocorrelation():

@@ -74,6 +74,11 @@ def test_rounded_samples_are_not_clipped(resolution):
     assert not any("clipped" in unchecked_fit(x, 0.1).notes for x in records)
 
 
+def test_coarse_rounding_fails_no_right_model():
+    records = (np.rint(2 * ou(1, 1, 0.05, 20_000, seed)) / 2 for seed in range(3))
+    assert not any(ergodrift.fit(x, 0.05).verdict.failed for x in records)
+
+
 @pytest.mark.parametrize("period", [7.5, 256])
 def test_a_periodic_box_or_a_counter_is_unwrapped(period):
     walk = period / 25 * np.random.default_rng(0).standard_normal(20_000).cumsum()
@@ -117,6 +122,11 @@ def test_an_oscillation_about_a_slowly_moving_mean_is_stationary():
     records = (kind.record(seed).x + ou(0.03, 0.08, 1, 309, seed) for seed in range(12))
     verdicts = [unchecked_fit(x.values, 1.0, learner="linear").notes["stationary"] for x in records]
     assert sum(verdicts) >= least(12, 0.9)
+
+
+def test_the_steep_side_of_a_noisy_well_is_no_wall():
+    kind = Kind(systems.double_well(), Observer(0.25, 3000, error=0.3))
+    assert not any(unchecked_fit(kind.record(seed)).dynamics.bounds for seed in range(6))
 
 
 def test_a_wall_is_found_beneath_measurement_errors():

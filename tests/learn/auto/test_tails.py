@@ -78,6 +78,12 @@ def test_the_printed_equation_is_the_model_far_beyond_the_data(name, tmp_path):
     assert model.diffusion(far) == pytest.approx(printed.diffusion(far), rel=0.02)
 
 
+def test_an_affine_drift_holds_where_released_tracks_have_not_yet_arrived():
+    paths = ergodrift.SDE(["x"], ["-0.3*x"], [[1]]).simulate(4, 0.002, paths=500, every=50, start=[10])
+    model, far = unchecked_fit(list(paths.values), 0.1), np.array([[-20.0], [-2.0]])
+    assert model.drift(far) == pytest.approx(ergodrift.SDE(model.equations).drift(far), rel=0.02)
+
+
 def test_a_weak_square_among_many_variables_opens_no_way_out():
     rng, x = np.random.default_rng(0), np.zeros((20_000, 6))
     for row in range(1, len(x)):

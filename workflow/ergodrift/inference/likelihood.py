@@ -28,6 +28,7 @@ _EULER = Scheme(0.0, 1, False)
 _UNNOTICED = 0.2
 # No track is taken to start more exactly than this share of the spread.
 _KNOWN = 0.02
+_UNLIKE = 3.0  # A ratio of variances.
 # The shares of their variance with which hidden variables may be released, and the −log odds of any but 1.
 _HIDDEN_SHARES, _DELIBERATE = (1.0, 4.0, 0.3, 0.1, _KNOWN**2), 3.0
 _STATES, _PILOT_STEPS = 1024, 4096
@@ -121,8 +122,15 @@ class Likelihood:
         self._filter = Filter(self.family, self._stated, lanes, self.scales, self.mirrors(model))
         self.shifts = 1e-5 * np.where(theta, np.abs(theta), 1)
         self.resolve(theta)
+        self._linearises = self.family.is_linear or self._has_the_spread(theta)
         if self.release is not None and self.observed < model.dimension and self.fits_release:
             self._hidden_share = max(_HIDDEN_SHARES, key=lambda share: self._with_hidden_share(share, theta))
+
+    def _has_the_spread(self, theta: Array) -> bool:
+        """Whether the nearest linear model has about the data's variances. That of a limit cycle has not."""
+        law = Likelihood._priors(self, theta[None, : len(self.family.names)])[0]
+        ratios = (np.diag(law) / self.scales**2)[: self.observed]
+        return bool((np.abs(np.log(ratios + 1e-300)) < np.log(_UNLIKE)).all())
 
     def _with_hidden_share(self, share: float, theta: Array) -> float:
         """The log-likelihood if released tracks start with this share of the hidden variables' variance."""
@@ -224,16 +232,12 @@ class Likelihood:
         return self._first_laws(theta[None, : len(self.family.names)])[0]
 
     def _first_laws(self, parameters: Array) -> Array:
-        if self.release is None:
+        if self.release is None and self._linearises:
             return self._priors(parameters)
-        moments, own = (
-            np.column_stack([np.diag(self._hidden_share * self.scales**2), self.centre]),
-            range(self.observed),
-        )
-        moments[own, -1], moments[own, own] = (
-            self.release[0],
-            self.release[1] + (_KNOWN * self.scales[own]) ** 2,
-        )
+        moments = np.column_stack([np.diag(self._hidden_share * self.scales**2), self.centre])
+        if self.release is not None:
+            (mean, variance), own = self.release, range(self.observed)
+            moments[own, -1], moments[own, own] = mean, variance + (_KNOWN * self.scales[own]) ** 2
         return np.tile(moments, (len(parameters), 1, 1))
 
     def _errors(self, lanes: Array) -> Array:

@@ -16,6 +16,8 @@ _EXTREMES = 10
 _EVERYWHERE = 1e100
 # A linear SDE stays near if its mean square distance from the data's mean is at most this many variances.
 _WIDEST = 2.5
+# From so many of its slowest time scales, a record gives a rate to 10%.
+_SURE = 200.0
 # A polynomial holds up to this many times as far out as the data, and while it pulls at most this many times
 # faster than among them. The model's step could not follow more.
 _DILATIONS, _STIFFEST, _RAYS, _MOST_DILATED = np.geomspace(1, 8, 16), 40.0, 512, 3
@@ -48,7 +50,11 @@ def guard(
     """
     free, (step, duration) = ~np.isin(np.arange(states.shape[1]), [k for k, _, _ in circles]), times
     if drift.is_affine and not (circles or arcs):
-        if _stays_near(drift, diffusion, states, trust.noise) if trust else _is_stable(drift, states, step):
+        if (
+            _stays_near(drift, diffusion, states, trust.noise, duration)
+            if trust
+            else _is_stable(drift, states, step)
+        ):
             return drift
     elif not free.any():
         return drift
@@ -157,8 +163,8 @@ def _is_stable(drift: Field, states: Array, step: float) -> bool:
     return bool(((states.min(axis=0) <= rest) & (rest <= states.max(axis=0))).all())
 
 
-def _stays_near(drift: Field, diffusion: Array, states: Array, noise: Noise) -> bool:
-    """Whether the SDE contracts in mean square, and keeps about the data's spread."""
+def _stays_near(drift: Field, diffusion: Array, states: Array, noise: Noise, duration: float) -> bool:
+    """Whether the SDE contracts in mean square: surely, or else to about the data's spread."""
     from scipy.linalg import solve_continuous_lyapunov  # Checking a config needs no SciPy.
 
     matrix, push, _, scale = _standardised(drift, states)
@@ -168,5 +174,7 @@ def _stays_near(drift: Field, diffusion: Array, states: Array, noise: Noise) -> 
     quadratic = solve_continuous_lyapunov(matrix.T, -np.eye(len(scale)))
     if growth(noise, quadratic / np.outer(scale, scale)) * np.linalg.eigvalsh(quadratic)[-1] > 1 / 2:
         return False
+    if -rates.real.max() * duration > _SURE:  # Tracks that were released need not have the law's spread.
+        return True
     covariance = solve_continuous_lyapunov(matrix, -diffusion / np.outer(scale, scale))
     return bool((np.diag(covariance) + np.linalg.solve(matrix, push) ** 2 <= _WIDEST).all())

@@ -15,6 +15,8 @@ from ergodrift.statistics.longrun import simulated_statistics
 METHODS = ("auto", "grid", "simulation")
 T = TypeVar("T")
 
+_ROUNDING = 1e-9
+
 
 def statistics(
     dynamics: Dynamics,
@@ -25,7 +27,7 @@ def statistics(
     **run: Any,
 ) -> xr.Dataset:
     exact = partial(exact_statistics, dynamics, lags, step, observables)
-    return by_method(
+    result = by_method(
         dynamics,
         method,
         run,
@@ -33,6 +35,12 @@ def statistics(
         grid=exact,
         long_run=partial(simulated_statistics, dynamics, lags, step, observables, **run),
     )
+    if (result["variance"] < -_ROUNDING * (result["variance"].max() + (result["mean"] ** 2).max())).any():
+        raise ComputationError(
+            "the statistics change so much with the step that a variance comes out negative. Paths may "
+            "collapse on a bound. Give a shorter step."
+        )
+    return result
 
 
 def by_method(

@@ -24,6 +24,8 @@ _FEWEST, _MOST = 32, 400
 _MOST_TRACKS = 128
 # Irregular times are rounded to this many parts of their mean step.
 _PARTS = 16
+# Finer rounding moves no check.
+_MOST_LEVELS = 200
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,18 @@ class Observer:
     def noise(self) -> Array:
         """The standard deviation of the measurement error."""
         return self.model.observation.noise[: self.dimension]
+
+    @cached_property
+    def resolution(self) -> Array:
+        """The spacing of each variable's values, if they are rounded to a few even levels. Otherwise zero."""
+        found = np.zeros(self.dimension)
+        for k, x in enumerate(self.series.values[:: len(self.series) // 2**14 + 1].T):
+            gaps = np.diff(np.unique(x[np.isfinite(x)]))
+            if 0 < len(gaps) < min(_MOST_LEVELS, len(x) / 8) and np.allclose(
+                shares := gaps / np.median(gaps), np.rint(shares), atol=0.05
+            ):
+                found[k] = np.median(gaps)
+        return found
 
     @property
     def shortest_stride(self) -> int:
@@ -76,7 +90,9 @@ class Observer:
         """
         interval, parts = stride * self.series.step, 1 if data.durations is None else _PARTS
         steps = max(1, int(np.ceil(interval / parts / (self.model.step or self.series.step) - 1e-6)))
-        observation = replace(self.model.observation, noise=self.noise)
+        # A fit takes rounding for a part of the errors.
+        errors = np.sqrt(np.maximum(self.noise**2 - self.resolution**2 / 12, 0))
+        observation = replace(self.model.observation, noise=errors)
         steps = max(steps, stride * _PARTS // parts * bool(observation.exposure))
         rows = min(length, len(data), len(data) * _MOST_TRACKS // len(data.firsts))
         count = int(np.clip(_VALUES // (rows * self.dimension), _FEWEST, _MOST))
@@ -102,6 +118,12 @@ class Observer:
             own = slice(first, first + size)
             records[..., own] = instrument.measure(
                 states, ends[own] - ends[first] + windows[first], windows[own]
+            )
+        for k in np.flatnonzero(unit := self.resolution).tolist():
+            origin = np.nanmin(self.series.values[:, k])
+            # A clipped value lies half way between two levels, and is shown as the outer one.
+            records[k] = origin + unit[k] * np.rint(
+                (records[k] - origin) / unit[k] + 1e-3 * np.sign(records[k] - self.model.start[k])
             )
         if (blank := np.isnan(like.values)).any():
             np.copyto(records, np.nan, where=blank)

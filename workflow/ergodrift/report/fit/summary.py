@@ -173,7 +173,7 @@ def _opened(value: Any) -> Any:
     entries = {key: _opened(entry) for key, entry in value.items()}
     for ends in ("low", "high"), ("expected_low", "expected_high"):
         estimate, low, high = (entries.get(key) for key in ("value", *ends))
-        if estimate and high and low is not None and 0 <= low <= estimate:
+        if isinstance(estimate, float) and estimate and high and low is not None and 0 <= low <= estimate:
             entries[ends[0]] = low * (low > estimate / _NO_BOUND)
             entries[ends[1]] = high if high < estimate * _NO_BOUND else None
     return entries

@@ -218,6 +218,9 @@ class Candidate(Likelihood):
         spreads = self._hidden_spreads(self._theta[None])
         return spreads * np.random.default_rng(1).standard_normal((len(self.states), spreads.size))
 
+    def _has_the_spread(self, theta: Array) -> bool:
+        return not self._many_tracks or super()._has_the_spread(theta)
+
     def _priors(self, parameters: Array) -> Array:
         """Independent variables, unless there are enough tracks for their first samples to matter."""
         d, n = self.observed, self.family.dimension

@@ -15,7 +15,7 @@ from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.record.walls import blurred_walls
 
 # The log-likelihood for each sample that a Gaussian filter may lose at a true wall, against a steep drift.
-_FOLDED = 0.01
+_FOLDED = 0.004
 # It may lose this much wherever the drift is bent.
 _BENT = 1.5e-4
 # With more variables, hidden ones are tried only for memory that matters.
@@ -104,10 +104,11 @@ def compete(plain: Estimate, stride: int) -> Outcome | None:
                 tiers.append(_averaged(leader.entry, stride))
     close = (own for own in sorted(tried, key=lambda own: own.evidence) if leader.has_rival(own, tried[0]))
     rivals = {(own.description.memory != "none", own.description.correlated_errors): own for own in close}
+    others, whole = [own.pruned() for own in rivals.values()], leader.entry.with_doubtful_errors()
     best = leader.entry.pruned()
     if len(record) > best.most_rows:  # The rest may reach states that leave the drift so far open.
         best = best.improved(len(record), 3)
-    return Outcome(best, leader.whiteness, [own.pruned() for own in rivals.values()]) if best.found else None
+    return Outcome(best, leader.whiteness, others + whole) if best.found else None
 
 
 def _averaged(entry: Entry, stride: int) -> list[Description]:

@@ -78,12 +78,24 @@ class Entry(NamedTuple):
         """Without the variances that the data do not show, the weakest first."""
         own, entry = self.candidate, self
         while entry.found and (optional := np.flatnonzero(own.is_optional & ~own.absent)).size:
-            scores = entry.theta / np.linalg.norm(Information.of(entry.found.information).root(), axis=1)
+            scores = entry._scores()
             if scores[weakest := optional[scores[optional].argmin()]] >= _PRESENT:
                 break
             entry = entry._replace(theta=own.without(weakest, entry.theta))
             entry = entry.improved(self.most_rows, _PASSES[0])
         return entry
+
+    def with_doubtful_errors(self) -> list["Entry"]:
+        """A copy, if it has measurement errors that are too weak to be kept and too strong to be ignored."""
+        own = self.candidate
+        scores = self._scores()[own.marked("error")] if self.found else np.zeros(0)
+        if not ((scores > _PRESENT / 2) & (scores < _PRESENT)).any():
+            return []
+        return [Entry(Candidate(own.description, own.plain, own.record, own.rough), self.theta)]
+
+    def _scores(self) -> Array:
+        assert self.found
+        return self.theta / (np.linalg.norm(Information.of(self.found.information).root(), axis=1) + 1e-300)
 
     @property
     def is_plain(self) -> bool:

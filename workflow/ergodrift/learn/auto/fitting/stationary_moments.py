@@ -1,4 +1,4 @@
-"""The drift of one variable from its density, for records whose steps cannot be taken at their word.
+"""The drift of one variable from its density, for records whose steps are too coarse to show it.
 
 In the invariant law, E[bψ + σ²ψ′/2] is the flux times ∫ψ, for any ψ (Hansen and Scheinkman, 1995). This
 holds at any step. It gives the drift that balances the fitted noise, so the model has the data's density.
@@ -14,9 +14,11 @@ from ergodrift.learn.auto.forms.selection import choose
 from ergodrift.learn.least_squares import NormalEquations
 from ergodrift.models.parts import Array
 
-_SHIFT = 1e-5
-# The scatter below is that of a Markov series, which this is not. Its variance is taken so much larger.
-_CAUTION = 8.0
+_SHIFT, _NODES = 1e-5, 512
+# The least correlation that a record can show, and the most by which a model is sped up to reach it.
+_FORGOTTEN, _FASTEST = 0.01, 30.0
+# The scatter below is that of a linear drift. A steeper one has up to this much more.
+_CAUTION = 3.0
 
 
 def from_stationary_moments(estimate: Estimate) -> Estimate:
@@ -45,3 +47,23 @@ def from_stationary_moments(estimate: Estimate) -> Estimate:
     )
     found = estimate.with_choices([choose(problem, space.terms(space.centre))], estimate.noise)
     return replace(found, symmetry=None)
+
+
+def forgetting_pace(estimate: Estimate) -> float:
+    """The factor on drift and noise at which the model forgets as much within a step as the data do.
+
+    Its correlation time is ∫2F²/(σ²π) over the variance, with F(x) = ∫ˣ(y − mean)π(y) dy.
+    """
+    now, some = estimate.coefficients, estimate.steps.pilot()
+    low, high = np.quantile(now.sample, [1e-3, 1 - 1e-3])
+    x, width = np.linspace(low, high, _NODES, retstep=True)
+    variances = now.variances_at(x[:, None])[:, 0]
+    exponent = np.cumsum(2 * now.drift_at(x[:, None])[:, 0] / variances) * width
+    masses = np.exp(exponent - exponent.max()) / variances + 1e-300
+    masses /= masses.sum()
+    offsets = x - masses @ x
+    time = (
+        2 * width**2 * np.sum(np.cumsum(offsets * masses) ** 2 / (variances * masses)) / (masses @ offsets**2)
+    )
+    kept = max(np.corrcoef(some.at(0)[:, 0], some.at(1)[:, 0])[0, 1], _FORGOTTEN)
+    return float(np.clip(-np.log(kept) * time / some.durations().mean(), 1, _FASTEST))

@@ -72,13 +72,12 @@ def finished(best: Explanation, settings: Settings) -> list[Explanation]:
     """Where the steps are too coarse, first with the drift that gives the data's density."""
     assert isinstance(best.model, Estimate)
     found = _averaged(best.model).finished()
-    plain = found.steps.dimension == 1 and not found.steps.lag and not np.isfinite(settings.limits).any()
-    if found.is_too_coarse and plain and settings.stationary and not found.is_linear:
-        return [
-            best._replace(model=from_stationary_moments(found), from_moments=True),
-            best._replace(model=found),
-        ]
-    return [best._replace(model=found)]
+    plain = found.steps.dimension == 1 and not found.steps.lag and not found.has_walls
+    other = from_stationary_moments(found) if found.is_too_coarse and plain and settings.stationary else None
+    # Nearly independent samples make any drift look linear. If it is, the closed form is better.
+    if other is None or (other.is_linear and found.is_linear):
+        return [best._replace(model=found)]
+    return [best._replace(model=other, from_moments=True), best._replace(model=found)]
 
 
 def _strides(steps: Steps) -> Iterator[int]:

@@ -9,6 +9,7 @@ from scipy.linalg import block_diag, solve_continuous_lyapunov
 from ergodrift.learn.auto.fitting.coarse import exact_linear
 from ergodrift.learn.auto.fitting.coefficients import Coefficients, pairs
 from ergodrift.learn.auto.fitting.estimate import Estimate
+from ergodrift.learn.auto.fitting.stationary_moments import forgetting_pace
 from ergodrift.learn.auto.result.covariance import covariance_factors
 from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.parts import Array
@@ -39,6 +40,10 @@ def continuous(estimate: Estimate, from_moments: bool) -> Found:
     found = Found(now, drift_factors, np.concatenate([coupled, noise_factors]))
     if estimate.has_closed_form:
         found = _exact(found, steps.step * steps.stride)
+    if estimate.is_hopeless and from_moments:
+        pace = forgetting_pace(estimate)
+        now = replace(now, drift=pace * now.drift, variances=pace * now.variances)
+        found = Found(now, pace * found.drift_factors, pace * found.noise_factors)
     if estimate.is_hopeless:  # Only the law is known, and a change of pace leaves it as it is.
         now = found.now
         paces = now.drift, np.hstack([now.variances, 0 * now.correlations])

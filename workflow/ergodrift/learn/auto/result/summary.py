@@ -16,7 +16,6 @@ from ergodrift.models.noise import ConstantNoise
 from ergodrift.models.observation import Observation, Trend
 
 _DRIFTS = {"affine": "An affine drift", "polynomial": "A sparse polynomial drift", "kernel": "A kernel drift"}
-_RIVALS = {"none": "averaged samples", "coloured": "a hidden forcing", "second-order": "inertia"}
 
 
 def summarised(summary: Summary, candidate: Explanation, model: Dynamics, step: float, unit: str) -> Summary:
@@ -75,7 +74,13 @@ def summarised(summary: Summary, candidate: Explanation, model: Dynamics, step: 
         if not found.settled:
             warnings.append("The fit did not settle, so its drift and noise are rough guesses.")
     for own in (rival.candidate.description for rival in candidate.rivals):
-        other = "correlated errors" if own.correlated_errors else _RIVALS[own.memory]
+        other = (
+            "a hidden variable"
+            if own.memory != "none"
+            else "averaged samples"
+            if own.exposure
+            else "other errors"
+        )
         corrections.append(f"A model with {other} is nearly as probable, so the main intervals span it too.")
     if candidate.from_moments:
         corrections.append(
