@@ -31,10 +31,11 @@ class Subspace(Likelihood):
 
     def __call__(self, z: Array, record: Measurements | None = None) -> Evaluation:
         found, factor = self._whole.unpenalised(self.theta(z), record), self._factor
+        bias = self._bias * len(record or self.record) / len(self.record)
         return replace(
             found,
-            log_likelihood=found.log_likelihood - self._bias @ (factor @ z) - z @ z / 2,
-            score=(found.score - self._bias) @ factor - z,
+            log_likelihood=found.log_likelihood - bias @ (factor @ z) - z @ z / 2,
+            score=(found.score - bias) @ factor - z,
             information=factor.T @ found.information @ factor + np.eye(len(z)),
         )
 

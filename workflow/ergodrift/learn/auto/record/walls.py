@@ -22,7 +22,7 @@ _SCATTER = 0.45
 _GROWTH, _LEVEL, _OVERALL = 1.4, 1.2, 3.0
 # Beneath errors: an edge's width against theirs, what that leaves of its square against a step's variance,
 # and the noise there against its mean.
-_WIDER, _UNRESOLVED, _FADED, _BINS = 1.15, 0.1, 0.6, 64
+_WIDER, _UNRESOLVED, _FADED, _BINS = 1.25, 0.15, 0.6, 64
 
 
 def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Array:
@@ -49,12 +49,12 @@ def blurred_walls(steps: Steps, errors: Array, variances_at: Callable[[Array], A
     for side, k in np.argwhere(~taken & (errors > 0) & (steps.periods == 0)):
         x = (inward := 1 - 2 * side) * sample[:, k]
         (place, width), variances = _edge(x, errors[k]), variances_at(sample[::16])[:, k]
-        near = variances[x[::16] <= np.quantile(x[::16], 0.1)].mean()
+        near = min(variances[x[::16] <= np.quantile(x[::16], 0.1)].mean(), np.median(variances))
         # The edge may be about as much wider as the errors are uncertain.
         sharp = (
             width < _WIDER * errors[k] and (_WIDER**2 - 1) * errors[k] ** 2 < _UNRESOLVED * near * steps.step
         )
-        if sharp and near > _FADED * variances.mean() and errors[k] < x.std() / 2:
+        if sharp and near > _FADED * np.median(variances) and errors[k] < x.std() / 2:
             walls[side, k] = inward * place
     return walls
 
