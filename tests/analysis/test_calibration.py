@@ -58,10 +58,12 @@ def test_a_faded_correlation_is_no_surer_than_the_record_s():
     assert ends(result, "autocorrelation")[1] == pytest.approx(1.3 * scatter, rel=0.17)
 
 
-def test_intervals_span_a_rival_also_after_saving(tmp_path):
+@pytest.mark.parametrize("hidden", [0, 1])
+def test_intervals_span_a_rival_also_after_saving(hidden, tmp_path):
     own = unchecked_fit(ou(1, 1, 0.1, 20_000), 0.1).dynamics
     slower = ergodrift.SDE(["x"], ["-0.5*x"], [[1]])
-    ergodrift.SDE.from_dynamics(own.with_fit(rivals=(slower.dynamics,))).save(tmp_path / "model.nc")
+    rival = ergodrift.SDE(["x", "y"], ["-0.5*x", "-y"], np.eye(2)) if hidden else slower
+    ergodrift.SDE.from_dynamics(own.with_fit(rivals=(rival.dynamics,))).save(tmp_path / "model.nc")
     model, alone = ergodrift.load(tmp_path / "model.nc"), ergodrift.SDE.from_dynamics(own)
     for name, truth in ("variance", 1), ("autocorrelation", np.exp(-0.5)):
         (low, high), before = ends(model.statistics(lags=[1]), name), ends(alone.statistics(lags=[1]), name)

@@ -46,7 +46,8 @@ def passage_time(
     for rival in model.rivals:
         # It has other hidden variables, which the target may name.
         with suppress(ComputationError, InputError):
-            rivals.append(passage_time(rival, state[: model.observed], target, intervals=False, **run))
+            own = np.append(state[: model.observed], rival.start[model.observed :])
+            rivals.append(passage_time(rival, own, target, intervals=False, **run))
     # A whole step along a direction can open a well beyond the data, which no fit would have.
     most = 48 if model.dimension == 1 else 24
     return bracketed(result, found.statistic, found.rule, {"time": LOGARITHM}, most, False, rivals)

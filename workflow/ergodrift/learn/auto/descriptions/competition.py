@@ -14,8 +14,8 @@ from ergodrift.learn.auto.descriptions.whiteness import Whiteness
 from ergodrift.learn.auto.fitting.estimate import Estimate
 from ergodrift.learn.auto.record.walls import blurred_walls
 
-# The log-likelihood for each sample that a Gaussian filter may lose at a true wall, against a steep drift.
-_FOLDED = 0.004
+# The log-likelihood for each sample that the filter may lose at a true wall, or with true means.
+_FAR_FROM_GAUSSIAN = 0.004
 # It may lose this much wherever the drift is bent.
 _BENT = 1.5e-4
 # With more variables, hidden ones are tried only for memory that matters.
@@ -42,8 +42,7 @@ class Leader(NamedTuple):
     @property
     def margin(self) -> float:
         """What a needless hidden variable could gain."""
-        rows = min(len(self.entry.candidate.record), self.entry.most_rows)
-        return self.closure_error + _BENT * rows * self.whiteness.holds
+        return self.closure_error + _BENT * self.entry.rows * self.whiteness.holds
 
     def may_lose_to(self, other: Description) -> bool:
         count = self.entry.candidate.observed
@@ -55,7 +54,7 @@ class Leader(NamedTuple):
         # A nonlinear drift can hide a forcing or correlated errors from the test, and errors can hide a mean.
         if other.has_hidden:
             return other.memory != "second-order" and not other.exposure
-        return self.closure_error > _TIE
+        return self.closure_error > _TIE / 2
 
     def loses_to(self, other: Entry) -> bool:
         own = self.entry.evidence
@@ -71,7 +70,14 @@ class Leader(NamedTuple):
             # A part that the data do not show at all loses only its prior odds.
             shown = other.log_likelihood > simplest.log_likelihood + self.margin + _TIE
             return shown and lead > self.margin - _TIE
-        return new.exposure > own.exposure and self.closure_error > max(_TIE, -lead) and other.whiteness.holds
+        if new.exposure <= own.exposure or not other.found:
+            return False
+        # Where the noise varies, snapshots with less error can beat true means.
+        return (
+            other.closure_error > _TIE
+            and -lead < _FAR_FROM_GAUSSIAN * other.rows
+            and not other.whiteness.memory
+        )
 
 
 class Outcome(NamedTuple):
@@ -133,9 +139,7 @@ def _with_walls(entry: Entry) -> Entry | None:
     other = most_probable(
         [Candidate(own.description, replace(plain, settings=settings), own.record, own.rough)]
     )[0]
-    return (
-        other if other.evidence > entry.evidence - _FOLDED * min(len(own.record), entry.most_rows) else None
-    )
+    return other if other.evidence > entry.evidence - _FAR_FROM_GAUSSIAN * entry.rows else None
 
 
 def _tiers(plain: Estimate, stride: int) -> list[list[Description]]:

@@ -43,6 +43,11 @@ class Entry(NamedTuple):
         return int(_MOST_ROWS / self.candidate.observed**2.5)
 
     @property
+    def rows(self) -> int:
+        """On which descriptions compete."""
+        return min(len(self.candidate.record), self.most_rows)
+
+    @property
     def evidence(self) -> float:
         own = self.candidate
         return -np.inf if self.found is None else own.evidence(self.found) - own.description.cost
