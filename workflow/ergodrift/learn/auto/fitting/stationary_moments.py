@@ -19,9 +19,11 @@ _SHIFT, _NODES = 1e-5, 512
 _FORGOTTEN, _FASTEST = 0.01, 30.0
 # The scatter below is that of a linear drift. A steeper one has up to this much more.
 _CAUTION = 3.0
+_CLEARLY = 5.0  # log odds
 
 
-def from_stationary_moments(estimate: Estimate) -> Estimate:
+def from_stationary_moments(estimate: Estimate) -> Estimate | None:
+    """None for a linear model whose law is not clearly wrong, since its closed form is more precise."""
     steps, now = estimate.steps, estimate.coefficients
     space, shift = now.drift_space, _SHIFT * now.drift_space.scale
 
@@ -45,8 +47,11 @@ def from_stationary_moments(estimate: Estimate) -> Estimate:
     problem = replace(
         estimate.drift[0].problem, likelihood=Likelihood.of(whitening @ gram, whitening @ cross)
     )
-    found = estimate.with_choices([choose(problem, space.terms(space.centre))], estimate.noise)
-    return replace(found, symmetry=None)
+    terms = space.terms(space.centre)
+    best, affine = (choose(own, terms) for own in (problem, replace(problem, families=("affine", "affine"))))
+    if estimate.is_linear and best.score < affine.score + _CLEARLY:
+        return None
+    return replace(estimate.with_choices([best], estimate.noise), symmetry=None)
 
 
 def forgetting_pace(estimate: Estimate) -> float:

@@ -74,8 +74,7 @@ def finished(best: Explanation, settings: Settings) -> list[Explanation]:
     found = _averaged(best.model).finished()
     plain = found.steps.dimension == 1 and not found.steps.lag and not found.has_walls
     other = from_stationary_moments(found) if found.is_too_coarse and plain and settings.stationary else None
-    # Nearly independent samples make any drift look linear. If it is, the closed form is better.
-    if other is None or (other.is_linear and found.is_linear):
+    if other is None:
         return [best._replace(model=found)]
     return [best._replace(model=other, from_moments=True), best._replace(model=found)]
 
