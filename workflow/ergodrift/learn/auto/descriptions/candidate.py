@@ -27,7 +27,7 @@ from ergodrift.models.tails import Guarded, Region
 _LONG_TRACK = 1000
 # A pilot has a stretch of rows from the extremes of each of so many blocks.
 _STRETCH, _BLOCKS = 8, 16
-_WEIGHT_COST = 2.0
+_WEIGHT_COST = 2.0  # log units
 _STRAY = 5.0  # standard deviations
 _OUTSIDE = 4  # The samples on each side of a member's box.
 

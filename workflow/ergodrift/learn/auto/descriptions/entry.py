@@ -17,7 +17,7 @@ from ergodrift.models.parts import Array
 # Rounds have this many rows, and four times as many each time, up to the last. Only close rivals go on.
 # Both numbers shrink with the variables, since a pass costs about their fourth power.
 _FIRST_ROWS, _MOST_ROWS, _CLOSE = 2**12, 2**17, 20.0
-# By dimension: the starts of each candidate, where those are more than one.
+# By dimension: the starts of each candidate. With more variables it has one.
 _STARTS = {1: 3, 2: 2}
 # A variance is kept from this many standard errors.
 _PRESENT = 3.0

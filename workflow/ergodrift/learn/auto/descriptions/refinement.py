@@ -74,7 +74,7 @@ def refined(candidate: Candidate, theta: Array, correct: bool) -> Iterator[Poste
 
 
 def _posterior(step: Selection, uncorrected: Array | None, trusted: bool) -> Iterator[Posterior]:
-    """None if the search is lost."""
+    """One, or none if the search is lost."""
     if step.distance > _LOST:
         return
     candidate, corrected = step.candidate, uncorrected is not None

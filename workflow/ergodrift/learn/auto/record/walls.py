@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr, log_softmax
 
 from ergodrift.learn.auto.record.steps import Steps
+from ergodrift.models.dynamics import limits_of
 from ergodrift.models.parts import Array
 
 # The samples nearest to an edge are this share of all, and at least this many.
@@ -21,13 +22,13 @@ _SCATTER = 0.45
 # overall. With σ ∝ √x the first two would be at least 1.7 and √2.
 _GROWTH, _LEVEL, _OVERALL = 1.4, 1.2, 3.0
 # Beneath errors: an edge's width against theirs, what that leaves of its square against a step's variance,
-# and the noise there against its mean.
+# and the noise there against its median.
 _WIDER, _UNRESOLVED, _FADED, _BINS = 1.25, 0.15, 0.6, 64
 
 
 def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Array:
     """(side, variable): the `limits` that reflect and, if `unstated`, the extremes that do. Else infinite."""
-    walls = np.array([[-np.inf], [np.inf]]).repeat(steps.dimension, axis=1)
+    walls = np.array(limits_of({}, steps.record.variables))
     if steps.chain or len(steps) < 4 * _FEWEST:
         return walls
     some = steps.pilot()
@@ -45,7 +46,7 @@ def find_walls(steps: Steps, limits: tuple[Array, Array], unstated: bool) -> Arr
 
 def blurred_walls(steps: Steps, errors: Array, variances_at: Callable[[Array], Array], taken: Array) -> Array:
     """(side, variable): edges that, beneath these errors, are too sharp for a step. Else infinite."""
-    walls, sample = np.array([[-np.inf], [np.inf]]).repeat(steps.dimension, axis=1), steps.sample(2**16)
+    walls, sample = np.array(limits_of({}, steps.record.variables)), steps.sample(2**16)
     for side, k in np.argwhere(~taken & (errors > 0) & (steps.periods == 0)):
         x = (inward := 1 - 2 * side) * sample[:, k]
         (place, width), variances = _edge(x, errors[k]), variances_at(sample[::16])[:, k]
