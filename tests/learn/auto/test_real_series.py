@@ -23,9 +23,27 @@ def test_the_yield_is_not_stationary_and_has_its_published_noise():
     assert not notes(model)["stationary"]
 
 
-def test_the_grid_has_two_peaks_and_pulls_towards_fifty_hertz_in_any_unit():
+@pytest.fixture(scope="module")
+def grid():
+    """The frequency, its model, and that of its distance from 50 Hz in mHz."""
     hertz = pd.read_csv(DATA / "RollingSystemFrequency.csv")["Frequency"].to_numpy()
-    model, shifted = fit(hertz, 15), fit(1000 * (hertz - 50), 15)
+    return hertz, fit(hertz, 15), fit(1000 * (hertz - 50), 15)
+
+
+@pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="No description explains it, so rounding steers the searches."
+)
+def test_the_grid_s_drift_does_not_depend_on_the_unit(grid):
+    hertz, *models = grid
+    own, shifted = (
+        model.drift(np.pad(x[:, None], ((0, 0), (0, len(model.variables) - 1))))[:, 0]
+        for model, x in zip(models, (hertz[:99], 1000 * (hertz[:99] - 50)), strict=True)
+    )
+    assert shifted / 1000 == pytest.approx(own, abs=1e-7)
+
+
+def test_the_grid_has_two_peaks_and_pulls_towards_fifty_hertz_in_any_unit(grid):
+    _, model, shifted = grid
     found = model.statistics(intervals=False)
     density, position = found["density"].values[0], found["position"].values[0]
     peaks = 1 + np.flatnonzero(
